@@ -1,0 +1,1 @@
+"""Each module lists `PAIRS`: our ops beside their obvious spellings in plain JAX."""

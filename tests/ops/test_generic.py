@@ -1,0 +1,181 @@
+"""What holds for every op, driven by the sample table."""
+
+import dataclasses
+import inspect
+
+import chex
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import tfgrads
+from tests.cases import all_cases
+from tests.cases.case import as_list, noise_like
+from tests.support import assert_close
+from tfgrads._native import dispatch, library
+
+BUILT_IN = tfgrads.list_ops()  # Before any test defines its own.
+CASES = all_cases()
+FIRST = list({case.op: case for case in reversed(CASES)}.values())[::-1]
+every_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.id)
+every_op = pytest.mark.parametrize("case", FIRST, ids=lambda case: case.id)
+
+
+def dot(a, b):
+    return sum(jnp.vdot(x, y) for x, y in zip(jax.tree.leaves(a), jax.tree.leaves(b), strict=True))
+
+
+def test_every_op_has_a_case():
+    ours = [name for name in BUILT_IN if not name.startswith("Test")]
+    assert sorted(case.op for case in FIRST) == ours
+
+
+@every_op
+def test_signature_is_tensorflows(case, tf):
+    op = getattr(tfgrads.raw_ops, case.op)
+    ours = dict(inspect.signature(op).parameters)
+    theirs = inspect.signature(getattr(tf.raw_ops, case.op)).parameters
+    assert [name for name in ours if name not in ("key", "axis_name")] == list(theirs)
+    for name, parameter in theirs.items():
+        default = parameter.default
+        default = default.as_numpy_dtype if isinstance(default, tf.DType) else default
+        assert ours[name].default == (tuple(default) if isinstance(default, list) else default)
+    assert op.__doc__
+
+
+@every_case
+def test_matches_tensorflow(case, tf):
+    outputs, grads = jax.jit(case.outputs_and_gradients)(case.inputs())
+    inputs = {name: tf.constant(x) for name, x in case.inputs().items()}
+    smooth = case.smooth_positions(outputs)
+    with tf.GradientTape() as tape:
+        tape.watch(inputs)
+        if case.oracle:
+            want = as_list(case.oracle(tf, **case.arguments(inputs, np.float32)))
+        else:
+            want = case.outputs(inputs, tf.raw_ops, np.float32)
+    want_grads = tape.gradient(
+        [want[i] for i in smooth],
+        inputs,
+        [tf.constant(g) for g in noise_like([outputs[i] for i in smooth])],
+        unconnected_gradients="zero",
+    )
+    assert_close(outputs[: case.compared], want[: case.compared])
+    assert_close(grads, {name: tf.convert_to_tensor(g) for name, g in want_grads.items()})
+
+
+@pytest.mark.parametrize("case", [c for c in CASES if c.true_derivative], ids=lambda case: case.id)
+def test_first_and_second_derivatives_match_finite_differences(case, x64):
+    x = case.inputs(np.float64)
+    direction, other_direction = noise_like(x, 2), noise_like(x, 3)
+
+    def loss(x):  # Not linear, so that the second derivative reaches every gradient's gradient.
+        outputs = case.function(x)
+        return dot(noise_like(outputs), [y + jnp.sin(y) / 2 for y in outputs])
+
+    def slope(x):
+        value, grad = jax.value_and_grad(loss)(x)
+        return dot(grad, other_direction), (value, grad)
+
+    evaluate = jax.jit(jax.value_and_grad(slope, has_aux=True))
+    step = 1e-6
+    (_, (_, grad)), curvature = evaluate(x)
+    (slope_up, (loss_up, _)), (slope_down, (loss_down, _)) = (
+        evaluate(jax.tree.map(lambda x, d, h=h: x + h * d, x, direction))[0] for h in (step, -step)
+    )
+    numerical = np.array([loss_up - loss_down, slope_up - slope_down]) / (2 * step)
+    got = [dot(grad, direction), dot(curvature, direction)]
+    np.testing.assert_allclose(got, numerical, rtol=1e-6, atol=1e-6)
+
+
+@every_op
+def test_forward_mode_is_the_transpose_of_reverse_mode(case, x64):
+    x = case.inputs(np.float64)
+    direction, other = noise_like(x, 2), noise_like(x, 3)
+
+    def both(function, x):
+        y, tangent = jax.jvp(function, (x,), (direction,))
+        weights = noise_like(y)
+        return dot(tangent, weights), dot(jax.vjp(function, x)[1](weights), direction)
+
+    def slope(x):
+        return dot(jax.grad(lambda x: sum(jnp.sin(y).sum() for y in case.function(x)))(x), other)
+
+    for forward, reverse in jax.jit(lambda x: [both(case.function, x), both(slope, x)])(x):
+        np.testing.assert_allclose(forward, reverse, rtol=1e-10, atol=1e-12)
+
+
+@every_op
+def test_eager_jit_and_vmap_agree(case):
+    x = case.inputs()
+    compiled = jax.jit(case.outputs_and_gradients)
+    assert_close(case.outputs(x), compiled(x)[0])
+
+    def mapped(name):  # One input at a time: the others must not be counted once per example.
+        examples = np.stack([x[name], x[name] * np.float32(0.75)])
+        want = [compiled(x | {name: example}) for example in examples]
+        return examples, jax.tree.map(lambda *ys: np.stack(ys), *want)
+
+    def batched(x, examples):
+        inside = {
+            name: jax.vmap(lambda v, name=name: case.outputs_and_gradients(x | {name: v}))(batch)
+            for name, batch in examples.items()
+        }
+        name = list(examples)[-1]
+        outputs, pullback = jax.vjp(
+            jax.vmap(lambda v: case.function(x | {name: v})), examples[name]
+        )
+        weights = noise_like([y[0] for y in outputs])
+        return inside, pullback([np.stack([w, w]) for w in weights])[0], inside[name][1][name]
+
+    examples, want = zip(*map(mapped, x))
+    inside, grad_of_vmap, vmap_of_grad = jax.jit(batched)(x, dict(zip(x, examples)))
+    assert_close(inside, dict(zip(x, want)))
+    assert_close(grad_of_vmap, vmap_of_grad)
+
+
+@every_op
+def test_half_precision_is_rounded_once(case):
+    halves = {name: case.inputs(jnp.dtype(name)) for name in ("float16", "bfloat16")}
+    run = jax.jit(lambda xs: {name: case.outputs_and_gradients(x) for name, x in xs.items()})
+    results = run(halves | {"float32": case.inputs()})
+    want = results.pop("float32")
+    for name, (outputs, grads) in results.items():
+        chex.assert_trees_all_equal_dtypes(grads, halves[name])
+        assert outputs[0].dtype == name or outputs[0].dtype == want[0][0].dtype != np.float32
+        assert_close((outputs, grads), want, 2 * float(jnp.finfo(name).eps))
+
+
+@every_op
+def test_empty_input(case):
+    assert any(np.size(x) == 0 for x in case.empty.values())
+    empty = dataclasses.replace(case, args=case.args | case.empty)
+    _, grads = jax.jit(empty.outputs_and_gradients)(empty.inputs())
+    chex.assert_trees_all_equal_shapes(grads, empty.inputs())
+    chex.assert_tree_all_finite(grads)
+
+
+@every_case
+def test_kernels_match_xla(case):
+    def run(instruction_set):
+        with dispatch.selected(instruction_set):
+            lowered = jax.jit(case.outputs_and_gradients).lower(case.inputs())
+            return lowered, "@tfgrads_" in lowered.as_text()
+
+    xla, has_kernel = run(None)
+    assert not has_kernel
+    for instruction_set in library.instruction_sets():
+        native, has_kernel = run(instruction_set)
+        if not has_kernel:
+            break
+        assert_close(native.compile()(case.inputs()), xla.compile()(case.inputs()))
+
+
+@every_op
+def test_lowers_for_accelerators_without_kernels_callbacks_or_float64(case):
+    export = jax.export.export(
+        jax.jit(case.outputs_and_gradients), platforms=["cpu", "cuda", "tpu"]
+    )
+    text = export(case.inputs()).mlir_module()
+    assert not [word for word in ("custom_call @tfgrads", "_callback(", "xf64>") if word in text]

@@ -1,0 +1,49 @@
+"""Helpers that the tests share."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+
+def normal(*shape, seed=0, dtype=np.float32):
+    return np.random.default_rng([seed, *shape]).normal(size=shape).astype(dtype)
+
+
+def assert_close(got, want, tolerance=1e-5):
+    """Each leaf has the same shape, and agrees relative to its largest finite entry."""
+    for a, b in zip(jax.tree.leaves(got), jax.tree.leaves(want), strict=True):
+        a, b = np.asarray(a), np.asarray(b)
+        assert a.shape == b.shape
+        if not jnp.issubdtype(b.dtype, jnp.inexact):
+            np.testing.assert_array_equal(a, b)
+            continue
+        wide = np.complex128 if np.iscomplexobj(b) else np.float64
+        a, b = a.astype(wide), b.astype(wide)
+        scale = np.abs(b[np.isfinite(b)]).max(initial=0)
+        np.testing.assert_allclose(a, b, rtol=0, atol=tolerance * scale)
+
+
+def assert_ulps(got, want, ulps):
+    """Each entry is within so many units in its own last place of the float64 value."""
+    got = np.asarray(got)
+    rtol = ulps * float(jnp.finfo(got.dtype).eps)
+    np.testing.assert_allclose(got.astype(np.float64), want, rtol=rtol, atol=0)
+
+
+def value_and_vjp(f, *args, grad=None):
+    """The output and the gradient of every argument, in one compiled program."""
+
+    def run(args, grad):
+        y, pullback = jax.vjp(f, *args)
+        return y, pullback(jnp.ones_like(y) if grad is None else grad.astype(y.dtype))
+
+    return jax.jit(run)(args, grad)
+
+
+def tf_value_and_vjp(tf, f, *args, grad):
+    tensors = [tf.constant(x) for x in args]
+    with tf.GradientTape() as tape:
+        tape.watch(tensors)
+        y = f(*tensors)
+    grads = tape.gradient(y, tensors, tf.constant(grad, y.dtype), unconnected_gradients="zero")
+    return y.numpy(), tuple(tf.convert_to_tensor(g).numpy() for g in grads)

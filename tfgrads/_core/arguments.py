@@ -1,0 +1,76 @@
+"""Turns what callers pass into arrays and hashable attributes."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from tfgrads._core.checks import BadType
+
+TensorLike = jax.typing.ArrayLike | Sequence[Any]
+
+_PLAIN = frozenset({bool, int, float, str, type(None)})
+
+
+def freeze(argument: str, value: Any) -> Hashable:
+    """Returns an attribute as Python numbers, strings, tuples or a NumPy dtype."""
+    if type(value) in _PLAIN:
+        return value
+    if isinstance(value, list | tuple):
+        return tuple([freeze(argument, item) for item in value])
+    if isinstance(value, bytes):
+        return value.decode()
+    if isinstance(value, jax.core.Tracer):
+        raise BadType(
+            f"{argument} must be concrete, got a traced value. Pass a Python or NumPy value, "
+            "or mark it static in jax.jit."
+        )
+    if isinstance(value, np.ndarray | np.generic | jax.Array):
+        return freeze(argument, value.tolist())
+    if isinstance(value, type):
+        return np.dtype(value)
+    if not isinstance(value, Hashable):
+        raise BadType(f"{argument} must be a number, string, dtype or list, got {value!r}.")
+    return value
+
+
+def is_typed(value: Any) -> bool:
+    """Whether the value has a dtype of its own, unlike a Python number or list."""
+    if isinstance(value, np.ndarray):
+        return value.dtype.kind in "biufcV"
+    return isinstance(value, jax.Array | np.generic) and not getattr(value, "weak_type", False)
+
+
+def as_array(argument: str, value: Any, dtype: Any = None) -> jax.Array:
+    """`jnp.asarray`, with an error that names the argument."""
+    try:
+        if value is None:
+            raise TypeError
+        return jnp.asarray(value, dtype)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise BadType(f"{argument} must be an array of numbers, got {value!r:.80}.") from error
+
+
+def as_arrays(**values: Any) -> list[jax.Array]:
+    """Converts values that share a dtype. Python numbers and lists take that of the arrays."""
+    return convert_inputs(values, own_dtype=())
+
+
+def convert_inputs(values: Mapping[str, Any], own_dtype: Sequence[str]) -> list[jax.Array]:
+    arrays = {argument: as_array(argument, value) for argument, value in values.items()}
+    sharing = [argument for argument in values if argument not in own_dtype]
+    typed = [arrays[argument].dtype for argument in sharing if is_typed(values[argument])]
+    if sharing:
+        dtype = typed[0] if typed else jnp.result_type(*(arrays[argument] for argument in sharing))
+        for argument in sharing:
+            if not is_typed(values[argument]) and _level(arrays[argument].dtype) <= _level(dtype):
+                arrays[argument] = as_array(argument, values[argument], dtype)
+    return list(arrays.values())
+
+
+def _level(dtype: np.dtype) -> int:
+    """Orders bool, integer, float and complex: a number may only move up."""
+    kinds = (jnp.number, jnp.inexact, jnp.complexfloating)
+    return sum(jnp.issubdtype(dtype, kind) for kind in kinds)

@@ -1,0 +1,124 @@
+"""Forward mode for a `custom_vjp`: a JVP that runs as the transpose of the VJP, and transposes back."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+from jax.custom_derivatives import SymbolicZero
+from jax.extend.core import Primitive, unmapped_aval
+from jax.interpreters import ad, batching, mlir
+
+from tfgrads._core.sealed import jvp_of_moving, vmap_over
+from tfgrads._core.tracing import has_gradient, replaced, zeros
+
+
+def with_forward_mode(
+    reverse: jax.custom_vjp, name: str, known_linear: Callable[[], bool]
+) -> Callable[..., Any]:
+    """Returns `reverse` as a function that `jax.jvp` accepts too. Reverse mode is unchanged.
+
+    Args:
+        reverse: Maps arrays to `(outputs, saved)`. Only `outputs` are differentiable.
+        name: The op's name, for errors.
+        known_linear: Says whether the gradient can be trusted to be linear.
+    """
+
+    def rule(inputs: Sequence[jax.Array], tangents: Sequence[Any]) -> Any:
+        results, pullback = jax.vjp(reverse, *inputs)
+        leaves, results_tree = jax.tree.flatten(results)
+        residuals, pullback_tree = jax.tree.flatten(pullback)
+        tangent_types = [jax.typeof(y).to_tangent_aval() for y in leaves]
+        grad_types = [jax.typeof(y).to_ct_aval() for y in leaves]
+        live = [i for i, y in enumerate(results[0]) if has_gradient(y)]
+        moving = [
+            i
+            for i, tangent in enumerate(tangents)
+            if not isinstance(tangent, SymbolicZero) and has_gradient(tangent)
+        ]
+
+        def pull(residuals: Sequence[Any], grads: Sequence[Any]) -> list[Any]:
+            given = [
+                ad.Zero(t) if grad is None else grad
+                for t, grad in zip(grad_types, replaced([None] * len(leaves), live, grads))
+            ]
+            input_grads = pullback_tree.unflatten(residuals)(results_tree.unflatten(given))
+            return [input_grads[i] for i in moving]
+
+        def push(residuals: Sequence[Any], tangents: Sequence[Any]) -> list[Any]:
+            def linear(*grads: Any) -> list[Any]:
+                return pull(residuals, grads)
+
+            types = [grad_types[i] for i in live]
+            if known_linear():  # Through the Grad ops' own gradients, and so the native kernels.
+                return list(jax.vjp(linear, *map(zeros, types))[1](list(tangents)))
+            try:
+                return list(jax.linear_transpose(linear, *types)(list(tangents)))
+            except (NotImplementedError, AssertionError, RuntimeError) as error:
+                raise TypeError(
+                    f"{name}: forward mode (jvp, jacfwd, hessian) needs a gradient function that "
+                    "is linear in its incoming gradient, and this one is not. Use reverse mode."
+                ) from error
+
+        output_tangents: list[Any] = [SymbolicZero(t) for t in tangent_types]
+        if live and moving:
+            pushed = _tangent.bind(
+                *residuals,
+                *(tangents[i] for i in moving),
+                push=push,
+                pull=pull,
+                split=len(residuals),
+                avals=tuple(tangent_types[i] for i in live),
+            )
+            output_tangents = replaced(output_tangents, live, pushed)
+        return results, results_tree.unflatten(output_tangents)
+
+    op = jax.custom_jvp(reverse.fun)  # Not `reverse`: a custom_vjp call has no transpose.
+    op.defjvp(rule, symbolic_zeros=True)
+    return op
+
+
+def _evaluate(*args: Any, push: Any, pull: Any, split: int, avals: Any) -> list[Any]:
+    return push(args[:split], args[split:])
+
+
+def _transpose(
+    grads: Sequence[Any], *args: Any, push: Any, pull: Any, split: int, avals: Any
+) -> list[Any]:
+    if all(type(grad) is ad.Zero for grad in grads):
+        return [None] * len(args)
+    pulled = pull(args[:split], [None if type(grad) is ad.Zero else grad for grad in grads])
+    wanted = map(ad.is_undefined_primal, args[split:])
+    return [None] * split + [grad if is_wanted else None for grad, is_wanted in zip(pulled, wanted)]
+
+
+def _jvp(args: Sequence[Any], tangents: Sequence[Any], **params: Any) -> Any:
+    return jvp_of_moving(functools.partial(_evaluate, **params), args, tangents)
+
+
+def _batch(
+    axis: Any, args: Any, dims: Any, *, push: Any, pull: Any, split: int, avals: Any
+) -> tuple[Any, list[int | None]]:
+    vmap = vmap_over(axis)
+    residuals, tangents = args[:split], args[split:]
+    mapped = None if all(dim is None for dim in dims) else 0
+    if mapped is not None:
+        tangents = vmap(lambda *t: t, tuple(dims[split:]))(*tangents)
+        avals = tuple(unmapped_aval(axis.size, 0, a, axis.explicit_mesh_axis) for a in avals)
+
+    def over_axis(function: Callable[..., Any]) -> Callable[..., Any]:
+        batched = vmap(function, (tuple(dims[:split]), mapped), mapped)
+        return lambda residuals, values: batched(tuple(residuals), values)
+
+    params = dict(push=over_axis(push), pull=over_axis(pull), split=split, avals=avals)
+    return _tangent.bind(*residuals, *tangents, **params), [mapped] * len(avals)
+
+
+_tangent = Primitive("tfgrads_tangent")  # Operands: `split` residuals, then the tangents.
+_tangent.multiple_results = True
+_tangent.def_impl(_evaluate)
+_tangent.def_abstract_eval(lambda *_, avals, **__: avals)
+mlir.register_lowering(_tangent, mlir.lower_fun(_evaluate, multiple_results=True))
+ad.primitive_transposes[_tangent] = _transpose
+ad.primitive_jvps[_tangent] = _jvp
+batching.fancy_primitive_batchers[_tangent] = _batch

@@ -1,0 +1,101 @@
+"""What a gradient function is given, and the checks on what it returns."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from tfgrads._core import overrides, registry, tracing
+from tfgrads._core.registry import GradientFunction
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Operation:
+    """One call of an op, as its gradient function sees it.
+
+    Attributes:
+        type: The op's name.
+        inputs: Its inputs, in order. Static ones, such as an axis, are NumPy arrays.
+        outputs: Its outputs, in order.
+        attrs: Its attributes as Python values, ready to pass on to another op.
+    """
+
+    type: str
+    inputs: tuple[Any, ...]
+    outputs: tuple[jax.Array, ...]
+    attrs: Mapping[str, Any]
+    _saved: tuple[jax.Array, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.type
+
+    def get_attr(self, name: str) -> Any:
+        """Returns an attribute as TensorFlow does: a string as bytes, a sequence as a list."""
+        if name == "T" and name not in self.attrs:
+            floats = [x for x in self.inputs if tracing.has_gradient(x)]
+            return (floats or self.inputs)[0].dtype
+        if name not in self.attrs:
+            raise ValueError(f"{self.type}: no attribute {name!r}; it has {list(self.attrs)}.")
+        value = self.attrs[name]
+        if isinstance(value, str):
+            return value.encode()
+        return list(value) if isinstance(value, tuple) else value
+
+
+def saved_by(op: Operation) -> tuple[jax.Array, ...]:
+    """The arrays that the op's forward function returned in `WithSaved`."""
+    return op._saved
+
+
+def apply_gradient(
+    gradient: GradientFunction | None, op: Operation, names: Sequence[str], grads: Sequence[Any]
+) -> list[Any]:
+    """Calls a gradient function by TensorFlow's conventions; returns what JAX expects.
+
+    Args:
+        gradient: The function, or None for an op without a gradient.
+        op: The call to differentiate.
+        names: The names of its inputs, for errors.
+        grads: A gradient per output; None where the output is unused or an integer.
+    """
+    if gradient is None or all(grad is None for grad in grads):
+        return [None] * len(names)
+    if not registry.is_builtin(gradient):
+        grads = [
+            jnp.zeros_like(y) if grad is None and tracing.has_gradient(y) else grad
+            for y, grad in zip(op.outputs, grads, strict=True)
+        ]
+    with overrides.active(()):
+        returned = gradient(op, *map(conjugate, grads))
+    input_grads = list(returned) if isinstance(returned, tuple | list) else [returned]
+    source = f"{op.type}: the gradient function {getattr(gradient, '__name__', gradient)!r}"
+    if len(input_grads) != len(names):
+        raise ValueError(
+            f"{source} must return one gradient or None for each input ({', '.join(names)}), "
+            f"so {len(names)}, got {len(input_grads)}."
+        )
+    return [
+        conjugate(_as_gradient_of(x, grad, source, name))
+        for x, grad, name in zip(op.inputs, input_grads, names, strict=True)
+    ]
+
+
+def conjugate(grad: Any) -> Any:
+    """Converts a complex gradient between JAX's convention and TensorFlow's."""
+    return jnp.conj(grad) if grad is not None and jnp.iscomplexobj(grad) else grad
+
+
+def _as_gradient_of(x: Any, grad: Any, source: str, name: str) -> jax.Array | None:
+    if grad is None or not tracing.has_gradient(x):
+        return None
+    grad = jnp.asarray(grad)
+    if grad.shape != x.shape:
+        raise ValueError(f"{source} must return shape {x.shape} for {name}, got {grad.shape}.")
+    expected = jax.typeof(x).to_ct_aval()
+    grad = (grad if jnp.iscomplexobj(x) else grad.real).astype(x.dtype)
+    if expected.sharding.mesh.explicit_axes and jax.typeof(grad).sharding != expected.sharding:
+        grad = jax.sharding.reshard(grad, expected.sharding)
+    return tracing.vary_over(grad, tracing.varying_axes(expected))

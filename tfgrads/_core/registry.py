@@ -1,0 +1,106 @@
+"""The ops and the gradient functions, each under its TensorFlow name."""
+
+import difflib
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+GradientFunction = Callable[..., Any]
+_Gradient = TypeVar("_Gradient", bound=GradientFunction)
+
+OPS: dict[str, Callable[..., Any]] = {}
+_gradients: dict[str, GradientFunction | None] = {}
+_builtin_gradients: set[GradientFunction] = set()
+
+
+class RegisterGradient:
+    """Decorator that registers `gradient(op, *grads)` under a name.
+
+    The function gets one gradient per output of `op` (None for an integer output) and returns one
+    per input (None for no gradient). It reads `op.inputs`, `op.outputs` and `op.get_attr`.
+
+    Args:
+        op_type: The name of an op, or a new name for use in `gradient_override_map`.
+
+    Raises:
+        KeyError: The name already has a gradient.
+    """
+
+    def __init__(self, op_type: str) -> None:
+        self._op_type = _checked_name("RegisterGradient", op_type)
+
+    def __call__(self, f: _Gradient) -> _Gradient:
+        if not callable(f):
+            raise TypeError(f"RegisterGradient: f must be a function, got {f!r}.")
+        _register(self._op_type, f)
+        return f
+
+
+def no_gradient(op_type: str) -> None:
+    """Declares that no gradient flows through the op of this name."""
+    _register(_checked_name("no_gradient", op_type), None)
+
+
+def get_gradient_function(op: Any) -> GradientFunction | None:
+    """Returns the gradient registered for a name or an `op`; None if it was given `no_gradient`.
+
+    Raises:
+        LookupError: Nothing is registered under the name.
+    """
+    name = _checked_name("get_gradient_function", getattr(op, "type", op))
+    if name not in _gradients:
+        hint = "" if name in OPS else suggestion(name, _gradients)
+        raise LookupError(
+            f"No gradient is registered under {name!r}.{hint} "
+            "Register one with RegisterGradient, or declare no_gradient."
+        )
+    return _gradients[name]
+
+
+def list_ops() -> list[str]:
+    """Returns the names of all ops in `raw_ops`, sorted."""
+    return sorted(OPS)
+
+
+def gradient_of(*op_types: str) -> Callable[[_Gradient], _Gradient]:
+    """Registers one of the library's own gradients.
+
+    It must be linear in the incoming gradients. If the op has several outputs, it gets None rather
+    than zeros for each one that is unused, so that it can skip that work.
+    """
+
+    def register(gradient: _Gradient) -> _Gradient:
+        for op_type in op_types:
+            _register(op_type, gradient)
+        _builtin_gradients.add(gradient)
+        return gradient
+
+    return register
+
+
+def is_builtin(gradient: GradientFunction | None) -> bool:
+    return gradient is None or gradient in _builtin_gradients
+
+
+def register_op(name: str, op: Callable[..., Any]) -> None:
+    if name in OPS:
+        raise KeyError(f"define_op: an op named {name!r} already exists.")
+    OPS[name] = op
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """Returns ' Did you mean ...?' for the nearest known name, or nothing."""
+    by_lower_case = {candidate.lower(): candidate for candidate in known}
+    nearest = difflib.get_close_matches(name.lower().replace("_", ""), by_lower_case, n=1)
+    return f" Did you mean {by_lower_case[nearest[0]]!r}?" if nearest else ""
+
+
+def _register(name: str, gradient: GradientFunction | None) -> None:
+    if name in _gradients:
+        raise KeyError(f"A gradient is already registered under {name!r}.")
+    _gradients[name] = gradient
+
+
+def _checked_name(caller: str, name: object) -> str:
+    if not isinstance(name, str):
+        raise TypeError(f"{caller}: op_type must be a string, got {name!r}.")
+    return name

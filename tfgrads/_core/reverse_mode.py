@@ -1,0 +1,97 @@
+"""Makes a `jax.custom_vjp` of a forward and a backward function. Every op is built here."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+from jax.custom_derivatives import SymbolicZero
+
+from tfgrads._core import tracing
+from tfgrads._core.forward_mode import with_forward_mode
+from tfgrads._core.sealed import sealed
+
+Arrays = tuple[jax.Array, ...]
+Results = tuple[Arrays, Arrays]  # The outputs, and what was saved for the gradient.
+Forward = Callable[..., Results]
+# (inputs, results, a gradient or None per output) to a gradient or None per input.
+Backward = Callable[[Arrays, Results, Sequence[Any]], Sequence[Any]]
+
+# Before jax 0.11, differentiating a scan inlines the custom_jvp calls in its body. A second
+# derivative would then miss the registered gradient.
+_SCAN_INLINES_CUSTOM_JVP = jax.__version_info__ < (0, 11)
+
+
+def differentiable(
+    name: str, forward: Forward, backward: Backward, known_linear: Callable[[], bool]
+) -> Forward:
+    """Returns `forward` with `backward` as its gradient, in both modes and to any order."""
+
+    def primal(*inputs: jax.Array) -> Results:
+        results = forward(*inputs)
+        leaves, tree = jax.tree.flatten(results)
+        if len(inputs) == 1 and len(leaves) == 1:
+            return results
+        # Under vmap the derivative is batched whenever an input is, so each output must be too,
+        # even one that does not depend on that input.
+        return tree.unflatten(sealed(lambda *all: all[: len(leaves)], *leaves, *inputs))
+
+    def fwd(*arguments: Any) -> tuple[Results, Any]:
+        inputs = tuple(argument.value for argument in arguments)
+        # Not `primal`: an outer derivative must see the gradient too.
+        results = sealed(op, *inputs) if _SCAN_INLINES_CUSTOM_JVP else op(*inputs)
+        return results, _pullback(backward, inputs, results)
+
+    def bwd(pullback: Callable[..., Any], grads: Any) -> tuple[Any, ...]:
+        return tuple(pullback([None if isinstance(g, SymbolicZero) else g for g in grads[0]]))
+
+    primal.__name__ = primal.__qualname__ = name
+    reverse = jax.custom_vjp(primal)
+    reverse.defvjp(fwd, bwd, symbolic_zeros=True)
+    op = with_forward_mode(reverse, name, known_linear)
+    return op
+
+
+def call_with_captured(
+    name: str, forward: Forward, backward: Backward, inputs: Sequence[jax.Array]
+) -> Results:
+    """Calls `forward` with a gradient that may close over traced values.
+
+    `backward` is traced now, while those values are alive, and they become inputs of the call.
+    """
+    count = len(inputs)
+    traced, shapes = jax.make_jaxpr(forward, return_shape=True)(*inputs)
+    result_types = jax.tree.structure(shapes).unflatten(traced.out_avals)
+    grad_types = _grad_types(result_types[0])
+    run, captured = tracing.hoist_captured(backward, tuple(inputs), result_types, grad_types)
+
+    def hoisted(arguments: Arrays, results: Results, grads: Sequence[Any]) -> list[Any]:
+        filled = [tracing.zeros(t) if t and g is None else g for t, g in zip(grad_types, grads)]
+        input_grads = run(arguments[count:], arguments[:count], results, filled)
+        return [*input_grads, *[None] * len(captured)]
+
+    op = differentiable(
+        name, lambda *arguments: forward(*arguments[:count]), hoisted, lambda: False
+    )
+    return op(*inputs, *map(jax.numpy.asarray, captured))
+
+
+def _grad_types(output_types: Sequence[Any]) -> list[Any]:
+    return [t.to_ct_aval() if tracing.has_gradient(t) else None for t in output_types]
+
+
+def _pullback(backward: Backward, inputs: Arrays, results: Results) -> Callable[..., Any]:
+    """Binds `backward` to the values of one call, as a pytree of only those that it reads."""
+    values, tree = jax.tree.flatten((inputs, results))
+    types = [jax.typeof(value) for value in values]
+    grad_types = _grad_types([jax.typeof(y) for y in results[0]])
+    try:
+        read = tracing.arguments_read(backward, inputs, results, grad_types)
+    except LookupError:  # A missing gradient is an error only if backpropagation gets here.
+        read = [True] * len(values)
+
+    def run(kept: Sequence[Any], grads: Sequence[Any]) -> Sequence[Any]:
+        values = [tracing.zeros(t) if value is None else value for t, value in zip(types, kept)]
+        inputs, results = tree.unflatten(values)
+        return backward(inputs, results, grads)
+
+    return jax.tree_util.Partial(run, [v if is_read else None for v, is_read in zip(values, read)])

@@ -1,0 +1,88 @@
+"""A call that JAX's transforms treat as one step, with an optional other way to run on CPU."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+from jax.extend.core import Primitive, jaxpr_as_fun
+from jax.interpreters import ad, batching, mlir
+
+from tfgrads._core.tracing import replaced
+
+FlatFunction = Callable[..., Sequence[jax.Array]]
+
+
+def sealed(function: Callable[..., Any], *arrays: Any, on_cpu: FlatFunction | None = None) -> Any:
+    """Returns `function(*arrays)`, which must not close over traced values.
+
+    Partial evaluation cannot look inside, and under vmap all outputs are batched if any input is.
+
+    Args:
+        function: Defines the result, and its derivatives.
+        *arrays: Its arguments.
+        on_cpu: Computes the leaves of the same result. It is used in programs for a single CPU
+            device, unless they are being exported. Only the lowering knows that.
+    """
+    jaxpr, shapes = jax.make_jaxpr(function, return_shape=True)(*arrays)
+    return jax.tree.structure(shapes).unflatten(_sealed.bind(*arrays, jaxpr=jaxpr, on_cpu=on_cpu))
+
+
+def jvp_of_moving(function: FlatFunction, args: Sequence[Any], tangents: Sequence[Any]) -> Any:
+    """A primitive's JVP rule that spends nothing on symbolic zeros."""
+    moving = [i for i, tangent in enumerate(tangents) if type(tangent) is not ad.Zero]
+    return jax.jvp(
+        lambda *values: function(*replaced(args, moving, values)),
+        [args[i] for i in moving],
+        [tangents[i] for i in moving],
+    )
+
+
+def vmap_over(axis: Any) -> Callable[..., Any]:
+    """`jax.vmap` over the axis that a batching rule was given, under the same name."""
+    return functools.partial(
+        jax.vmap, axis_size=axis.size, axis_name=axis.name, spmd_axis_name=axis.spmd_name
+    )
+
+
+def _evaluate(*args: Any, jaxpr: Any, on_cpu: FlatFunction | None) -> Sequence[jax.Array]:
+    return jaxpr_as_fun(jaxpr)(*args)
+
+
+def _lower_for_cpu(ctx: Any, *args: Any, jaxpr: Any, on_cpu: FlatFunction | None) -> Any:
+    module = ctx.module_context
+    one_device = getattr(module.axis_context, "num_devices", None) == 1
+    if on_cpu is None or not one_device or module.lowering_parameters.for_export:
+        on_cpu = jaxpr_as_fun(jaxpr)
+    return mlir.lower_fun(on_cpu, multiple_results=True)(ctx, *args)
+
+
+def _jvp(args: Sequence[Any], tangents: Sequence[Any], *, jaxpr: Any, on_cpu: Any) -> Any:
+    return jvp_of_moving(jaxpr_as_fun(jaxpr), args, tangents)
+
+
+def _transpose(grads: Sequence[Any], *args: Any, jaxpr: Any, on_cpu: Any) -> list[Any]:
+    linear = [i for i, x in enumerate(args) if ad.is_undefined_primal(x)]
+    transposed = jax.linear_transpose(
+        lambda *values: jaxpr_as_fun(jaxpr)(*replaced(args, linear, values)),
+        *(args[i].aval for i in linear),
+    )
+    return replaced([None] * len(args), linear, transposed([*map(ad.instantiate_zeros, grads)]))
+
+
+def _batch(axis: Any, args: Sequence[Any], dims: Sequence[Any], *, jaxpr: Any, on_cpu: Any) -> Any:
+    in_axes, out_axis = tuple(dims), None if all(dim is None for dim in dims) else 0
+    vmap = functools.partial(vmap_over(axis), in_axes=in_axes, out_axes=out_axis)
+    outputs = sealed(vmap(jaxpr_as_fun(jaxpr)), *args, on_cpu=on_cpu and vmap(on_cpu))
+    return outputs, [out_axis] * len(outputs)
+
+
+_sealed = Primitive("tfgrads_sealed")
+_sealed.multiple_results = True
+_sealed.def_impl(_evaluate)
+_sealed.def_effectful_abstract_eval(lambda *_, jaxpr, on_cpu: (jaxpr.out_avals, jaxpr.effects))
+mlir.register_lowering(_sealed, mlir.lower_fun(_evaluate, multiple_results=True))
+mlir.register_lowering(_sealed, _lower_for_cpu, platform="cpu")
+ad.primitive_jvps[_sealed] = _jvp
+ad.primitive_transposes[_sealed] = _transpose
+batching.fancy_primitive_batchers[_sealed] = _batch

@@ -1,0 +1,78 @@
+"""Small helpers over JAX's tracing that work alike on every supported version."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import numpy as np
+from jax.extend.core import Primitive, Var
+from jax.interpreters import ad, mlir
+
+
+def hoist_captured(function: Callable[..., Any], *args: Any) -> tuple[Callable[..., Any], list]:
+    """Traces `function`; returns `run(captured, *args)` and the arrays that it closed over."""
+    closed, shapes = jax.make_jaxpr(function, return_shape=True)(*args)
+    jaxpr, tree = closed.jaxpr, jax.tree.structure(shapes)
+    merged = hasattr(jaxpr, "with_consts")  # From jax 0.11 a Jaxpr holds its own constants.
+    if merged:
+        jaxpr = jaxpr.with_consts([])
+
+    def run(captured: Sequence[Any], *args: Any) -> Any:
+        leaves = jax.tree.leaves(args)
+        if merged:
+            return tree.unflatten(jax.core.eval_jaxpr(jaxpr, [], *captured, *leaves))
+        return tree.unflatten(jax.core.eval_jaxpr(jaxpr, captured, *leaves))
+
+    return run, list(closed.consts)
+
+
+def arguments_read(function: Callable[..., Any], *args: Any) -> list[bool]:
+    """Says for each leaf of `args` whether `function` uses its value."""
+    jaxpr = jax.make_jaxpr(function)(*args).jaxpr
+    atoms = [*jaxpr.outvars, *(atom for equation in jaxpr.eqns for atom in equation.invars)]
+    read = {atom for atom in atoms if isinstance(atom, Var)}
+    return [variable in read for variable in jaxpr.invars]
+
+
+def has_gradient(x: Any) -> bool:
+    """Whether an array or abstract value is of a dtype that can be differentiated."""
+    return jax.dtypes.issubdtype(x.dtype, np.inexact)
+
+
+def zeros(aval: Any) -> jax.Array:
+    """Zeros of an abstract value's shape, dtype, sharding and varying axes."""
+    return ad.instantiate_zeros(ad.Zero(aval))
+
+
+def replaced(values: Sequence[Any], positions: Sequence[int], new: Sequence[Any]) -> list[Any]:
+    result = list(values)
+    for position, value in zip(positions, new, strict=True):
+        result[position] = value
+    return result
+
+
+def varying_axes(aval: Any) -> frozenset:
+    """The mesh axes over which a value differs inside `shard_map`."""
+    return aval.manual_axis_type.varying
+
+
+def vary_over(x: jax.Array, axes: frozenset) -> jax.Array:
+    missing = axes - varying_axes(jax.typeof(x))
+    return jax.lax.pcast(x, tuple(missing), to="varying") if missing else x
+
+
+def vary_together(arrays: Sequence[jax.Array]) -> list[jax.Array]:
+    """Under `shard_map`, casts arrays to their common varying axes. This transposes to a psum."""
+    every = frozenset().union(*(varying_axes(jax.typeof(x)) for x in arrays))
+    return [vary_over(x, every) for x in arrays]
+
+
+def is_compiling() -> bool:
+    """Whether code is being recorded to run later, as under jit or scan but not grad or vmap."""
+    return isinstance(_probe.bind(), jax.core.Tracer)
+
+
+_probe = Primitive("tfgrads_probe")
+_probe.def_impl(lambda: np.False_)
+_probe.def_abstract_eval(lambda: jax.core.ShapedArray((), np.bool_))
+mlir.register_lowering(_probe, mlir.lower_fun(lambda: np.False_, multiple_results=False))

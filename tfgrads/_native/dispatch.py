@@ -1,0 +1,78 @@
+"""Chooses between an op's XLA definition and its kernel."""
+
+import contextlib
+import os
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from tfgrads._core import checks
+from tfgrads._core.sealed import sealed
+from tfgrads._native import library
+
+_BEST = "best"
+_DTYPES = (np.dtype(np.float32), np.dtype(jnp.bfloat16))
+
+# None, _BEST or an instruction set. As a user context it is part of every jit cache key.
+selected = jax.make_user_context(None if os.environ.get("TFGRADS_NATIVE") == "0" else _BEST)
+
+
+@checks.public
+def native_kernels(enabled: bool) -> contextlib.AbstractContextManager[None]:
+    """A context manager that turns the C++ kernels off or on for this thread.
+
+    With them off, every op runs its XLA definition, as it does on GPU and TPU. They start on,
+    unless the environment has `TFGRADS_NATIVE=0`.
+    """
+    checks.flags(enabled=enabled)
+    return selected(_BEST if enabled else None)
+
+
+def instruction_set() -> str | None:
+    """The instruction set whose kernels are in use, or None for the XLA path."""
+    if selected.value != _BEST:
+        return selected.value
+    return next(iter(library.instruction_sets()), None)
+
+
+def accelerated(
+    kernel: str,
+    definition: Callable[..., Any],
+    *arrays: jax.Array,
+    sizes: Sequence[int],
+    numbers: Sequence[float] = (),
+    when: bool = True,
+) -> Any:
+    """Returns `definition(*arrays)`, computed by the kernel wherever that is possible.
+
+    Args:
+        kernel: The name under which the C++ registers it. It takes `arrays`, and writes the leaves
+            of the result. Under vmap every one of them gains the same leading axes.
+        definition: The XLA definition. It must not close over traced values.
+        *arrays: The first decides the dtype: kernels take float32 and bfloat16.
+        sizes: Integers for the kernel: the sizes before vmap, and flags.
+        numbers: Floats for the kernel.
+        when: False if the kernel does not cover this case, or would be slower.
+    """
+    static = all(isinstance(size, int) for x in arrays for size in x.shape)
+    suitable = when and static and arrays[0].dtype in _DTYPES and all(x.size for x in arrays)
+    chosen = instruction_set() if suitable else None
+    if chosen is None:
+        return definition(*arrays)
+    definition = jax.jit(definition, inline=True)  # So that it is traced once.
+    results = jax.tree.leaves(jax.eval_shape(definition, *arrays))
+
+    def on_cpu(*arrays: jax.Array) -> Sequence[jax.Array]:
+        types = [jax.ShapeDtypeStruct(result.shape, result.dtype) for result in results]
+        call = jax.ffi.ffi_call(library.target(chosen, kernel), types, vmap_method="broadcast_all")
+        return call(
+            *arrays,
+            kernel=kernel,
+            sizes=np.array(sizes, np.int64),
+            numbers=np.array([*numbers, 0], np.float64),  # XLA refuses an empty array.
+        )
+
+    return sealed(definition, *arrays, on_cpu=on_cpu)

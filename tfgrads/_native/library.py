@@ -1,0 +1,59 @@
+"""Finds the compiled kernels, one shared library per instruction set, and registers them with XLA."""
+
+import ctypes
+import functools
+import importlib
+import pathlib
+
+import jax
+
+_WIDEST_FIRST = ("avx512", "avx2", "baseline")
+
+
+class _Unavailable(Exception):
+    pass
+
+
+def instruction_sets() -> tuple[str, ...]:
+    """Those that are built and that this processor runs, the widest first."""
+    return _probe()[0]
+
+
+def why_unavailable() -> str:
+    return _probe()[1]
+
+
+@functools.cache
+def target(instruction_set: str, kernel: str) -> str:
+    """Returns the name of the kernel's custom call."""
+    name = f"tfgrads_{kernel}_{instruction_set}"
+    handler = jax.ffi.pycapsule(_load(instruction_set).tfgrads_run)
+    jax.ffi.register_ffi_target(name, handler, platform="cpu")
+    return name
+
+
+@functools.cache
+def _probe() -> tuple[tuple[str, ...], str]:
+    try:
+        supports = _load("baseline").tfgrads_supports
+        jax.devices("cpu")  # Until the backend is up, XLA would put off refusing the handler.
+        target("baseline", "probe")
+    except _Unavailable as error:
+        return (), str(error)
+    except (OSError, RuntimeError, ValueError) as error:
+        return (), f"the kernels could not be loaded: {error}"
+    return tuple(name for name in _WIDEST_FIRST if _path(name) and supports(name.encode())), ""
+
+
+@functools.cache
+def _load(instruction_set: str) -> ctypes.CDLL:
+    path = _path(instruction_set)
+    if path is None:
+        raise _Unavailable("the kernels were not built; install again with a C++17 compiler")
+    return ctypes.CDLL(str(path))
+
+
+def _path(instruction_set: str) -> pathlib.Path | None:
+    folders = importlib.import_module("tfgrads._native").__path__  # Two, in an editable install.
+    paths = (pathlib.Path(folder, f"kernels-{instruction_set}.so") for folder in folders)
+    return next((path for path in paths if path.exists()), None)

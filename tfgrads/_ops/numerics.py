@@ -1,0 +1,39 @@
+"""Arithmetic that keeps its digits, shared by the op families."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+
+def accumulator(dtype: Any) -> np.dtype:
+    """The dtype to compute in: float32 for half precision, otherwise the same."""
+    dtype = np.dtype(dtype)
+    return (
+        np.dtype(np.float32)
+        if jnp.issubdtype(dtype, jnp.floating) and dtype.itemsize < 4
+        else dtype
+    )
+
+
+def widened(x: jax.Array) -> jax.Array:
+    return x.astype(accumulator(x.dtype))
+
+
+def index_dtype() -> np.dtype:
+    """The dtype of TensorFlow's int64 outputs, which follows JAX's x64 setting."""
+    return jax.dtypes.canonicalize_dtype(np.int64)
+
+
+def exp_difference(x: jax.Array, largest: jax.Array) -> jax.Array:
+    """exp(x - largest), corrected for the rounding of the difference.
+
+    The exponential magnifies that rounding: uncorrected, a gap of 50 costs up to 32 units in the
+    last place.
+    """
+    difference = x - largest
+    from_x = difference + largest
+    lost = (x - from_x) + ((from_x - difference) - largest)
+    lost = jax.lax.stop_gradient(jnp.where(jnp.abs(lost) < 1, lost, 0))  # NaN at infinities.
+    return jnp.exp(difference) * (1 + lost)

@@ -1,0 +1,5 @@
+"""The spellings of `tf.compat`."""
+
+from tfgrads.compat import v1
+
+__all__ = ["v1"]
