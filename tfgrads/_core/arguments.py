@@ -53,6 +53,15 @@ def as_array(argument: str, value: Any, dtype: Any = None) -> jax.Array:
         raise BadType(f"{argument} must be an array of numbers, got {value!r:.80}.") from error
 
 
+def shape_of(value: Any) -> tuple[int, ...]:
+    """The shape of an input that is not converted yet; () for one that cannot be."""
+    if hasattr(value, "shape"):
+        return tuple(value.shape)
+    if isinstance(value, list | tuple):
+        return (len(value), *(shape_of(value[0]) if value else ()))
+    return ()
+
+
 def as_arrays(**values: Any) -> list[jax.Array]:
     """Converts values that share a dtype. Python numbers and lists take that of the arrays."""
     return convert_inputs(values, own_dtype=())

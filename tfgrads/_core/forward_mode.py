@@ -1,4 +1,4 @@
-"""Forward mode for a `custom_vjp`: a JVP that runs as the transpose of the VJP, and transposes back."""
+"""Forward mode for a `custom_vjp`: a JVP that runs as the VJP's transpose, and transposes back."""
 
 import functools
 from collections.abc import Callable, Sequence

@@ -71,20 +71,25 @@ def builtin_op(
     outputs: Sequence[str] | None = None,
     static_inputs: Sequence[str] = (),
     own_dtype: Sequence[str] = (),
+    constants: Sequence[str] = (),
     prepare: Callable[[dict[str, Any]], None] | None = None,
     listed: bool = True,
 ) -> Callable[[Callable[..., Any]], OpFunction]:
-    """`define_op` as a decorator, with two more options for the library's own ops.
+    """`define_op` as a decorator, with more options for the library's own ops.
 
     Args:
         op_type, outputs, static_inputs, own_dtype: As for `define_op`.
+        constants: Float inputs that never get a gradient, so that `shard_map` can leave them, and
+            outputs made from them, replicated.
         prepare: Sees, and may change, the arguments of every call before they are traced. It is
             the place to check concrete indices.
         listed: False keeps a helper op out of `raw_ops`.
     """
 
     def define(forward: Callable[..., Any]) -> OpFunction:
-        definition = _Definition(op_type, forward, outputs, static_inputs, own_dtype, prepare)
+        definition = _Definition(
+            op_type, forward, outputs, static_inputs, own_dtype, constants, prepare
+        )
         op = definition.function(first_only=False)
         if listed:
             registry.register_op(op_type, op)
@@ -97,6 +102,20 @@ def builtin_op(
 def first_output(op: OpFunction) -> OpFunction:
     """The op with only its first output, so that an eager call does not compute the others."""
     return _definitions[op].function(first_only=True)
+
+
+def transposes(first: OpFunction, second: OpFunction) -> None:
+    """Registers two ops as each other's gradient.
+
+    Each is linear in its first input. They share their other inputs, which get no gradient, and
+    their attributes.
+    """
+    for op, transposed in ((first, second), (second, first)):
+
+        def gradient(op: Operation, grad: jax.Array, transposed: OpFunction = transposed) -> list:
+            return [transposed(grad, *op.inputs[1:], **op.attrs), *[None] * (len(op.inputs) - 1)]
+
+        registry.gradient_of(op.__name__)(gradient)
 
 
 def input_names(op_type: str) -> tuple[str, ...]:
@@ -113,12 +132,13 @@ class _Definition:
         outputs: Sequence[str] | None,
         static_inputs: Sequence[str],
         own_dtype: Sequence[str],
+        constants: Sequence[str],
         prepare: Callable[[dict[str, Any]], None] | None,
     ) -> None:
         if not callable(forward):
             raise TypeError(f"define_op: forward must be a function, got {forward!r}.")
         self.type, self.forward, self.prepare = op_type, forward, prepare
-        self.own_dtype = (*own_dtype, _KEY)
+        self.own_dtype, self.constants = (*own_dtype, _KEY), constants
         self.output_tuple: Any = outputs and collections.namedtuple("Outputs", outputs)  # type: ignore[misc]
         parameters = inspect.signature(forward).parameters
         for p in parameters.values():
@@ -193,6 +213,7 @@ class _Specialised:
     ) -> None:
         self.definition, self.first_only, self.dynamic = definition, first_only, dynamic
         self.static = dict(zip(definition.static, static, strict=True))
+        self.varied = [argument not in definition.constants for argument in dynamic]
         op_type = definition.type
         registered = functools.partial(registry.get_gradient_function, op_type)
         op = differentiable(
@@ -203,13 +224,13 @@ class _Specialised:
         )
 
         def call(*arrays: jax.Array) -> Any:
-            return self._returned(op(*tracing.vary_together(arrays)))
+            return self._returned(op(*tracing.vary_together(arrays, self.varied)))
 
         call.__name__ = call.__qualname__ = op_type
         self.compiled = jax.jit(call, inline=True)
 
     def overridden(self, gradient: GradientFunction | None, arrays: Sequence[Any]) -> Any:
-        inputs = tracing.vary_together([jax.numpy.asarray(x) for x in arrays])
+        inputs = tracing.vary_together([jax.numpy.asarray(x) for x in arrays], self.varied)
         backward = functools.partial(self._backward, gradient)
         forward = jax.jit(self._forward, inline=True)
         return self._returned(call_with_captured(self.definition.type, forward, backward, inputs))

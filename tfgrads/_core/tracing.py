@@ -61,10 +61,13 @@ def vary_over(x: jax.Array, axes: frozenset) -> jax.Array:
     return jax.lax.pcast(x, tuple(missing), to="varying") if missing else x
 
 
-def vary_together(arrays: Sequence[jax.Array]) -> list[jax.Array]:
-    """Under `shard_map`, casts arrays to their common varying axes. This transposes to a psum."""
+def vary_together(arrays: Sequence[jax.Array], wanted: Sequence[bool]) -> list[jax.Array]:
+    """Under `shard_map`, casts the wanted float arrays to the axes that any array varies over.
+
+    The cast transposes to a psum, so a gradient function can work on its own shard alone.
+    """
     every = frozenset().union(*(varying_axes(jax.typeof(x)) for x in arrays))
-    return [vary_over(x, every) for x in arrays]
+    return [vary_over(x, every) if w and has_gradient(x) else x for x, w in zip(arrays, wanted)]
 
 
 def is_compiling() -> bool:

@@ -50,10 +50,10 @@ def accelerated(
 
     Args:
         kernel: The name under which the C++ registers it. It takes `arrays`, and writes the leaves
-            of the result. Under vmap every one of them gains the same leading axes.
+            of the result. Under vmap it runs once per example.
         definition: The XLA definition. It must not close over traced values.
         *arrays: The first decides the dtype: kernels take float32 and bfloat16.
-        sizes: Integers for the kernel: the sizes before vmap, and flags.
+        sizes: Integers for the kernel: sizes and flags.
         numbers: Floats for the kernel.
         when: False if the kernel does not cover this case, or would be slower.
     """
@@ -64,6 +64,7 @@ def accelerated(
         return definition(*arrays)
     definition = jax.jit(definition, inline=True)  # So that it is traced once.
     results = jax.tree.leaves(jax.eval_shape(definition, *arrays))
+    elements = arrays[0].size
 
     def on_cpu(*arrays: jax.Array) -> Sequence[jax.Array]:
         types = [jax.ShapeDtypeStruct(result.shape, result.dtype) for result in results]
@@ -71,6 +72,7 @@ def accelerated(
         return call(
             *arrays,
             kernel=kernel,
+            elements=np.int64(elements),
             sizes=np.array(sizes, np.int64),
             numbers=np.array([*numbers, 0], np.float64),  # XLA refuses an empty array.
         )

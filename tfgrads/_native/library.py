@@ -1,4 +1,4 @@
-"""Finds the compiled kernels, one shared library per instruction set, and registers them with XLA."""
+"""Loads the kernels, one shared library per instruction set, and registers them with XLA."""
 
 import ctypes
 import functools

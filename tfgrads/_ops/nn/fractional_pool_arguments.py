@@ -1,0 +1,141 @@
+"""What fractional max and average pooling share: ratios, seeds, keys and sequences."""
+
+import secrets
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from tfgrads._core import checks, tracing
+from tfgrads._core.arguments import freeze
+from tfgrads._ops.nn import pooling_sequences
+from tfgrads._ops.nn.pooling_regions import Regions
+from tfgrads._ops.numerics import index_dtype
+
+OUTPUTS = ("output", "row_pooling_sequence", "col_pooling_sequence")
+SEQUENCES = OUTPUTS[1:]
+_DEFAULT_GLOBAL_SEED = 87654321  # TensorFlow's, where `tf.random.set_seed` was not called.
+_PROCESS_SEED = secrets.randbits(63) + 1
+
+
+def supply_key(arguments: dict[str, Any]) -> None:
+    """Gives an eager call with neither seed nor key a fresh key."""
+    if arguments["key"] is not None or arguments["deterministic"]:
+        return
+    if arguments["seed"] or arguments["seed2"]:
+        raise checks.BadValue("seed and seed2 need deterministic=True.")
+    if tracing.is_compiling():
+        raise checks.BadValue(
+            "a compiled call needs key= for new regions on each step, or a seed for fixed ones. "
+            "With neither, the regions would be drawn once and frozen into the program."
+        )
+    arguments["key"] = np.array([secrets.randbits(32), secrets.randbits(32)], np.uint32)
+
+
+def draw_regions(
+    value: jax.Array,
+    pooling_ratio: Any,
+    pseudo_random: bool,
+    overlapping: bool,
+    deterministic: bool,
+    seeds: tuple[int, int],
+    key: jax.Array | None,
+) -> tuple[Regions, jax.Array, jax.Array]:
+    """Checks the arguments of a forward op; returns its regions and both sequences."""
+    checks.real("value", value)
+    checks.rank("value", value, 4)
+    checks.flags(pseudo_random=pseudo_random, overlapping=overlapping, deterministic=deterministic)
+    for argument, seed in zip(("seed", "seed2"), seeds):
+        checks.whole_number(argument, seed)
+    sizes = _pooled_sizes(value.shape, pooling_ratio)
+    sequences: Any
+    if key is None:
+        seeds = seeds if any(seeds) else (_PROCESS_SEED, 0)
+        sequences = pooling_sequences.from_seeds(sizes, pseudo_random, *seeds)
+    elif deterministic or any(seeds):
+        raise checks.BadValue("pass either key= or a seed, not both.")
+    else:
+        sequences = pooling_sequences.from_key(sizes, pseudo_random, _typed_key(key))
+    rows, columns = (jnp.asarray(sequence, index_dtype()) for sequence in sequences)
+    return drawn_regions(value, rows, columns, overlapping), rows, columns
+
+
+def drawn_regions(x: jax.Array, rows: jax.Array, columns: jax.Array, overlapping: bool) -> Regions:
+    """Drawn regions differ in width by one at most, which bounds the widest."""
+    size, pooled = x.shape[1:3], (rows.size - 1, columns.size - 1)
+    widest = tuple(min(-(-n // m) + overlapping, n) for n, m in zip(size, pooled))
+    return Regions(size, bool(overlapping), widest)
+
+
+def _pooled_sizes(shape: tuple[int, ...], ratio: Any) -> tuple[tuple[int, int], ...]:
+    if not isinstance(ratio, tuple) or len(ratio) != 4:
+        raise checks.BadValue(f"pooling_ratio must be [1, rows, columns, 1], got {ratio!r}.")
+    for entry in ratio:
+        checks.number("pooling_ratio", entry, least=1)
+    if ratio[0] != 1 or ratio[3] != 1:
+        raise checks.BadValue(f"pooling_ratio must be 1 for the batch and channels, got {ratio}.")
+    if any(np.float32(r) > n for n, r in zip(shape[1:3], ratio[1:3])):
+        raise checks.BadValue(
+            f"pooling_ratio must not exceed the height and width of value {shape}, got {ratio}."
+        )
+    return tuple((n, pooling_sequences.pooled_size(n, r)) for n, r in zip(shape[1:3], ratio[1:3]))
+
+
+def _typed_key(key: jax.Array) -> jax.Array:
+    if key.dtype == np.uint32 and key.shape == (2,):
+        return jax.random.wrap_key_data(key, impl="threefry2x32")
+    if key.dtype == np.uint32 and key.shape == (4,):
+        return jax.random.wrap_key_data(key, impl="rbg")
+    if not jax.dtypes.issubdtype(key.dtype, jax.dtypes.prng_key) or key.shape:
+        raise checks.BadType(f"key must be one key from jax.random.key, got {jax.typeof(key)}.")
+    return key
+
+
+def check_concrete_sequences(arguments: dict[str, Any], shape: Any) -> None:
+    """Raises for a concrete sequence that does not increase within an input of this shape."""
+    if not isinstance(shape, tuple) or len(shape) != 4:
+        return  # The op reports that.
+    for argument, size in zip(SEQUENCES, shape[1:3]):
+        cuts = checks.concrete(arguments[argument])
+        if cuts is None or cuts.ndim != 1 or cuts.size < 2 or cuts.dtype.kind not in "iu":
+            continue
+        if cuts[0] < 0 or cuts[-1] > size or np.any(cuts[1:] <= cuts[:-1]):
+            raise checks.BadValue(f"{argument} must increase within [0, {size}], got {cuts}.")
+
+
+def given_regions(
+    shape: tuple[int, ...],
+    out_backprop: jax.Array,
+    rows: jax.Array,
+    columns: jax.Array,
+    overlapping: bool,
+) -> Regions:
+    """Checks the arguments of a Grad op against the shape of the original input."""
+    checks.flags(overlapping=overlapping)
+    checks.real("out_backprop", out_backprop)
+    for argument, cuts, size in zip(SEQUENCES, (rows, columns), shape[1:3]):
+        checks.integer(argument, cuts)
+        if cuts.ndim != 1 or not 2 <= cuts.size <= size + 1:
+            raise checks.BadValue(
+                f"{argument} must be a vector of 2 to {size + 1} entries, got shape {cuts.shape}."
+            )
+    pooled = (shape[0], rows.size - 1, columns.size - 1, shape[3])
+    checks.shape("out_backprop", out_backprop, pooled, f"as the sequences pool {shape}")
+    return Regions(shape[1:3], bool(overlapping))
+
+
+def four_ratios(pooling_ratio: Any) -> Any:
+    """Accepts one ratio for both axes, or one each, besides the four entries of the raw op."""
+    ratio = freeze("pooling_ratio", pooling_ratio)
+    ratios = ratio if isinstance(ratio, tuple) else (ratio,)
+    return (1, ratios[0], ratios[-1], 1) if len(ratios) in (1, 2) else ratios
+
+
+def seed_attributes(seed: Any) -> dict[str, Any]:
+    """The raw op's attributes for the single seed of a TensorFlow 2 function."""
+    seed = freeze("seed", 0 if seed is None else seed)
+    checks.whole_number("seed", seed)
+    if seed == 0:
+        return {}
+    return {"deterministic": True, "seed": _DEFAULT_GLOBAL_SEED, "seed2": seed % (2**31 - 1)}

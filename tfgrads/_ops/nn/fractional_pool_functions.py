@@ -1,0 +1,139 @@
+"""The `tf.nn` functions over the fractional pooling ops."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+
+from tfgrads._core import checks
+from tfgrads._core.arguments import TensorLike
+from tfgrads._core.op import OpFunction
+from tfgrads._ops.nn import fractional_pool_arguments as shared
+from tfgrads._ops.nn.fractional_pool import fractional_avg_pool_op, fractional_max_pool_op
+
+Pooled = tuple[jax.Array, jax.Array, jax.Array]
+
+
+@checks.public
+def fractional_max_pool(
+    value: TensorLike,
+    pooling_ratio: float | Sequence[float],
+    pseudo_random: bool = False,
+    overlapping: bool = False,
+    seed: int = 0,
+    name: str | None = None,
+    *,
+    key: jax.Array | None = None,
+) -> Pooled:
+    """Max pooling over random regions, which shrinks an image by a ratio that need not be whole.
+
+    With neither `seed` nor `key`, an eager call draws fresh regions and a compiled one raises.
+
+    Args:
+        value: Floats or integers of shape [batch, height, width, channels].
+        pooling_ratio: How much smaller the output is: one number, [rows, columns] or
+            [1, rows, columns, 1]. Each is between 1 and the size of its axis.
+        pseudo_random: Spaces the wider regions evenly, rather than shuffling them.
+        overlapping: Lets neighbouring regions share their boundary row or column.
+        seed: If not 0, fixes the regions to TensorFlow's for this seed, with no global seed set.
+        name: A named scope for the op.
+        key: A JAX random key. It may be traced, so each step gets new regions without recompiling.
+
+    Returns:
+        The output, and the boundaries of the regions along the rows and along the columns.
+    """
+    return _pool(
+        fractional_max_pool_op,
+        value,
+        pooling_ratio,
+        pseudo_random,
+        overlapping,
+        key,
+        **shared.seed_attributes(seed),
+    )
+
+
+@checks.public
+def fractional_avg_pool(
+    value: TensorLike,
+    pooling_ratio: float | Sequence[float],
+    pseudo_random: bool = False,
+    overlapping: bool = False,
+    seed: int = 0,
+    name: str | None = None,
+    *,
+    key: jax.Array | None = None,
+) -> Pooled:
+    """Average pooling over random regions. Integer averages truncate toward zero.
+
+    The arguments and results are those of `fractional_max_pool`.
+    """
+    return _pool(
+        fractional_avg_pool_op,
+        value,
+        pooling_ratio,
+        pseudo_random,
+        overlapping,
+        key,
+        **shared.seed_attributes(seed),
+    )
+
+
+@checks.public
+def fractional_max_pool_v1(
+    value: TensorLike,
+    pooling_ratio: float | Sequence[float],
+    pseudo_random: bool = False,
+    overlapping: bool = False,
+    deterministic: bool = False,
+    seed: int = 0,
+    seed2: int = 0,
+    name: str | None = None,
+    *,
+    key: jax.Array | None = None,
+) -> Pooled:
+    """As `nn.fractional_max_pool`, with two seeds, which need `deterministic=True`."""
+    seeds = dict(deterministic=deterministic, seed=seed, seed2=seed2)
+    return _pool(
+        fractional_max_pool_op, value, pooling_ratio, pseudo_random, overlapping, key, **seeds
+    )
+
+
+@checks.public
+def fractional_avg_pool_v1(
+    value: TensorLike,
+    pooling_ratio: float | Sequence[float],
+    pseudo_random: bool = False,
+    overlapping: bool = False,
+    deterministic: bool = False,
+    seed: int = 0,
+    seed2: int = 0,
+    name: str | None = None,
+    *,
+    key: jax.Array | None = None,
+) -> Pooled:
+    """As `nn.fractional_avg_pool`, with two seeds, which need `deterministic=True`."""
+    seeds = dict(deterministic=deterministic, seed=seed, seed2=seed2)
+    return _pool(
+        fractional_avg_pool_op, value, pooling_ratio, pseudo_random, overlapping, key, **seeds
+    )
+
+
+def _pool(
+    op: OpFunction,
+    value: TensorLike,
+    pooling_ratio: Any,
+    pseudo_random: bool,
+    overlapping: bool,
+    key: jax.Array | None,
+    **seeds: Any,
+) -> Pooled:
+    ratios = shared.four_ratios(pooling_ratio)
+    return op(
+        value,
+        pooling_ratio=ratios,
+        pseudo_random=pseudo_random,
+        overlapping=overlapping,
+        key=key,
+        **seeds,
+    )
