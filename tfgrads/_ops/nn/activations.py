@@ -1,10 +1,12 @@
 """Elementwise activations, each with the Grad op that backpropagates through it."""
 
+import functools
+
 import jax
 import jax.numpy as jnp
 
 from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array
+from tfgrads._core.arguments import TensorLike, as_array, freeze
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
@@ -268,3 +270,21 @@ def softplus(features: TensorLike, name: str | None = None) -> jax.Array:
 def softsign(features: TensorLike, name: str | None = None) -> jax.Array:
     """features / (1 + |features|)."""
     return softsign_op(features, name=name)
+
+
+@functools.partial(jax.jit, static_argnums=1, inline=True)
+def _crelu(x: jax.Array, axis: int) -> jax.Array:
+    return relu_op(jnp.concatenate([x, -x], axis))
+
+
+@checks.public
+def crelu(features: TensorLike, axis: int = -1, name: str | None = None) -> jax.Array:
+    """relu(features) and relu(-features), joined along `axis`, which doubles in size."""
+    x = as_array("features", features)
+    checks.real("features", x)
+    return _crelu(x, checks.axis("axis", freeze("axis", axis), x.ndim))
+
+
+def crelu_v1(features: TensorLike, name: str | None = None, axis: int = -1) -> jax.Array:
+    """`nn.crelu`, with `name` before `axis`."""
+    return crelu(features, axis, name)

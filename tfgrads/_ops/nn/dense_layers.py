@@ -1,0 +1,42 @@
+"""The fully connected layers of TensorFlow 1."""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+
+from tfgrads._core import checks
+from tfgrads._core.arguments import TensorLike, as_arrays
+from tfgrads._ops.nn.activations import relu_op
+from tfgrads._ops.nn.bias_add import bias_add_op
+from tfgrads._ops.numerics import accumulator, widened
+
+
+@functools.partial(jax.jit, static_argnames="rectified")
+def _layer(x: jax.Array, weights: jax.Array, biases: jax.Array, rectified: bool) -> jax.Array:
+    checks.numeric("x", x)
+    checks.same_dtype(x=x, weights=weights, biases=biases)
+    checks.min_rank("x", x, 2)
+    checks.rank("weights", weights, 2)
+    rows, columns = x.shape[-1], weights.shape[1]
+    checks.shape("weights", weights, (rows, columns), f"a row per column of x {x.shape}")
+    checks.shape("biases", biases, (columns,), f"one entry per column of weights {weights.shape}")
+    product = jnp.matmul(x, weights, preferred_element_type=accumulator(x.dtype))
+    y = bias_add_op(product, widened(biases)).astype(x.dtype)
+    return relu_op(y) if rectified else y
+
+
+@checks.public
+def xw_plus_b(
+    x: TensorLike, weights: TensorLike, biases: TensorLike, name: str | None = None
+) -> jax.Array:
+    """x @ weights + biases, for shapes (batch, in), (in, out) and (out,)."""
+    return _layer(*as_arrays(x=x, weights=weights, biases=biases), rectified=False)
+
+
+@checks.public
+def relu_layer(
+    x: TensorLike, weights: TensorLike, biases: TensorLike, name: str | None = None
+) -> jax.Array:
+    """relu(x @ weights + biases), for shapes (batch, in), (in, out) and (out,)."""
+    return _layer(*as_arrays(x=x, weights=weights, biases=biases), rectified=True)

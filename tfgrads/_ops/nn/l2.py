@@ -1,0 +1,72 @@
+"""The Euclidean norm as a penalty and as a normaliser."""
+
+import functools
+from collections.abc import Sequence
+
+import jax
+import jax.numpy as jnp
+
+from tfgrads._core import checks
+from tfgrads._core.arguments import TensorLike, as_array
+from tfgrads._core.op import builtin_op
+from tfgrads._core.operation import Operation
+from tfgrads._core.registry import gradient_of
+from tfgrads._ops.math.axes import reduction_axes
+from tfgrads._ops.numerics import accumulator, widened
+from tfgrads._ops.renamed import either
+
+
+@builtin_op("L2Loss")
+def l2_loss_op(t: jax.Array) -> jax.Array:
+    """Σ t² / 2 over all elements, as a scalar."""
+    checks.floating("t", t)
+    x = widened(t)
+    return jnp.sum(x / 2 * x).astype(t.dtype)
+
+
+@gradient_of("L2Loss")
+def _l2_loss_gradient(op: Operation, grad: jax.Array) -> jax.Array:
+    return grad * op.inputs[0]
+
+
+def l2_loss(t: TensorLike, name: str | None = None) -> jax.Array:
+    """Σ t² / 2 over all elements, as a scalar."""
+    return l2_loss_op(t, name=name)
+
+
+@functools.partial(jax.jit, static_argnums=2)
+def _l2_normalize(values: jax.Array, epsilon: jax.Array, axes: tuple[int, ...]) -> jax.Array:
+    x = widened(values)
+    # Any scale gives the same result. This one keeps the squares and the gradient in range.
+    largest = jnp.max(jnp.abs(jax.lax.stop_gradient(x)), axes, keepdims=True, initial=0)
+    least_norm = jnp.sqrt(jnp.maximum(jax.lax.stop_gradient(epsilon), 0))
+    tiny = jnp.finfo(x.dtype).tiny
+    scale = 1 / jnp.clip(jnp.maximum(largest, least_norm), tiny, 1 / tiny)
+    x, floor = x * scale, epsilon * scale * scale
+    squares = jnp.sum((x * jnp.conj(x)).real, axes, keepdims=True)
+    return (x * jax.lax.rsqrt(jnp.where(squares < floor, floor, squares))).astype(values.dtype)
+
+
+@checks.public
+def l2_normalize(
+    x: TensorLike,
+    axis: int | Sequence[int] | None = None,
+    epsilon: TensorLike = 1e-12,
+    name: str | None = None,
+    dim: int | Sequence[int] | None = None,
+) -> jax.Array:
+    """x / sqrt(max(Σ |x|², epsilon)), without overflow.
+
+    Args:
+        x: Floats or complex numbers.
+        axis: The axis or axes to sum over; by default all.
+        epsilon: The least squared norm. It keeps the result and the gradient finite at zero.
+        name: A named scope for the op.
+        dim: An old name for `axis`.
+    """
+    values = as_array("x", x)
+    checks.inexact("x", values)
+    axes = reduction_axes("axis", either(axis=axis, dim=dim), values.ndim)
+    floor = as_array("epsilon", epsilon, accumulator(jnp.finfo(values.dtype).dtype))
+    checks.rank("epsilon", floor, 0)
+    return _l2_normalize(values, floor, axes)

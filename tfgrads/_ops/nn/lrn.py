@@ -1,0 +1,167 @@
+"""Local response normalisation: each channel is damped by the energy of its neighbours."""
+
+import dataclasses
+import functools
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+
+from tfgrads._core import checks
+from tfgrads._core.arguments import TensorLike
+from tfgrads._core.op import builtin_op
+from tfgrads._core.operation import Operation
+from tfgrads._core.registry import gradient_of
+from tfgrads._ops.numerics import widened
+
+
+@dataclasses.dataclass(frozen=True)
+class _Response:
+    """The attributes of y = x norm^-beta, where norm = bias + alpha Σ x² over a window."""
+
+    depth_radius: int
+    bias: float
+    alpha: float
+    beta: float
+
+    def __post_init__(self) -> None:
+        checks.whole_number("depth_radius", self.depth_radius, 0)
+        for argument in ("bias", "alpha", "beta"):
+            checks.number(argument, getattr(self, argument))
+
+    def neighbours(self, x: jax.Array) -> jax.Array:
+        """Sums each window without its centre. A running sum would lose what follows a peak."""
+        channels = x.shape[-1]
+        radius = min(self.depth_radius, channels - 1)
+        if radius <= 0:
+            return jnp.zeros_like(x)
+        padding = ((0, 0),) * 3 + ((radius, radius),)
+        sides = jax.lax.reduce_window(x, 0.0, jax.lax.add, (1, 1, 1, radius), (1,) * 4, padding)
+        return sides[..., :channels] + sides[..., radius + 1 :]
+
+
+class _Norms(NamedTuple):
+    """The terms of each norm, multiplied by `scale`² so that they cannot overflow.
+
+    Attributes:
+        scale: A power of two per pixel: 1, unless the pixel has a huge channel.
+        own: alpha x².
+        rest: The bias and the neighbours' terms.
+    """
+
+    scale: jax.Array
+    own: jax.Array
+    rest: jax.Array
+
+    @classmethod
+    def of(cls, x: jax.Array, response: _Response) -> "_Norms":
+        huge = 2.0 ** (jnp.finfo(x.dtype).maxexp * 3 // 8)
+        largest = jnp.max(jnp.abs(jax.lax.stop_gradient(x)), -1, keepdims=True, initial=0)
+        scale = jnp.where(largest > huge, 1 / huge, jnp.ones_like(largest))
+        squares = jnp.square(x * scale)
+        rest = response.bias * scale**2 + response.alpha * response.neighbours(squares)
+        return cls(scale, response.alpha * squares, rest)
+
+    @property
+    def total(self) -> jax.Array:
+        return self.own + self.rest
+
+    def damped(self, x: jax.Array, beta: float) -> jax.Array:
+        """x norm^-beta, by way of norm^-1/2, which is in range when the norm itself is not."""
+        inverse_root = jax.lax.rsqrt(self.total) * self.scale
+        if beta == 0.5:
+            return x * inverse_root
+        extra = jnp.sqrt(inverse_root) if beta == 0.75 else inverse_root ** (2.0 * beta - 1)
+        return x * inverse_root * extra
+
+
+def _forward(image: jax.Array, response: _Response) -> jax.Array:
+    x = widened(image)
+    return _Norms.of(x, response).damped(x, response.beta).astype(image.dtype)
+
+
+def _backward(grad: jax.Array, image: jax.Array, response: _Response) -> jax.Array:
+    """The gradient from the input alone. A channel's two effects on itself are combined exactly."""
+    x, alpha, beta = widened(image), response.alpha, response.beta
+    norms = _Norms.of(x, response)
+    damped = norms.damped(widened(grad), beta)
+    direct = damped * ((norms.rest + (1 - 2 * beta) * norms.own) / norms.total)
+    through_neighbours = x * norms.scale**2 * response.neighbours(damped * x / norms.total)
+    return (direct - 2 * alpha * beta * through_neighbours).astype(image.dtype)
+
+
+def _backward_from_output(
+    grad: jax.Array, image: jax.Array, output: jax.Array, response: _Response
+) -> jax.Array:
+    g, x, y = widened(grad), widened(image), widened(output)
+    norms = _Norms.of(x, response)
+    pull = g * y / norms.total
+    through_norms = x * norms.scale**2 * (pull + response.neighbours(pull))
+    direct = norms.damped(g, response.beta)
+    return (direct - 2 * response.alpha * response.beta * through_norms).astype(image.dtype)
+
+
+@builtin_op("LRN")
+def lrn_op(
+    input: jax.Array, *, depth_radius: int = 5, bias: float = 1, alpha: float = 1, beta: float = 0.5
+) -> jax.Array:
+    """input / (bias + alpha Σ input²)^beta, summing the channels within `depth_radius`.
+
+    `input` is NHWC. `alpha` is not divided by the size of the window.
+    """
+    checks.floating("input", input)
+    checks.rank("input", input, 4)
+    return _forward(input, _Response(depth_radius, bias, alpha, beta))
+
+
+@gradient_of("LRN")
+def _lrn_gradient(op: Operation, grad: jax.Array) -> jax.Array:
+    return _backward(grad, op.inputs[0], _Response(**op.attrs))
+
+
+@builtin_op("LRNGrad")
+def lrn_grad(
+    input_grads: jax.Array,
+    input_image: jax.Array,
+    output_image: jax.Array,
+    *,
+    depth_radius: int = 5,
+    bias: float = 1,
+    alpha: float = 1,
+    beta: float = 0.5,
+) -> jax.Array:
+    """Backpropagates `input_grads` through LRN, trusting `output_image` to be its output."""
+    checks.floating("input_grads", input_grads)
+    checks.rank("input_grads", input_grads, 4)
+    checks.same_dtype(input_grads=input_grads, input_image=input_image, output_image=output_image)
+    checks.shape("input_image", input_image, input_grads.shape, "like input_grads")
+    checks.shape("output_image", output_image, input_grads.shape, "like input_grads")
+    response = _Response(depth_radius, bias, alpha, beta)
+    return _backward_from_output(input_grads, input_image, output_image, response)
+
+
+@gradient_of("LRNGrad")
+def _lrn_grad_gradient(op: Operation, grad: jax.Array) -> tuple[jax.Array, ...]:
+    backward = functools.partial(_backward_from_output, response=_Response(**op.attrs))
+    return jax.vjp(backward, *op.inputs)[1](grad)
+
+
+def local_response_normalization(
+    input: TensorLike,
+    depth_radius: int = 5,
+    bias: float = 1,
+    alpha: float = 1,
+    beta: float = 0.5,
+    name: str | None = None,
+) -> jax.Array:
+    """input / (bias + alpha Σ input²)^beta, summing over nearby channels.
+
+    Args:
+        input: Floats of shape (batch, height, width, channels).
+        depth_radius: How many channels on each side belong to the window.
+        bias: Keeps the divisor above zero.
+        alpha: The weight of the sum. Unlike PyTorch's, it is not divided by the window's size.
+        beta: The exponent.
+        name: A named scope for the op.
+    """
+    return lrn_op(input, depth_radius=depth_radius, bias=bias, alpha=alpha, beta=beta, name=name)
