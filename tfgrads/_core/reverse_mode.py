@@ -27,12 +27,9 @@ def differentiable(
     """Returns `forward` with `backward` as its gradient, in both modes and to any order."""
 
     def primal(*inputs: jax.Array) -> Results:
-        results = forward(*inputs)
-        leaves, tree = jax.tree.flatten(results)
-        if len(inputs) == 1 and len(leaves) == 1:
-            return results
-        # Under vmap the derivative is batched whenever an input is, so each output must be too,
-        # even one that does not depend on that input.
+        leaves, tree = jax.tree.flatten(forward(*inputs))
+        # Under vmap the derivative is batched along axis 0 whenever an input is batched. JAX needs
+        # the same of each output, even one that does not depend on that input.
         return tree.unflatten(sealed(lambda *all: all[: len(leaves)], *leaves, *inputs))
 
     def fwd(*arguments: Any) -> tuple[Results, Any]:

@@ -79,11 +79,13 @@ class Regions:
             first = step(k, first)
         return first
 
-    def run(self, kernel: str, definition: Callable[..., Any], *arrays: jax.Array) -> Any:
+    def run(
+        self, kernel: str, definition: Callable[..., Any], *arrays: jax.Array, when: bool = True
+    ) -> Any:
         """`arrays` are a pooled or unpooled image, perhaps the winners, then the bounds."""
         batch, _, _, channels = arrays[0].shape
         sizes = (batch, *self.size, channels, arrays[-4].size, arrays[-2].size, self.stride)
-        return _native.accelerated(kernel, definition, *arrays, sizes=sizes)
+        return _native.accelerated(kernel, definition, *arrays, sizes=sizes, when=when)
 
 
 def _on(axis: int, vector: jax.Array) -> jax.Array:
@@ -216,7 +218,7 @@ def averages(regions: Regions, x: jax.Array, bounds: Bounds) -> jax.Array:
             x.dtype
         )
 
-    return regions.run("average_pool", definition, x, *bounds)
+    return regions.run("average_pool", definition, x, *bounds, when=regions.largest_area <= 256)
 
 
 def spread_averages(regions: Regions, grad: jax.Array, bounds: Bounds) -> jax.Array:

@@ -70,7 +70,10 @@ def _is_label(logits: jax.Array, labels: jax.Array) -> jax.Array:
 def _row_sums(logits: jax.Array, labels: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
     logits, is_label = widened(logits), _is_label(logits, labels)
     largest = logits.max(-1)
-    at_label = jnp.where(is_label, logits, 0).sum(-1)  # A gather would collect sharded classes.
+    if jax.typeof(logits).sharding.spec[-1] is None:
+        at_label = jnp.take_along_axis(logits, labels[..., None], -1, mode="clip")[..., 0]
+    else:  # JAX does not gather along an explicitly sharded axis.
+        at_label = jnp.where(is_label, logits, 0).sum(-1)
     others = jnp.where(is_label, 0, exp_difference(logits, largest[..., None])).sum(-1)
     valid = (labels >= 0) & (labels < logits.shape[-1])
     return largest, jnp.where(valid, at_label, jnp.nan), others
@@ -106,6 +109,7 @@ def _scaled_backprop(
         others: jax.Array,
         weight: jax.Array,
     ) -> jax.Array:
+        largest = jax.lax.optimization_barrier(largest)  # Or XLA keeps the forward pass's terms.
         terms = exp_difference(widened(logits), largest[..., None])
         terms = jnp.where(_is_label(logits, labels), -others[..., None], terms)
         return (weight[..., None] * terms).astype(logits.dtype)

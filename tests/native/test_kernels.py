@@ -1,0 +1,71 @@
+"""The kernels against the XLA definitions. CI also runs this file under the sanitizers."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+
+from tests.native.programs import PROGRAMS, forward_and_backward
+from tests.support import assert_close, normal
+from tfgrads._native import dispatch, library
+
+pytestmark = pytest.mark.skipif(not library.instruction_sets(), reason="the kernels are not built")
+# With only two or three elements a channel, batch norm's gradient is all cancellation.
+shapes = st.tuples(st.integers(1, 3), st.integers(4, 12), st.integers(4, 12), st.integers(1, 140))
+
+
+def check(program, x, tolerance):
+    with dispatch.selected(None):
+        want = jax.jit(program)(x)
+    for instruction_set in library.instruction_sets():
+        with dispatch.selected(instruction_set):
+            assert_close(jax.jit(program)(x), want, tolerance)
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+@settings(max_examples=2)
+@given(shapes)
+@example((3, 41, 37, 67))  # Several tasks, and a partial vector.
+@example((2, 7, 7, 3))
+@example((0, 3, 3, 3))
+def test_any_shape(name, shape):
+    check(forward_and_backward(name), normal(*shape), 1e-5)
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_bfloat16_under_vmap(name):
+    x = normal(3, 1, 9, 7, 37).astype(jnp.bfloat16)
+    check(jax.vmap(forward_and_backward(name)), x, 2**-7)
+
+
+def raw_call(kernel, results, *arrays, sizes):
+    """Calls each build of a kernel with no checks in front of it."""
+    for instruction_set in library.instruction_sets():
+        call = jax.ffi.ffi_call(library.target(instruction_set, kernel), results)
+        attributes = {"sizes": np.int64(sizes), "numbers": np.zeros(1), "kernel": kernel}
+        with jax.default_device(jax.devices("cpu")[0]):
+            yield call(*arrays, elements=np.int64(arrays[0].size), **attributes)
+
+
+@pytest.mark.parametrize("label", [-(2**31), -1, 5, 2**31 - 1])
+def test_kernels_check_their_labels(label):
+    logits, labels, row = normal(1, 5), np.int32([label]), np.ones(1, np.float32)
+    for _, *results in raw_call("cross_entropy_sums", [row] * 3, logits, labels, sizes=(1, 5)):
+        assert np.isnan(results).all()
+    for grad in raw_call(
+        "cross_entropy_backward", logits, logits, labels, row, row, row, sizes=(1, 5)
+    ):
+        assert np.isnan(grad).all()
+
+
+@pytest.mark.parametrize(
+    ("top", "bottom"), [([0, 9], [2, 12]), ([2, 0], [4, 2]), ([-9, 0], [-1, 4])]
+)
+def test_kernels_check_their_bounds(top, bottom):
+    bounds = np.int32([top, bottom, [-(2**31), 2], [2, 2**31 - 1]])
+    x, y = normal(1, 4, 4, 3), normal(1, 2, 2, 3)
+    for kernel, source, result in (("average_pool", x, y), ("average_pool_backward", y, x)):
+        for got in raw_call(kernel, result, source, *bounds, sizes=(1, 4, 4, 3, 2, 2, 2)):
+            assert np.isnan(got).all()

@@ -1,0 +1,143 @@
+// Walks an array of shape [before, channels, after]: first to sum per channel, then to update it.
+#pragma once
+
+#include <array>
+#include <numeric>
+
+#include "simd.h"
+
+namespace tfgrads {
+
+// A run of vectors whose lanes all belong to the same channels. Per-channel values are kept in
+// tables, laid out so that the vector at `slot` matches those lanes.
+struct Strip {
+  Index offset, stride, vectors, slot;
+};
+
+class Channels {
+ public:
+  // Short enough for float sums along a strip to lose next to nothing.
+  static constexpr Index kStripVectors = 8;
+
+  explicit Channels(const Call& call)
+      : threads_(call.threads),
+        before_(call.size(0)),
+        channels_(call.size(1)),
+        after_(call.size(2)) {
+    // A few channels that do not fill whole vectors repeat within a longer row that does.
+    const Index period = channels_ * after_;
+    width_ = period < 16 * kLanes ? std::lcm<Index>(period, kLanes) : period;
+  }
+
+  Index count() const { return channels_; }
+  Index elements() const { return before_ * channels_ * after_; }
+  Index per_channel() const { return before_ * after_; }
+  Index first_element(Index channel) const { return channel * after_; }
+
+  std::vector<float> table() const { return std::vector<float>(slots()); }
+
+  void set(std::vector<float>& table, Index channel, float value) const {
+    for_slots(channel, [&](Index slot) { table[slot] = value; });
+  }
+
+  // Calls sum(strip, lanes), which returns N Wides; then finish(channel, N totals) for each
+  // channel; then update(strip, lanes), unless that is nullptr.
+  template <std::size_t N, class Sum, class Finish, class Update>
+  void run(Sum sum, Finish finish, Update update) const {
+    constexpr bool kUpdates = !std::is_null_pointer_v<Update>;
+    const Index slots = this->slots(), rows = ceil_div(elements(), width_);
+    // Each chunk has totals of its own, so their number must not depend on the threads.
+    const Index wanted = std::clamp<Index>(std::min(elements() / kTaskElements, rows / 32), 1, 32);
+    const Index chunk_rows = ceil_div(ceil_div(rows, wanted), kStripVectors) * kStripVectors;
+    const Index chunks = by_plane() ? 1 : ceil_div(rows, chunk_rows);
+    std::vector<double> partial(chunks * N * slots);
+
+    const auto summing = [&](Index chunk) {
+      return [&, totals = &partial[chunk * N * slots]](Strip strip, auto lanes) TFGRADS_INLINE {
+        const std::array<Wide, N> sums = sum(strip, lanes);
+        unrolled<N>([&](int k) { sums[k].add_to(totals + k * slots + strip.slot); });
+      };
+    };
+    const auto finishing = [&](Index channel) {
+      std::array<double, N> totals{};
+      for_slots(channel, [&](Index slot) {
+        for (std::size_t k = 0; k < N; ++k) totals[k] += partial[k * slots + slot];
+      });
+      finish(channel, totals);
+    };
+
+    if (by_plane()) {  // A channel is still in the cache when its update starts.
+      return threads_.split(channels_, per_channel(), [&](Index begin, Index end) {
+        walk_planes(begin, end, summing(0));
+        for (Index channel = begin; channel < end; ++channel) finishing(channel);
+        if constexpr (kUpdates) walk_planes(begin, end, update);
+      });
+    }
+    threads_.run(chunks, [&](Index i) { walk_rows(i * chunk_rows, chunk_rows, summing(i)); });
+    for (Index chunk = 1; chunk < chunks; ++chunk) {
+      for (Index i = 0; i < Index(N) * slots; ++i) partial[i] += partial[chunk * N * slots + i];
+    }
+    for (Index channel = 0; channel < channels_; ++channel) finishing(channel);
+    if constexpr (kUpdates) {  // Backwards, since the last chunks are still in the cache.
+      threads_.run(chunks,
+                   [&](Index i) { walk_rows((chunks - 1 - i) * chunk_rows, chunk_rows, update); });
+    }
+  }
+
+ private:
+  bool by_plane() const { return after_ >= 2 * kLanes; }
+  Index slots() const { return kLanes * (by_plane() ? channels_ : ceil_div(width_, kLanes)); }
+
+  template <class Body>
+  void for_slots(Index channel, Body body) const {
+    if (by_plane()) return unrolled<kLanes>([&](int lane) { body(channel * kLanes + lane); });
+    for (Index start = channel * after_; start < width_; start += channels_ * after_) {
+      for (Index slot = start; slot < start + after_; ++slot) body(slot);
+    }
+  }
+
+  template <class Body>
+  void walk_rows(Index first_row, Index rows, Body body) const {
+    const Index width = width_, whole_rows = elements() / width;
+    const Index end = std::min(first_row + rows, whole_rows);
+    const auto tile = [&](Index row, Index height, Index columns) TFGRADS_INLINE {
+      for_vectors(columns, [&](Index column, auto lanes) TFGRADS_INLINE {
+        body(Strip{row * width + column, width, height, column}, lanes);
+      });
+    };
+    Index row = first_row;
+    for (; row + kStripVectors <= end; row += kStripVectors) tile(row, kStripVectors, width);
+    for (; row < first_row + rows && row * width < elements(); ++row) {
+      tile(row, 1, std::min(width, elements() - row * width));
+    }
+  }
+
+  template <class Body>
+  void walk_planes(Index begin, Index end, Body body) const {
+    const Index after = after_, whole = after / kLanes;
+    for (Index example = 0; example < before_; ++example) {
+      for (Index channel = begin; channel < end; ++channel) {
+        const Index plane = (example * channels_ + channel) * after, slot = channel * kLanes;
+        Index i = 0;
+        for (; i + kStripVectors <= whole; i += kStripVectors) {
+          body(Strip{plane + i * kLanes, kLanes, kStripVectors, slot}, Full{});
+        }
+        if (i < whole) body(Strip{plane + i * kLanes, kLanes, whole - i, slot}, Full{});
+        if (const int rest = after % kLanes) {
+          body(Strip{plane + whole * kLanes, kLanes, 1, slot}, Part{rest});
+        }
+      }
+    }
+  }
+
+  Threads threads_;
+  Index before_, channels_, after_, width_;
+};
+
+// Calls body(offset) for each vector of the strip.
+template <class Body>
+TFGRADS_INLINE inline void along(Strip strip, Body body) {
+  for (Index k = 0; k < strip.vectors; ++k) body(strip.offset + k * strip.stride);
+}
+
+}  // namespace tfgrads

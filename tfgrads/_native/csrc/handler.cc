@@ -1,0 +1,173 @@
+// The one FFI handler: it decodes XLA's call, and runs the named kernel on XLA's thread pool.
+#include <atomic>
+#include <exception>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <thread>
+
+#include "call.h"
+
+#pragma GCC visibility push(default)
+extern "C" {
+struct XLA_FFI_Error;
+struct XLA_FFI_CallFrame;
+XLA_FFI_Error* tfgrads_run(XLA_FFI_CallFrame* frame);
+int tfgrads_supports(const char* instruction_set);
+}
+#pragma GCC visibility pop
+
+#include "xla/ffi/api/ffi.h"
+
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
+
+namespace ffi = xla::ffi;
+
+namespace tfgrads {
+namespace {
+
+std::map<std::string, std::pair<Kernel, Kernel>, std::less<>>& kernels() {
+  static std::map<std::string, std::pair<Kernel, Kernel>, std::less<>> by_name;
+  return by_name;
+}
+
+// Tasks that threads claim one by one. A worker that starts late finds none left, and so never
+// touches `task`, which lives on the caller's stack.
+struct Job {
+  Job(Index count, const std::function<void(Index)>& task) : count(count), task(task) {}
+
+  void work() {
+    for (Index i; (i = claimed.fetch_add(1, std::memory_order_relaxed)) < count;) {
+      try {
+        task(i);
+      } catch (...) {
+        if (!failed.exchange(true)) error = std::current_exception();
+      }
+      finished.fetch_add(1, std::memory_order_release);
+    }
+  }
+
+  const Index count;
+  const std::function<void(Index)>& task;
+  std::atomic<Index> claimed{0}, finished{0};
+  std::atomic<bool> failed{false};
+  std::exception_ptr error;
+};
+
+Buffer decode(const ffi::AnyBuffer& buffer) {
+  const ffi::DataType dtype = buffer.element_type();
+  const Type type = dtype == ffi::F32    ? Type::kFloat
+                    : dtype == ffi::BF16 ? Type::kBFloat16
+                    : dtype == ffi::S32  ? Type::kInt32
+                    : dtype == ffi::U8   ? Type::kByte
+                                         : Type::kOther;
+  return {static_cast<char*>(buffer.untyped_data()), type, Index(buffer.element_count()),
+          Index(ffi::ByteWidth(dtype))};
+}
+
+// By default glibc maps a large buffer afresh on each call, and faulting it in 4 KiB at a time can
+// take longer than the kernel.
+void prefer_huge_pages([[maybe_unused]] const Buffer& buffer) {
+#ifdef MADV_HUGEPAGE
+  constexpr std::uintptr_t kHugePage = 2 << 20;
+  const auto data = reinterpret_cast<std::uintptr_t>(buffer.data);
+  const std::uintptr_t begin = (data + kHugePage - 1) & -kHugePage;
+  const std::uintptr_t end = (data + buffer.elements * buffer.element_bytes) & -kHugePage;
+  if (begin + kHugePage < end) madvise(reinterpret_cast<void*>(begin), end - begin, MADV_HUGEPAGE);
+#endif
+}
+
+// Under vmap every buffer holds `examples` calls' worth of data.
+void run_examples(Kernel kernel, const Call& call, Index examples, Index elements) {
+  const auto run = [&](Index begin, Index end, Threads threads) {
+    Call one = call;
+    one.threads = threads;
+    for (Index example = begin; example < end; ++example) {
+      for (auto buffers : {&Call::inputs, &Call::outputs}) {
+        for (std::size_t i = 0; i < (one.*buffers).size(); ++i) {
+          Buffer& buffer = (one.*buffers)[i] = (call.*buffers)[i];
+          buffer.elements /= examples;
+          buffer.data += example * buffer.elements * buffer.element_bytes;
+        }
+      }
+      kernel(one);
+    }
+  };
+  if (examples < 8 && elements > 4 * kTaskElements) return run(0, examples, call.threads);
+  call.threads.split(examples, elements,
+                     [&](Index begin, Index end) { run(begin, end, Threads()); });
+}
+
+ffi::Error handle(ffi::ThreadPool pool, std::string_view name, Index elements,
+                  ffi::Span<const Index> sizes, ffi::Span<const double> numbers,
+                  ffi::RemainingArgs inputs, ffi::RemainingRets outputs) try {
+  const auto found = kernels().find(name);
+  if (found == kernels().end()) throw std::invalid_argument("no such kernel; reinstall tfgrads");
+  Call call{{}, {}, {sizes.begin(), sizes.end()}, {numbers.begin(), numbers.end()}, Threads(&pool)};
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    call.inputs.push_back(decode(*inputs.get<ffi::AnyBuffer>(i)));
+  }
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    call.outputs.push_back(decode(**outputs.get<ffi::AnyBuffer>(i)));
+    prefer_huge_pages(call.outputs.back());
+  }
+  const Buffer& first = call.inputs.at(0);
+  const Kernel kernel = first.type == Type::kBFloat16 ? found->second.second : found->second.first;
+  if (first.elements == elements) {
+    kernel(call);
+  } else if (elements > 0) {
+    run_examples(kernel, call, first.elements / elements, elements);
+  }
+  return ffi::Error::Success();
+} catch (const std::exception& error) {
+  return ffi::Error::Internal("tfgrads kernel " + std::string(name) + ": " + error.what());
+}
+
+}  // namespace
+
+bool register_kernel(const char* name, Kernel for_float, Kernel for_bfloat16) {
+  return kernels().emplace(name, std::pair(for_float, for_bfloat16)).second;
+}
+
+void Threads::run(Index count, const std::function<void(Index)>& task) const {
+  auto* pool = static_cast<ffi::ThreadPool*>(pool_);
+  const Index threads = pool && count > 1 ? std::min(count, pool->num_threads()) : 1;
+  if (threads <= 1) {
+    for (Index i = 0; i < count; ++i) task(i);
+    return;
+  }
+  const auto job = std::make_shared<Job>(count, task);
+  for (Index i = 1; i < threads; ++i) pool->Schedule([job] { job->work(); });
+  // The caller works too, and then waits only for tasks that are running. So a busy pool cannot
+  // deadlock it.
+  job->work();
+  while (job->finished.load(std::memory_order_acquire) < count) std::this_thread::yield();
+  if (job->error) std::rethrow_exception(job->error);
+}
+
+}  // namespace tfgrads
+
+XLA_FFI_DEFINE_HANDLER_SYMBOL(tfgrads_run, tfgrads::handle,
+                              ffi::Ffi::Bind()
+                                  .Ctx<ffi::ThreadPool>()
+                                  .Attr<std::string_view>("kernel")
+                                  .Attr<std::int64_t>("elements")
+                                  .Attr<ffi::Span<const std::int64_t>>("sizes")
+                                  .Attr<ffi::Span<const double>>("numbers")
+                                  .RemainingArgs()
+                                  .RemainingRets());
+
+int tfgrads_supports(const char* instruction_set) {
+  const std::string_view name = instruction_set;
+#ifdef __x86_64__
+  if (name == "avx2") return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+  if (name == "avx512") {
+    return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+           __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+  }
+#endif
+  return name == "baseline";
+}
