@@ -50,7 +50,9 @@ PAIRS = [
         nn.sigmoid_cross_entropy_with_logits,
         _sigmoid_cross_entropy,
     ),
-    Pair("lrn", _ACTIVATIONS, lambda x: nn.lrn(x, 2, 1, 1e-4, 0.75), _lrn),
+    Pair(
+        "lrn", _ACTIVATIONS, lambda x: nn.lrn(x, 2, 1, 1e-4, 0.75), _lrn, f"{_RANGE}, and {_TINY}"
+    ),
     Pair("l2_loss", [_LOGITS], nn.l2_loss, lambda x: jnp.sum(x * x) / 2),
     Pair(
         "l2_normalize",

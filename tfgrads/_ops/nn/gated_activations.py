@@ -1,4 +1,7 @@
-"""Activations that multiply their input by a smooth gate between 0 and 1."""
+"""Activations that multiply their input by a smooth gate between 0 and 1.
+
+Their slopes are written out, so that the backward pass is one loop over the input.
+"""
 
 import functools
 import math
@@ -11,25 +14,53 @@ from tfgrads._core.arguments import TensorLike, as_array
 from tfgrads._ops.math.broadcasting import common_shape
 from tfgrads._ops.numerics import accumulator, widened
 
-_GELU_SATURATES = 40  # Beyond this the gate is exactly 0 or 1, in float64 too.
+_SATURATED = 1000.0  # Beyond this every gate is exactly 0 or 1, in float64 too.
+_LINEAR, _CUBIC = math.sqrt(8 / math.pi), math.sqrt(8 / math.pi) * 0.044715
 
 
-def _sigmoid(x: jax.Array) -> jax.Array:
-    """Unlike `lax.logistic`, whose slope s (1 - s) cancels, this keeps its digits in both tails."""
+def _bounded(x: jax.Array) -> jax.Array:
+    """Keeps a closed gate, or its vanishing slope, from meeting an infinity."""
+    return jnp.clip(x, -_SATURATED, _SATURATED)
+
+
+def _sigmoid_and_slope(x: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """The usual slope s (1 - s) cancels above zero; this keeps its digits in both tails."""
     decay = jnp.exp(jnp.where(x < 0, x, -x))
-    return jnp.where(x < 0, decay, 1) / (1 + decay)
+    larger = 1 / (1 + decay)
+    return jnp.where(x < 0, decay, 1) * larger, decay * larger * larger
+
+
+def _normal_cdf(x: jax.Array) -> jax.Array:
+    return jax.lax.erfc(-x * math.sqrt(0.5)) / 2
+
+
+def _normal_logit(x: jax.Array) -> jax.Array:
+    """Its sigmoid is the tanh approximation of `_normal_cdf`, without the cancellation."""
+    return x * (_LINEAR + _CUBIC * x * x)
+
+
+@functools.partial(jax.custom_jvp, nondiff_argnums=(0,))
+def _wide_gelu(approximate: bool, x: jax.Array) -> jax.Array:
+    gate = jax.lax.logistic(_normal_logit(x)) if approximate else _normal_cdf(_bounded(x))
+    return jnp.maximum(x, -_SATURATED) * gate
+
+
+@_wide_gelu.defjvp
+def _gelu_jvp(
+    approximate: bool, inputs: tuple[jax.Array], tangents: tuple[jax.Array]
+) -> tuple[jax.Array, jax.Array]:
+    x = _bounded(*inputs)
+    if approximate:
+        gate, slope = _sigmoid_and_slope(_normal_logit(x))
+        slope = slope * (_LINEAR + 3 * _CUBIC * x * x)
+    else:
+        gate, slope = _normal_cdf(x), jnp.exp(-x * x / 2) / math.sqrt(2 * math.pi)
+    return _wide_gelu(approximate, *inputs), tangents[0] * (gate + x * slope)
 
 
 @functools.partial(jax.jit, static_argnums=1)
 def _gelu(features: jax.Array, approximate: bool) -> jax.Array:
-    wide = widened(features)
-    saturated = jnp.abs(wide) > _GELU_SATURATES
-    x = jnp.where(saturated, 0, wide)
-    if approximate:  # (1 + tanh(u)) / 2 is sigmoid(2u), which does not cancel below zero.
-        gate = jax.lax.logistic(math.sqrt(8 / math.pi) * (x + 0.044715 * x**3))
-    else:
-        gate = jax.lax.erfc(-x * math.sqrt(0.5)) / 2
-    return jnp.where(saturated, jnp.maximum(wide, 0), x * gate).astype(features.dtype)
+    return _wide_gelu(approximate, widened(features)).astype(features.dtype)
 
 
 @checks.public
@@ -48,13 +79,27 @@ def gelu(features: TensorLike, approximate: bool = False, name: str | None = Non
     return _gelu(x, bool(approximate))
 
 
+@jax.custom_jvp
+def _wide_silu(x: jax.Array, beta: jax.Array) -> jax.Array:
+    logit = beta * x
+    return jnp.where(logit < -_SATURATED, 0, x) * jax.lax.logistic(logit)
+
+
+@_wide_silu.defjvp
+def _silu_jvp(
+    inputs: tuple[jax.Array, ...], tangents: tuple[jax.Array, ...]
+) -> tuple[jax.Array, jax.Array]:
+    (x, beta), (x_tangent, beta_tangent) = inputs, tangents
+    logit = _bounded(beta * x)
+    gate, slope = _sigmoid_and_slope(logit)
+    finite = jnp.where(jnp.isinf(x), 0, x)
+    tangent = x_tangent * (gate + logit * slope) + beta_tangent * (finite * slope * finite)
+    return _wide_silu(x, beta), tangent
+
+
 @jax.jit
 def _silu(features: jax.Array, beta: jax.Array) -> jax.Array:
-    wide = widened(features)
-    infinite = jnp.isinf(wide)
-    x = jnp.where(infinite, 0, wide)
-    limit = jnp.where(beta * wide < 0, 0, wide)
-    return jnp.where(infinite, limit, x * _sigmoid(beta * x)).astype(features.dtype)
+    return _wide_silu(widened(features), beta).astype(features.dtype)
 
 
 @checks.public

@@ -32,7 +32,9 @@ def _merged(a: jax.Array, b: jax.Array) -> jax.Array:
 
 def _pools(row: jax.Array) -> tuple[jax.Array, jax.Array]:
     """A stack of the row's pools, from the left, and the position of its top."""
-    singles = jnp.stack([row, jnp.zeros_like(row), jnp.ones_like(row)], -1)
+    singles = jnp.where(
+        np.array([True, False, False]), row[:, None], np.array([0, 0, 1], row.dtype)
+    )
 
     def step(_: int, state: tuple[jax.Array, ...]) -> tuple[jax.Array, ...]:
         """Merges the current pool into the one before if it is higher, or else opens the next."""

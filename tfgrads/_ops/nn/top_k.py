@@ -30,8 +30,19 @@ def _check_count(argument: str, count: int, most: int, input: jax.Array) -> None
 def _largest(x: jax.Array, k: int) -> tuple[jax.Array, jax.Array]:
     if jnp.issubdtype(x.dtype, jnp.floating):
         x = jnp.where(jnp.isnan(x), jnp.nan, x)  # XLA ranks a NaN with its sign bit set lowest.
-    values, indices = jax.lax.top_k(x, k)
-    return values, indices
+
+    def search(x: jax.Array) -> Any:
+        return tuple(jax.lax.top_k(x, k))
+
+    sharding = jax.typeof(x).sharding
+    if not any(sharding.spec) or sharding.spec[-1]:
+        return search(x)
+    return jax.shard_map(  # XLA would gather every row on every device.
+        search,
+        mesh=sharding.mesh,
+        out_specs=sharding.spec,
+        axis_names=set(sharding.mesh.explicit_axes),
+    )(x)
 
 
 def _top_k(input: jax.Array, k: int, sorted: bool, index_type: Any) -> tuple[jax.Array, jax.Array]:
@@ -137,7 +148,7 @@ def nth_element(input: jax.Array, n: int, *, reverse: bool = False) -> jax.Array
     checks.min_rank("input", input, 1)
     _check_count("n", n, input.shape[-1] - 1, input)
     checks.flags(reverse=reverse)
-    return _largest(input, n + 1 if reverse else input.shape[-1] - n)[0][..., -1]
+    return jnp.sort(input, stable=False)[..., -1 - n if reverse else n]
 
 
 @gradient_of("NthElement")
