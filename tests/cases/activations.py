@@ -6,18 +6,12 @@ _X = sample(3, 7) * 4  # On both sides of 0 and of 6.
 _NONE = np.zeros((0, 7))
 
 
-def _softsign_grad(tf, gradients, features):
-    """TensorFlow's op has no gradient."""
-    return gradients / (1 + tf.abs(features)) ** 2
-
-
-def _pair(op, given="features", oracle=None):
+def _pair(op, given="features"):
     return [
         Case(op, {"features": _X}, empty={"features": _NONE}),
         Case(
             f"{op}Grad",
             {"gradients": sample(3, 7, seed=1), given: _X},
-            oracle=oracle,
             empty={"gradients": _NONE, given: _NONE},
         ),
     ]
@@ -30,5 +24,5 @@ CASES = [
     *_pair("Elu", "outputs"),
     *_pair("Selu", "outputs"),
     *_pair("Softplus"),
-    *_pair("Softsign", oracle=_softsign_grad),
+    *_pair("Softsign"),
 ]

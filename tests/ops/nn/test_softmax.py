@@ -148,6 +148,12 @@ def test_gradients_return_to_broadcast_inputs(shapes):
     jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, 1e-6, 1e-6, strict=True), got, want)
 
 
+def test_the_raw_op_takes_any_rank():
+    for shape in [(2,), (1, 1, 2)]:
+        loss, _ = raw_ops.SoftmaxCrossEntropyWithLogits(np.zeros(shape), np.full(shape, 0.5))
+        assert_close(loss, np.full(shape[:-1], np.log(2)))
+
+
 def test_labels_of_another_dtype():
     loss = cross_entropy(np.array([1, 0]), np.float16([1, 2]))
     assert loss.dtype == np.float16
