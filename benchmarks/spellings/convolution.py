@@ -6,7 +6,9 @@ from benchmarks.spellings.pair import Pair
 from tfgrads import nn
 
 
-def _plain(x, w, stride=1, dilation=1, layout="NHWC"):
+def _plain(
+    x: jax.Array, w: jax.Array, stride: int = 1, dilation: int = 1, layout: str = "NHWC"
+) -> jax.Array:
     rank = x.ndim - 2
     return jax.lax.conv_general_dilated(
         x,
@@ -19,11 +21,18 @@ def _plain(x, w, stride=1, dilation=1, layout="NHWC"):
     )
 
 
-def _plain_depthwise(x, w):
+def _plain_depthwise(x: jax.Array, w: jax.Array) -> jax.Array:
     return _plain(x, w.reshape(*w.shape[:2], 1, -1))
 
 
-def _pair(name, input_shape, filter_shape, stride=1, dilation=1, layout="NHWC"):
+def _pair(
+    name: str,
+    input_shape: tuple[int, ...],
+    filter_shape: tuple[int, ...],
+    stride: int = 1,
+    dilation: int = 1,
+    layout: str = "NHWC",
+) -> Pair:
     return Pair(
         name,
         [input_shape, filter_shape],

@@ -31,21 +31,21 @@ class _Attributes:
         checks.numeric("input", input)
         checks.same_dtype(input=input, filter=filter)
         conv = self._checked(Names(), input.shape, filter.shape)
-        return passes.forward(conv, input, filter.reshape(conv.filter_shape))
+        return passes.forward(conv, input, passes.reshaped_filter(filter, conv.filter_shape))
 
     def backprop_input(self, input_sizes: Any, filter: jax.Array, grad: jax.Array) -> jax.Array:
         checks.numeric("filter", filter)
         checks.same_dtype(filter=filter, out_backprop=grad)
         input_shape = input_shape_from("input_sizes", input_sizes, self.layout)
         conv = self._checked(Names(input="input_sizes"), input_shape, filter.shape, grad.shape)
-        return passes.input_gradient(conv, filter.reshape(conv.filter_shape), grad)
+        return passes.input_gradient(conv, passes.reshaped_filter(filter, conv.filter_shape), grad)
 
     def backprop_filter(self, input: jax.Array, filter_sizes: Any, grad: jax.Array) -> jax.Array:
         checks.numeric("input", input)
         checks.same_dtype(input=input, out_backprop=grad)
         integers("filter_sizes", filter_sizes, self.layout.rank, 0, "one per axis of the filter")
         conv = self._checked(Names(filter="filter_sizes"), input.shape, filter_sizes, grad.shape)
-        return passes.filter_gradient(conv, input, grad).reshape(filter_sizes)
+        return passes.reshaped_filter(passes.filter_gradient(conv, input, grad), filter_sizes)
 
     @property
     def layout(self) -> Layout:

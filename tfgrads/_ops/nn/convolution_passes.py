@@ -1,30 +1,44 @@
-"""The three passes of a convolution, each one XLA convolution of arrays that are already checked.
+"""The three passes of a convolution, as pure functions of arrays that are already checked.
 
 Half precision goes to XLA as it is: XLA accumulates it in float32 and rounds once, whereas asking
 for a float32 result would widen the operands on GPU.
 """
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jax.sharding import NamedSharding, PartitionSpec
 
 from tfgrads._core import tracing
+from tfgrads._core.sealed import sealed
+from tfgrads._ops.nn import convolution_by_tap as by_tap
 from tfgrads._ops.nn.convolution_shapes import Convolution, Shape
+from tfgrads._ops.nn.convolution_sharding import (
+    mesh_axes,
+    result_sharding,
+    spec_of,
+    split_arrays,
+    split_only_on,
+)
 from tfgrads._ops.nn.windows import Layout
+from tfgrads._ops.numerics import widened
+
+_BLOCK_TERMS = 4096  # Enough for an efficient matrix product, and few enough to keep the digits.
 
 
 def forward(conv: Convolution, x: jax.Array, weights: jax.Array) -> jax.Array:
     """y[i] = sum over j of x[i * stride + j * dilation - pad] * weights[j]."""
+    if conv.input_channels > conv.groups and _groups_on_a_mesh(conv, x):
+        return by_tap.forward(conv, x, weights)
     windows, layout = conv.windows, conv.layout
     return _correlate(
         x,
         weights,
         conv.output_shape,
-        layout.join(_spec(x)[0], layout.spatial(_spec(x)), _spec(weights)[-1]),
+        layout.join(spec_of(x)[0], layout.spatial(spec_of(x)), spec_of(weights)[-1]),
         window_strides=windows.strides,
         padding=windows.pads,
         rhs_dilation=windows.dilations,
@@ -35,12 +49,14 @@ def forward(conv: Convolution, x: jax.Array, weights: jax.Array) -> jax.Array:
 
 def input_gradient(conv: Convolution, weights: jax.Array, grad: jax.Array) -> jax.Array:
     """Spreads `grad` out by the strides, and correlates it with the mirrored weights."""
+    if conv.output_channels > conv.groups and _groups_on_a_mesh(conv, grad):
+        return by_tap.input_gradient(conv, weights, grad)
     windows, layout = conv.windows, conv.layout
     return _correlate(
         grad,
         jnp.flip(_groups_on_inputs(weights, conv.groups), range(layout.spatial_rank)),
         conv.input_shape,
-        layout.join(_spec(grad)[0], layout.spatial(_spec(grad)), _spec(weights)[-2]),
+        layout.join(spec_of(grad)[0], layout.spatial(spec_of(grad)), spec_of(weights)[-2]),
         window_strides=(1,) * layout.spatial_rank,
         padding=[
             (extent - 1 - before, extent - 1 - after)
@@ -54,13 +70,28 @@ def input_gradient(conv: Convolution, weights: jax.Array, grad: jax.Array) -> ja
 
 
 def filter_gradient(conv: Convolution, x: jax.Array, grad: jax.Array) -> jax.Array:
+    """dw[j] = sum over the batch and i of x[i * stride + j * dilation - pad] * grad[i]."""
+    whole = functools.partial(_filter_gradient_at_once, conv)
+    if 0 in (*x.shape, *grad.shape):
+        return whole(x, grad)
+    if _groups_on_a_mesh(conv, x, grad, least_axes=2):
+        return by_tap.filter_gradient(conv, x, grad)
+    images = max(_BLOCK_TERMS // math.prod(conv.windows.output_sizes), 1)
+    if jax.export.is_symbolic_dim(conv.batch) or conv.batch < 2 * images or split_arrays(x, grad):
+        return whole(x, grad)
+    return sealed(
+        whole, x, grad, on_cpu=lambda *xs: [_filter_gradient_in_blocks(conv, images, *xs)]
+    )
+
+
+def _filter_gradient_at_once(conv: Convolution, x: jax.Array, grad: jax.Array) -> jax.Array:
     """Correlates `x` with `grad`: batch and channels swap roles, as do strides and dilations."""
     windows, layout = conv.windows, conv.layout
     return _correlate(
         x,
         grad,
         conv.filter_shape,
-        (*[None] * (layout.rank - 1), _spec(grad)[layout.channel_axis]),
+        (*[None] * (layout.rank - 1), spec_of(grad)[layout.channel_axis]),
         window_strides=windows.dilations,
         padding=windows.reached_pads,
         rhs_dilation=windows.strides,
@@ -69,12 +100,37 @@ def filter_gradient(conv: Convolution, x: jax.Array, grad: jax.Array) -> jax.Arr
     )
 
 
+def _filter_gradient_in_blocks(
+    conv: Convolution, images: int, x: jax.Array, grad: jax.Array
+) -> jax.Array:
+    """Sums so many images at a time. On CPU, XLA adds term after term, and loses digits."""
+
+    def block(start: Any, count: int) -> jax.Array:
+        slices = [jax.lax.dynamic_slice_in_dim(array, start, count) for array in (x, grad)]
+        return _filter_gradient_at_once(conv, *map(widened, slices))
+
+    blocks, left = divmod(conv.batch, images)
+    total = block(blocks * images, left)
+    total = jax.lax.fori_loop(0, blocks, lambda i, total: total + block(i * images, images), total)
+    return total.astype(x.dtype)
+
+
+def _groups_on_a_mesh(conv: Convolution, *operands: jax.Array, least_axes: int = 1) -> bool:
+    empty = 0 in (*conv.input_shape, *conv.output_shape)
+    return conv.groups > 1 and not empty and len(mesh_axes(*operands)) >= least_axes
+
+
+def reshaped_filter(weights: jax.Array, shape: Shape) -> jax.Array:
+    """Goes between the grouped form of a filter and the depthwise one."""
+    return weights if weights.shape == shape else split_only_on(weights, 0).reshape(shape)
+
+
 def _groups_on_inputs(weights: jax.Array, groups: int) -> jax.Array:
     """From (..., inputs per group, all outputs) to (..., all inputs, outputs per group)."""
     if groups == 1:
         return weights
     *window, inputs, outputs = weights.shape
-    by_group = weights.reshape(*window, inputs, groups, outputs // groups)
+    by_group = split_only_on(weights, 0).reshape(*window, inputs, groups, outputs // groups)
     return by_group.swapaxes(-3, -2).reshape(*window, groups * inputs, outputs // groups)
 
 
@@ -91,29 +147,8 @@ def _filter(layout: Layout, roles: str) -> str:
 def _correlate(
     lhs: jax.Array, rhs: jax.Array, shape: Shape, spec: Sequence[Any], **geometry: Any
 ) -> jax.Array:
-    sharding = _sharding(shape, spec, lhs, rhs)
+    sharding = result_sharding(shape, spec, lhs, rhs)
     if 0 in (*lhs.shape, *rhs.shape, *shape):  # The padding arithmetic needs at least one window.
         zeros = jnp.zeros(shape, lhs.dtype, out_sharding=sharding)
         return tracing.vary_together([zeros, lhs])[0]
     return jax.lax.conv_general_dilated(lhs, rhs, out_sharding=sharding, **geometry)
-
-
-def _spec(x: jax.Array) -> tuple[Any, ...]:
-    """The explicit mesh axes over which each axis is split."""
-    return tuple(jax.typeof(x).sharding.spec)
-
-
-def _sharding(shape: Shape, spec: Sequence[Any], *operands: jax.Array) -> NamedSharding | None:
-    """The result's sharding: each entry of `spec` that divides its axis and is not yet taken."""
-    split = [x for x in operands if any(_spec(x))]
-    if not split:
-        return None
-    mesh = jax.typeof(split[0]).sharding.mesh
-    entries: list[Any] = []
-    taken: set[str] = set()
-    for size, entry in zip(shape, spec, strict=True):
-        axes = (entry,) if isinstance(entry, str) else entry or ()
-        fits = taken.isdisjoint(axes) and size % math.prod(mesh.shape[a] for a in axes) == 0
-        entries.append(entry if fits else None)
-        taken.update(axes if fits else ())
-    return NamedSharding(mesh, PartitionSpec(*entries))
