@@ -5,8 +5,8 @@ import jax.numpy as jnp
 import pytest
 from jax.sharding import AxisType, NamedSharding, PartitionSpec
 
-from tests.ops.nn.convolution_reference import grouped
-from tests.support import assert_close, value_and_vjp
+from tests.ops.nn.convolution_reference import Problem, grouped
+from tests.support import assert_close, normal, value_and_vjp
 
 DENSE = grouped(filter_shape=(3, 2, 4, 2))
 DEPTHWISE = grouped("DepthwiseConv2dNative", (3, 2, 4, 1))
@@ -49,6 +49,16 @@ def test_an_explicitly_split_filter(problem, filter_spec):
         w = jax.device_put(problem.w, PartitionSpec(*filter_spec))
         loss = jax.grad(lambda x, w: jnp.sum(problem.run(x, w) * problem.grad()), (0, 1))
         assert_close(jax.jit(loss)(x, w), problem.expected()[1])
+
+
+@on_a_mesh
+@pytest.mark.parametrize("axis_type", [AxisType.Auto, AxisType.Explicit], ids=str)
+def test_images_split_by_rows_beside_an_unused_mesh_axis(axis_type):
+    x, w = normal(2, 12, 12, 2), normal(3, 3, 2, 2)
+    problem = Problem("Conv2D", x, w, [2, 2], [1, 1], "SAME", [[0, 1], [0, 1]])
+    mesh = jax.make_mesh((2, 2), ("rows", "model"), (axis_type, axis_type))
+    x, dy = jax.device_put((x, problem.grad()), NamedSharding(mesh, PartitionSpec(None, "rows")))
+    assert_close(value_and_vjp(problem.run, x, w, grad=dy), problem.expected())
 
 
 @on_a_mesh

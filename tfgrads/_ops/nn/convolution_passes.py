@@ -22,11 +22,15 @@ from tfgrads._ops.nn.convolution_sharding import (
     spec_of,
     split_arrays,
     split_only_on,
+    with_whole_images,
 )
 from tfgrads._ops.nn.windows import Layout
 from tfgrads._ops.numerics import widened
 
 _BLOCK_TERMS = 4096  # Enough for an efficient matrix product, and few enough to keep the digits.
+
+# Older partitioners count the filter gradient of images that are split spatially once per replica.
+_SPLIT_IMAGES_OVERCOUNT = jax.__version_info__ < (0, 12, 1)
 
 
 def forward(conv: Convolution, x: jax.Array, weights: jax.Array) -> jax.Array:
@@ -76,6 +80,8 @@ def filter_gradient(conv: Convolution, x: jax.Array, grad: jax.Array) -> jax.Arr
         return whole(x, grad)
     if _groups_on_a_mesh(conv, x, grad, least_axes=2):
         return by_tap.filter_gradient(conv, x, grad)
+    if _SPLIT_IMAGES_OVERCOUNT and len(mesh_axes(x, grad)) > 1:
+        return whole(with_whole_images(conv.layout, x), with_whole_images(conv.layout, grad))
     images = max(_BLOCK_TERMS // math.prod(conv.windows.output_sizes), 1)
     if jax.export.is_symbolic_dim(conv.batch) or conv.batch < 2 * images or split_arrays(x, grad):
         return whole(x, grad)
@@ -150,5 +156,5 @@ def _correlate(
     sharding = result_sharding(shape, spec, lhs, rhs)
     if 0 in (*lhs.shape, *rhs.shape, *shape):  # The padding arithmetic needs at least one window.
         zeros = jnp.zeros(shape, lhs.dtype, out_sharding=sharding)
-        return tracing.vary_together([zeros, lhs])[0]
+        return tracing.vary_over(zeros, tracing.varying_axes(jax.typeof(lhs)))
     return jax.lax.conv_general_dilated(lhs, rhs, out_sharding=sharding, **geometry)

@@ -8,6 +8,7 @@ import jax
 from jax.sharding import NamedSharding, PartitionSpec
 
 from tfgrads._ops.nn.convolution_shapes import Shape
+from tfgrads._ops.nn.windows import Layout
 
 
 def spec_of(x: jax.Array) -> tuple[Any, ...]:
@@ -53,3 +54,17 @@ def mesh_axes(*arrays: jax.Array) -> set[str]:
         unknown = (*mesh.auto_axes, *(mesh.explicit_axes if any(spec_of(x)) else ()))
         axes.update(axis for axis in unknown if mesh.shape[axis] > 1)
     return axes
+
+
+def with_whole_images(layout: Layout, x: jax.Array) -> jax.Array:
+    """Gathers the spatial axes, and leaves the batch and the channels as they are."""
+    spec, whole = spec_of(x), [None] * layout.spatial_rank
+    mesh = jax.typeof(x).sharding.mesh
+    if any(layout.spatial(spec)):
+        kept = PartitionSpec(*layout.join(spec[0], whole, spec[layout.channel_axis]))
+        x = jax.sharding.reshard(x, NamedSharding(mesh, kept))
+    if mesh.auto_axes:
+        free = PartitionSpec.UNCONSTRAINED
+        loose = PartitionSpec(*layout.join(free, whole, free))
+        x = jax.lax.with_sharding_constraint(x, NamedSharding(mesh, loose))
+    return x
