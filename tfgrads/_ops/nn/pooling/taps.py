@@ -1,0 +1,231 @@
+"""Moves values between an input and its windows with slices, which XLA fuses into one loop.
+
+A tap is one element of the window, numbered in row-major order. That number is its offset.
+"""
+
+import dataclasses
+import functools
+import itertools
+import math
+import operator
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from tfgrads._core import checks
+from tfgrads._ops.nn.windows import Layout, Windows
+
+MOST_UNROLLED = 32  # More terms than this compile slowly, so they take another route.
+
+
+def pool_windows(
+    shape: Sequence[int],
+    spatial_rank: int,
+    *,
+    ksize: Any,
+    strides: Any,
+    padding: Any,
+    data_format: Any,
+    explicit_paddings: Any = None,
+) -> Windows:
+    """A pool's windows. If they move across the channels, those count as one more spatial axis."""
+    layout = Layout.of_op(data_format, spatial_rank)
+    ksize, strides = layout.attribute("ksize", ksize), layout.attribute("strides", strides)
+    for argument, entries in (("ksize", ksize), ("strides", strides)):
+        if entries[0] != 1:
+            raise checks.BadValue(f"{argument} must be 1 on the batch axis, got {list(entries)}.")
+    windows = Windows.of(
+        layout,
+        shape,
+        layout.spatial(ksize),
+        strides=layout.join(1, layout.spatial(strides), 1),
+        padding=padding,
+        explicit_paddings=explicit_paddings,
+    )
+    if any(max(pad) >= size for pad, size in zip(windows.pads, windows.sizes)):
+        raise checks.BadValue(
+            f"explicit_paddings must be smaller than the window, {windows.sizes}, "
+            f"got {windows.pads}."
+        )
+    channels, depth, step = (entries[layout.channel_axis] for entries in (shape, ksize, strides))
+    if depth == step == 1:
+        return windows
+    if padding != "SAME" and depth > channels:
+        raise checks.BadValue(
+            f"ksize must span at most the {channels} channels of the {data_format} input "
+            f"{tuple(shape)}, got {list(ksize)}."
+        )
+    across = Windows.of(
+        Layout(1),
+        (1, channels, 1),
+        (depth,),
+        strides=(1, step, 1),
+        padding="SAME" if padding == "SAME" else "VALID",
+    )
+    pads = layout.join((0, 0), windows.pads, across.pads[0])
+    rank = spatial_rank + 1
+    return Windows(Layout(rank), tuple(shape[1:]), ksize[1:], strides[1:], (1,) * rank, pads[1:])
+
+
+def tap_count(windows: Windows) -> int:
+    return math.prod(windows.sizes)
+
+
+def is_empty(windows: Windows) -> bool:
+    return 0 in (*windows.input_sizes, *windows.output_sizes)
+
+
+def per_axis(windows: Windows, spatial: Iterable[Any], others: Sequence[Any]) -> tuple[Any, ...]:
+    """`others`, which has an entry for every axis, with the spatial ones replaced."""
+    replaced = dict(zip(windows.layout.spatial_axes, spatial, strict=True))
+    return tuple(replaced.get(axis, entry) for axis, entry in enumerate(others))
+
+
+def pooled_shape(windows: Windows, shape: Sequence[int]) -> tuple[int, ...]:
+    return per_axis(windows, windows.output_sizes, shape)
+
+
+def check_pooled(argument: str, y: jax.Array, windows: Windows, shape: Sequence[int]) -> None:
+    reason = f"one entry per window of an input {tuple(shape)}"
+    checks.shape(argument, y, pooled_shape(windows, shape), reason)
+
+
+def along(vector: Any, axis: int, rank: int) -> jax.Array:
+    """A vector shaped to broadcast along one axis."""
+    return jnp.expand_dims(vector, [other for other in range(rank) if other != axis])
+
+
+def window_starts(windows: Windows, rank: int) -> list[jax.Array]:
+    """For each spatial axis, where its windows begin in the input: negative in the padding."""
+    axes = zip(windows.layout.spatial_axes, windows.output_sizes, windows.strides, windows.pads)
+    return [
+        along(jnp.arange(count, dtype=jnp.int32) * stride - before, axis, rank)
+        for axis, count, stride, (before, _) in axes
+    ]
+
+
+def unravel(flat: Any, sizes: Sequence[int]) -> list[Any]:
+    """The coordinates of a row-major index, which is an integer or an array of them."""
+    coordinates: list[Any] = []
+    for size in reversed(sizes[1:]):
+        if isinstance(flat, int):
+            coordinates.append(flat % size)
+            flat //= size
+        else:  # Nothing is negative, so this spares the corrections of floor division.
+            divisor = np.array(size, flat.dtype)
+            coordinates.append(jax.lax.rem(flat, divisor))
+            flat = jax.lax.div(flat, divisor)
+    return [flat, *reversed(coordinates)]
+
+
+def ravel(coordinates: Iterable[Any], sizes: Sequence[int]) -> Any:
+    flat = 0
+    for coordinate, size in zip(coordinates, sizes, strict=True):
+        flat = flat * size + coordinate
+    return flat
+
+
+def coordinates_of(offset: Any, windows: Windows, rank: int) -> list[jax.Array]:
+    """For each spatial axis, where this tap of every window lies in the input."""
+    axes = zip(window_starts(windows, rank), unravel(offset, windows.sizes), windows.dilations)
+    return [start + step * gap for start, step, gap in axes]
+
+
+def is_inside(coordinates: Sequence[jax.Array], windows: Windows) -> jax.Array:
+    inside = [(at >= 0) & (at < size) for at, size in zip(coordinates, windows.input_sizes)]
+    return functools.reduce(operator.and_, inside)
+
+
+def padded(x: jax.Array, windows: Windows, pads: Iterable[tuple[int, int]], fill: Any) -> jax.Array:
+    """Pads the spatial axes; a negative amount crops."""
+    amounts = per_axis(windows, [(*pad, 0) for pad in pads], [(0, 0, 0)] * x.ndim)
+    return jax.lax.pad(x, np.array(fill, x.dtype), amounts)
+
+
+def tap(x: jax.Array, offset: int | jax.Array, windows: Windows, fill: Any) -> jax.Array:
+    """The element at this offset in every window, or `fill` where that is padding."""
+    x = padded(x, windows, windows.pads, fill)
+    steps = unravel(offset, windows.sizes)
+    axes = zip(windows.layout.spatial_axes, steps, windows.dilations, windows.output_sizes)
+    for (axis, step, gap, count), stride in zip(axes, windows.strides):
+        start, span = step * gap, (count - 1) * stride + 1
+        if not isinstance(start, int):
+            x = jax.lax.dynamic_slice_in_dim(x, start, span, axis, allow_negative_indices=False)
+            start = 0
+        x = jax.lax.slice_in_dim(x, start, start + span, stride, axis)
+    return x
+
+
+def fold(windows: Windows, step: Callable[[Any, jax.Array], jax.Array], first: jax.Array) -> Any:
+    """Applies `step(offset, result)` from the last tap to the first, which so has the last word."""
+    count = tap_count(windows)
+    if count <= MOST_UNROLLED:
+        return functools.reduce(lambda result, i: step(i, result), reversed(range(count)), first)
+    offsets = jnp.arange(count, dtype=jnp.int32)
+    return jax.lax.scan(lambda result, i: (step(i, result), None), first, offsets, reverse=True)[0]
+
+
+def tiled(windows: Windows) -> Windows:
+    """The same windows, with the stride of a lone one set to its extent so that it is one tile."""
+    axes = zip(windows.strides, windows.extents, windows.output_sizes)
+    strides = tuple(extent if count == 1 else stride for stride, extent, count in axes)
+    pads = windows.reached_pads
+    return dataclasses.replace(windows, strides=strides, pads=pads)
+
+
+def _tiles(windows: Windows) -> list[dict[int, np.ndarray]]:
+    """Cuts a window into tiles one stride long, along each axis, and drops those without a tap.
+
+    A tile holds each element's step within the window, or -1 if the window skips that element.
+    """
+    tiles = []
+    for size, gap, stride, extent in zip(
+        windows.sizes, windows.dilations, windows.strides, windows.extents
+    ):
+        steps = np.full(-(-extent // stride) * stride, -1, np.int32)
+        steps[:extent:gap] = np.arange(size)
+        tiles.append({i: t for i, t in enumerate(steps.reshape(-1, stride)) if t.max() >= 0})
+    return tiles
+
+
+def overlap(windows: Windows) -> int:
+    """How many terms `spread` adds up."""
+    return math.prod(map(len, _tiles(tiled(windows))))
+
+
+def spread(windows: Windows, values: jax.Array, offsets: jax.Array | None = None) -> jax.Array:
+    """Adds each window's value to all its taps in the input, or only to the one at its offset.
+
+    Each element of the input collects from the few windows that cover it, so nothing is scattered.
+    """
+    windows = tiled(windows)
+    tiles = _tiles(windows)
+    inner_axes = [axis + i + 1 for i, axis in enumerate(windows.layout.spatial_axes)]
+    rank = values.ndim + len(inner_axes)
+
+    reaches = [max(tile) for tile in tiles]
+    if offsets is not None:  # XLA stores an array that is padded once, and so computes it once.
+        offsets = padded(offsets, windows, zip(reaches, reaches), 0)
+
+    def term(shifts: tuple[int, ...]) -> jax.Array:
+        def shifted(y: jax.Array, pads: Iterable[tuple[int, int]]) -> jax.Array:
+            return jnp.expand_dims(padded(y, windows, pads, 0), inner_axes)
+
+        pads = [(shift, reach - shift) for shift, reach in zip(shifts, reaches)]
+        steps = [along(t[shift], axis, rank) for t, shift, axis in zip(tiles, shifts, inner_axes)]
+        taken = functools.reduce(operator.and_, [step >= 0 for step in steps])
+        if offsets is not None:
+            winners = shifted(offsets, [(-after, -before) for before, after in pads])
+            taken &= winners == ravel(steps, windows.sizes).astype(offsets.dtype)
+        return jnp.where(taken, shifted(values, pads), 0)
+
+    total = functools.reduce(operator.add, map(term, itertools.product(*tiles)))
+    axes = zip(windows.output_sizes, tiles, windows.strides)
+    lengths = [(count + max(tile)) * stride for count, tile, stride in axes]
+    total = total.reshape(per_axis(windows, lengths, values.shape))
+    ends = zip(windows.pads, windows.input_sizes, lengths)
+    crops = [(-before, size + before - length) for (before, _), size, length in ends]
+    return padded(total, windows, crops, 0)

@@ -1,0 +1,167 @@
+"""The winner of each window, and the two linear maps that follow it.
+
+The first maximum in row-major order wins. NaN counts as the largest value, and padding never wins.
+A winner is kept as its offset in the window. `to_winners` and `at_winners` are exact transposes and
+each other's gradient, so between them they give every derivative of a max pool.
+"""
+
+import functools
+import math
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from tfgrads._core.op import builtin_op
+from tfgrads._core.operation import Operation
+from tfgrads._core.registry import gradient_of
+from tfgrads._ops.nn.pooling import taps
+from tfgrads._ops.nn.windows import Windows
+from tfgrads._ops.numerics import widened
+
+
+def offset_dtype(windows: Windows) -> np.dtype:
+    return np.dtype(np.uint8 if taps.tap_count(windows) <= 256 else np.int32)
+
+
+def lowest(dtype: Any) -> np.ndarray:
+    floating = jnp.issubdtype(dtype, jnp.floating)
+    return np.array(-np.inf if floating else jnp.iinfo(dtype).min, dtype)
+
+
+def find_winners(x: jax.Array, windows: Windows) -> tuple[jax.Array, jax.Array]:
+    """The maximum of each window, and its offset."""
+    if taps.is_empty(windows):
+        maxima = jnp.full_like(x, lowest(x.dtype), shape=taps.pooled_shape(windows, x.shape))
+        return maxima, jnp.zeros_like(maxima, offset_dtype(windows))
+    unrolled = taps.tap_count(windows) <= taps.MOST_UNROLLED
+    return (_find_with_slices if unrolled else _find_with_reduction)(x, windows)
+
+
+def _find_with_slices(x: jax.Array, windows: Windows) -> tuple[jax.Array, jax.Array]:
+    low, dtype = lowest(x.dtype), offset_dtype(windows)
+    candidates = [taps.tap(x, offset, windows, low) for offset in range(taps.tap_count(windows))]
+    maxima = functools.reduce(jax.lax.max, candidates)
+
+    def keep_earlier(offset: int, later: jax.Array) -> jax.Array:
+        wins = (candidates[offset] == maxima) | jnp.isnan(candidates[offset])
+        return jnp.where(wins, dtype.type(offset), later)
+
+    offsets = taps.fold(windows, keep_earlier, jnp.zeros_like(maxima, dtype))
+    if any(before for before, _ in windows.pads):  # It ties with a window of lowest values.
+        skipped = [jnp.maximum(-start, 0) for start in taps.window_starts(windows, x.ndim)]
+        first_inside = taps.ravel(skipped, windows.sizes).astype(dtype)
+        offsets = jnp.where(maxima == low, first_inside, offsets)
+    return maxima, stored(offsets)
+
+
+def stored(offsets: jax.Array) -> jax.Array:
+    """Keeps XLA from finding the winners anew, from the whole input, at each use of one."""
+    return jax.lax.optimization_barrier(offsets)
+
+
+def _find_with_reduction(x: jax.Array, windows: Windows) -> tuple[jax.Array, jax.Array]:
+    def better(a: tuple[jax.Array, ...], b: tuple[jax.Array, ...]) -> tuple[jax.Array, ...]:
+        (a_value, a_position), (b_value, b_position) = a, b
+        a_is_top = (a_value >= b_value) | (a_value != a_value)
+        b_is_top = (b_value >= a_value) | (b_value != b_value)
+        a_wins = a_is_top & (~b_is_top | (a_position < b_position))
+        return tuple(jax.lax.select(a_wins, *pair) for pair in zip(a, b))
+
+    ones = (1,) * x.ndim
+    positions = jnp.arange(math.prod(windows.input_sizes), dtype=jnp.int32)
+    positions = positions.reshape(taps.per_axis(windows, windows.input_sizes, ones))
+    maxima, winners = jax.lax.reduce_window(
+        (x, jnp.zeros_like(x, jnp.int32) + positions),
+        (lowest(x.dtype), np.array(np.iinfo(np.int32).max, np.int32)),  # Padding loses every tie.
+        better,
+        taps.per_axis(windows, windows.sizes, ones),
+        taps.per_axis(windows, windows.strides, ones),
+        taps.per_axis(windows, windows.pads, [(0, 0)] * x.ndim),
+    )
+    axes = zip(taps.unravel(winners, windows.input_sizes), taps.window_starts(windows, x.ndim))
+    offsets = taps.ravel([at - start for at, start in axes], windows.sizes)
+    return maxima, offsets.astype(offset_dtype(windows))
+
+
+@builtin_op("_ToWinners", own_dtype=["offsets"], listed=False)
+def to_winners(grad: jax.Array, offsets: jax.Array, *, windows: Windows) -> jax.Array:
+    """Adds each window's entry of `grad` to its winner, in an array shaped like the input."""
+    return route(grad, offsets, windows)
+
+
+@gradient_of("_ToWinners")
+def _to_winners_gradient(op: Operation, grad: jax.Array) -> tuple[jax.Array, None]:
+    return at_winners(grad, op.inputs[1], **op.attrs), None
+
+
+@builtin_op("_AtWinners", own_dtype=["offsets"], listed=False)
+def at_winners(values: jax.Array, offsets: jax.Array, *, windows: Windows) -> jax.Array:
+    """Reads `values`, which is shaped like the input, at each window's winner."""
+    return pick(values, offsets, windows)
+
+
+@gradient_of("_AtWinners")
+def _at_winners_gradient(op: Operation, grad: jax.Array) -> tuple[jax.Array, None]:
+    return to_winners(grad, op.inputs[1], **op.attrs), None
+
+
+def route(grad: jax.Array, offsets: jax.Array, windows: Windows) -> jax.Array:
+    """What `to_winners` computes."""
+    shape = taps.per_axis(windows, windows.input_sizes, grad.shape)
+    if taps.is_empty(windows):
+        return jnp.zeros_like(grad, shape=shape)
+    if taps.overlap(windows) <= taps.MOST_UNROLLED:
+        return taps.spread(windows, widened(grad), offsets).astype(grad.dtype)
+    positions, axis = _flat_positions(offsets, windows), windows.layout.spatial_axes[0]
+    size = math.prod(windows.input_sizes)
+    return add_along_axis(_flattened(grad, windows), positions, axis, size).reshape(shape)
+
+
+def pick(values: jax.Array, offsets: jax.Array, windows: Windows) -> jax.Array:
+    """What `at_winners` computes."""
+    zeros = jnp.zeros_like(offsets, values.dtype)
+    if taps.is_empty(windows):
+        return zeros
+    if taps.tap_count(windows) <= taps.MOST_UNROLLED:
+        return taps.fold(
+            windows,
+            lambda i, others: jnp.where(offsets == i, taps.tap(values, i, windows, 0), others),
+            zeros,
+        )
+    positions, axis = _flat_positions(offsets, windows), windows.layout.spatial_axes[0]
+    return read_along_axis(_flattened(values, windows), positions, axis).reshape(offsets.shape)
+
+
+def _flattened(x: jax.Array, windows: Windows) -> jax.Array:
+    """Merges the spatial axes."""
+    axes = windows.layout.spatial_axes
+    start, stop = axes[0], axes[-1] + 1
+    return x.reshape(*x.shape[:start], math.prod(x.shape[start:stop]), *x.shape[stop:])
+
+
+def _flat_positions(offsets: jax.Array, windows: Windows) -> jax.Array:
+    """Where the winners lie on the merged axis; -1 for a window that is all padding."""
+    coordinates = taps.coordinates_of(offsets.astype(jnp.int32), windows, offsets.ndim)
+    positions = taps.ravel(coordinates, windows.input_sizes)
+    return _flattened(jnp.where(taps.is_inside(coordinates, windows), positions, -1), windows)
+
+
+def read_along_axis(values: jax.Array, positions: jax.Array, axis: int) -> jax.Array:
+    """Gathers along one axis. A position outside it reads zero."""
+    others = tuple(other for other in range(values.ndim) if other != axis)
+    numbers = jax.lax.GatherDimensionNumbers((), (axis,), (axis,), others, others)
+    sizes = [int(size != 0) for size in values.shape]
+    return jax.lax.gather(values, positions[..., None], numbers, sizes, mode="fill", fill_value=0)
+
+
+def add_along_axis(values: jax.Array, positions: jax.Array, axis: int, size: int) -> jax.Array:
+    """The transpose of `read_along_axis`, onto an axis of this size."""
+    others = tuple(other for other in range(values.ndim) if other != axis)
+    numbers = jax.lax.ScatterDimensionNumbers((), (axis,), (axis,), others, others)
+    wide = widened(values)
+    shape = (*values.shape[:axis], size, *values.shape[axis + 1 :])
+    zeros = jnp.zeros_like(wide, shape=shape, out_sharding=jax.typeof(wide).sharding)
+    total = jax.lax.scatter_add(zeros, positions[..., None], wide, numbers, mode="drop")
+    return total.astype(values.dtype)
