@@ -103,7 +103,7 @@ def _positions(x: jax.Array, grad: jax.Array, argmax: jax.Array, **attrs: Any) -
 
 
 def _rows(x: jax.Array) -> jax.Array:
-    return x.reshape(x.shape[0], math.prod(x.shape[1:]))
+    return taps.regrouped(x, 1, 4, [math.prod(x.shape[1:])])
 
 
 def _nan_where(bad: jax.Array, x: jax.Array) -> jax.Array:
@@ -132,7 +132,8 @@ def max_pool_grad_with_argmax(
     )
     checks.shape("grad", grad, argmax.shape, "like argmax")
     total = winners.add_along_axis(_rows(grad), positions, 1, math.prod(input.shape[1:]))
-    return _nan_where(jnp.any(positions < 0, 1, keepdims=True), total).reshape(input.shape)
+    total = _nan_where(jnp.any(positions < 0, 1, keepdims=True), total)
+    return taps.regrouped(total, 1, 2, input.shape[1:])
 
 
 @gradient_of("MaxPoolGradWithArgmax")
@@ -165,7 +166,7 @@ def max_pool_grad_grad_with_argmax(
     if 0 in argmax.shape:
         return jnp.zeros_like(argmax, grad.dtype)
     picked = winners.read_along_axis(_rows(grad), positions, 1)
-    return _nan_where(positions < 0, picked).reshape(argmax.shape)
+    return taps.regrouped(_nan_where(positions < 0, picked), 1, 2, argmax.shape[1:])
 
 
 @gradient_of("MaxPoolGradGradWithArgmax")

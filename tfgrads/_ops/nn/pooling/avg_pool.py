@@ -82,9 +82,8 @@ def _pad_axis(x: jax.Array, axis: int, before: int, after: int, between: int = 0
 
 def _sliding_sums(x: jax.Array, axis: int, size: int, stride: int) -> jax.Array:
     """Sums the windows along one axis, which they cover exactly. Long ones are summed in blocks."""
-    count = (x.shape[axis] - size) // stride + 1
     if size == stride:
-        return x.reshape(*x.shape[:axis], count, size, *x.shape[axis + 1 :]).sum(axis + 1)
+        return taps.regrouped(x, axis, axis + 1, [x.shape[axis] // size, size]).sum(axis + 1)
 
     def sums(x: jax.Array, size: int, stride: int, gap: int = 1) -> jax.Array:
         sizes, strides, gaps = (

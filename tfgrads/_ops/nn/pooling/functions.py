@@ -293,9 +293,9 @@ def _pool_dilated(
     def over_grids(
         axis: int, gap: int, inner: Callable[[jax.Array], jax.Array], x: jax.Array
     ) -> jax.Array:
-        grids = x.reshape(*x.shape[:axis], x.shape[axis] // gap, gap, *x.shape[axis + 1 :])
+        grids = taps.regrouped(x, axis, axis + 1, [x.shape[axis] // gap, gap])
         y = jax.vmap(inner, axis + 1, axis + 1)(grids)
-        return y.reshape(*y.shape[:axis], y.shape[axis] * gap, *y.shape[axis + 2 :])
+        return taps.regrouped(y, axis, axis + 2, [y.shape[axis] * gap])
 
     def run(grid: jax.Array) -> jax.Array:
         return _pooled(kind, None, grid, sizes, 1, "VALID", layout.data_format)

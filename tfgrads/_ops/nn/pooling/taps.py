@@ -98,6 +98,14 @@ def along(vector: Any, axis: int, rank: int) -> jax.Array:
     return jnp.expand_dims(vector, [other for other in range(rank) if other != axis])
 
 
+def regrouped(x: jax.Array, start: int, stop: int, sizes: Sequence[int]) -> jax.Array:
+    """Reshapes the axes from `start` to before `stop`. The others keep their explicit sharding."""
+    sharding = jax.typeof(x).sharding
+    spec = (*sharding.spec[:start], *[None] * len(sizes), *sharding.spec[stop:])
+    kept = sharding.update(spec=jax.P(*spec)) if any(sharding.spec) else None
+    return jax.lax.reshape(x, (*x.shape[:start], *sizes, *x.shape[stop:]), out_sharding=kept)
+
+
 def window_starts(windows: Windows, rank: int) -> list[jax.Array]:
     """For each spatial axis, where its windows begin in the input: negative in the padding."""
     axes = zip(windows.layout.spatial_axes, windows.output_sizes, windows.strides, windows.pads)
@@ -225,7 +233,7 @@ def spread(windows: Windows, values: jax.Array, offsets: jax.Array | None = None
     total = functools.reduce(operator.add, map(term, itertools.product(*tiles)))
     axes = zip(windows.output_sizes, tiles, windows.strides)
     lengths = [(count + max(tile)) * stride for count, tile, stride in axes]
-    total = total.reshape(per_axis(windows, lengths, values.shape))
+    total = regrouped(total, inner_axes[0] - 1, inner_axes[-1] + 1, lengths)
     ends = zip(windows.pads, windows.input_sizes, lengths)
     crops = [(-before, size + before - length) for (before, _), size, length in ends]
     return padded(total, windows, crops, 0)

@@ -109,14 +109,13 @@ def _at_winners_gradient(op: Operation, grad: jax.Array) -> tuple[jax.Array, Non
 
 def route(grad: jax.Array, offsets: jax.Array, windows: Windows) -> jax.Array:
     """What `to_winners` computes."""
-    shape = taps.per_axis(windows, windows.input_sizes, grad.shape)
     if taps.is_empty(windows):
-        return jnp.zeros_like(grad, shape=shape)
+        return jnp.zeros_like(grad, shape=taps.per_axis(windows, windows.input_sizes, grad.shape))
     if taps.overlap(windows) <= taps.MOST_UNROLLED:
         return taps.spread(windows, widened(grad), offsets).astype(grad.dtype)
     positions, axis = _flat_positions(offsets, windows), windows.layout.spatial_axes[0]
-    size = math.prod(windows.input_sizes)
-    return add_along_axis(_flattened(grad, windows), positions, axis, size).reshape(shape)
+    total = add_along_axis(_flattened(grad, windows), positions, axis, math.prod(windows.input_sizes))
+    return taps.regrouped(total, axis, axis + 1, windows.input_sizes)
 
 
 def pick(values: jax.Array, offsets: jax.Array, windows: Windows) -> jax.Array:
@@ -131,14 +130,15 @@ def pick(values: jax.Array, offsets: jax.Array, windows: Windows) -> jax.Array:
             zeros,
         )
     positions, axis = _flat_positions(offsets, windows), windows.layout.spatial_axes[0]
-    return read_along_axis(_flattened(values, windows), positions, axis).reshape(offsets.shape)
+    picked = read_along_axis(_flattened(values, windows), positions, axis)
+    return taps.regrouped(picked, axis, axis + 1, windows.output_sizes)
 
 
 def _flattened(x: jax.Array, windows: Windows) -> jax.Array:
     """Merges the spatial axes."""
     axes = windows.layout.spatial_axes
     start, stop = axes[0], axes[-1] + 1
-    return x.reshape(*x.shape[:start], math.prod(x.shape[start:stop]), *x.shape[stop:])
+    return taps.regrouped(x, start, stop, [math.prod(x.shape[start:stop])])
 
 
 def _flat_positions(offsets: jax.Array, windows: Windows) -> jax.Array:
