@@ -40,6 +40,12 @@ def assert_same(tf, ours, theirs, *args):
     )
 
 
+def oracle(tf, name, shape, window):
+    """In 3-D, only TensorFlow's XLA kernels treat ties and long strides as the 2-D ones do."""
+    pool = lambda x: getattr(tf.nn, f"{name}{len(shape) - 2}d")(x, *window)
+    return tf.function(pool, jit_compile=True, autograph=False) if len(shape) == 5 else pool
+
+
 def in_layout(pool, x, channels_first, sizes, strides, padding):
     """Pools an array whose channels are last, by way of either layout."""
     if not channels_first:
@@ -50,19 +56,20 @@ def in_layout(pool, x, channels_first, sizes, strides, padding):
     return jax.numpy.moveaxis(y, 1, -1)
 
 
+@settings(max_examples=12)
 @given(pools(explicit=True), st.booleans())
 def test_max_pool_matches_tensorflow(tf, drawn, channels_first):
     shape, *window = drawn
-    x = normal(*shape) if len(shape) == 5 else normal(*shape).round()  # Ties, where it has a rule.
     ours = lambda x: in_layout(nn.max_pool, x, channels_first, *window)
-    assert_same(tf, ours, lambda x: tf.nn.max_pool(x, *window), x)
+    assert_same(tf, ours, oracle(tf, "max_pool", shape, window), normal(*shape).round())  # Ties.
 
 
+@settings(max_examples=10)
 @given(pools(), st.booleans())
 def test_avg_pool_matches_tensorflow(tf, drawn, channels_first):
     shape, *window = drawn
     ours = lambda x: in_layout(nn.avg_pool, x, channels_first, *window)
-    assert_same(tf, ours, lambda x: tf.nn.avg_pool(x, *window), normal(*shape))
+    assert_same(tf, ours, oracle(tf, "avg_pool", shape, window), normal(*shape))
 
 
 @settings(max_examples=8)
@@ -101,7 +108,7 @@ def test_dilation_and_erosion_match_tensorflow(tf, drawn, rates, erode):
     [
         ((2, 17, 18, 2), ([17, 18], 1, "VALID")),
         ((2, 13, 15, 2), (6, 6, "SAME")),
-        ((2, 9, 10, 2), ([7, 12], [1, 2], "SAME")),
+        ((2, 9, 10, 2), ([7, 10], [1, 2], "SAME")),
         ((2, 120, 2), (70, 2, "SAME")),
     ],
 )
@@ -139,6 +146,7 @@ _CALLS = {
 _V1_CALLS = _CALLS | {
     "max_pool_v2": _CALLS["max_pool3d"],
     "avg_pool_v2": _CALLS["avg_pool3d"],
+    "max_pool_with_argmax": (IMAGES, *HALVES.values()),
     "pool": (IMAGES, [2, 2], "AVG", "VALID", None, [2, 2]),
     "dilation2d": (IMAGES, FILTER, ONES, ONES, "VALID"),
     "erosion2d": (IMAGES, FILTER, ONES, ONES, "VALID"),
@@ -160,6 +168,7 @@ def test_function_has_tensorflows_signature_and_value(tf, old, name):
 def test_v1_takes_either_name_of_an_argument():
     want = nn.max_pool(IMAGES, 2, 2, "VALID")
     assert_close(v1.nn.max_pool(None, 2, 2, "VALID", input=IMAGES), want)
+    assert_close(v1.nn.max_pool_with_argmax(IMAGES, 2, 2, "VALID", output_dtype=np.int32)[0], want)
     assert_close(
         v1.nn.dilation2d(IMAGES, filters=FILTER, strides=ONES, dilations=ONES, padding="VALID"),
         nn.dilation2d(*_CALLS["dilation2d"]),

@@ -130,6 +130,17 @@ def test_integers(dtype):
     assert {y.dtype for y in got[:3]} == {np.dtype(dtype)}
 
 
+def test_same_padding_of_volumes_is_never_negative():
+    assert_rows(nn.max_pool3d(row(1, 2, 3)[None], 1, 3, "SAME"), [1])
+
+
+def test_grad_of_volumes_may_have_its_own_dtype():
+    x, attrs = row(1, 2)[None], {"ksize": [1, 1, 1, 2, 1], "strides": [1] * 5, "padding": "VALID"}
+    got = raw_ops.MaxPool3DGrad(x, x[..., 1:, :], row(3, dtype=np.float16)[None], **attrs)
+    assert got.dtype == np.float16
+    assert_rows(got, [0, 3])
+
+
 def test_argmax_dtype_follows_x64():
     dtype = lambda **attrs: (
         jax.eval_shape(
@@ -199,6 +210,11 @@ def test_long_sums_of_gradients_do_not_stall(path):
         return jax.grad(pool)(x).max(), jax.grad(dilate)(filters)
 
     assert_rows(jax.jit(gradients)(x, x[0, :, :1]), [1000], [1000])
+
+
+def test_gradient_of_a_mean_that_overhangs_both_ends():
+    _, (grad,) = value_and_vjp(lambda x: nn.avg_pool(x, [1, 5], 1, "SAME"), row(1, 2, 3, 4))
+    assert_ulps(grad.ravel(), np.array([5, 7, 7, 5]) / 6, 2)
 
 
 def test_mean_of_complex_numbers():

@@ -294,7 +294,7 @@ def _pool_dilated(
         axis: int, gap: int, inner: Callable[[jax.Array], jax.Array], x: jax.Array
     ) -> jax.Array:
         grids = taps.regrouped(x, axis, axis + 1, [x.shape[axis] // gap, gap])
-        y = jax.vmap(inner, axis + 1, axis + 1)(grids)
+        y = jnp.moveaxis(jax.vmap(inner)(jnp.moveaxis(grids, axis + 1, 0)), 0, axis + 1)
         return taps.regrouped(y, axis, axis + 2, [y.shape[axis] * gap])
 
     def run(grid: jax.Array) -> jax.Array:

@@ -114,7 +114,9 @@ def route(grad: jax.Array, offsets: jax.Array, windows: Windows) -> jax.Array:
     if taps.overlap(windows) <= taps.MOST_UNROLLED:
         return taps.spread(windows, widened(grad), offsets).astype(grad.dtype)
     positions, axis = _flat_positions(offsets, windows), windows.layout.spatial_axes[0]
-    total = add_along_axis(_flattened(grad, windows), positions, axis, math.prod(windows.input_sizes))
+    total = add_along_axis(
+        _flattened(grad, windows), positions, axis, math.prod(windows.input_sizes)
+    )
     return taps.regrouped(total, axis, axis + 1, windows.input_sizes)
 
 
