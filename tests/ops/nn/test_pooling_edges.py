@@ -131,7 +131,8 @@ def test_integers(dtype):
 
 
 def test_same_padding_of_volumes_is_never_negative():
-    assert_rows(nn.max_pool3d(row(1, 2, 3)[None], 1, 3, "SAME"), [1])
+    pools = nn.max_pool3d, nn.avg_pool3d
+    assert_rows([pool(row(1, 2, 3)[None], 1, 3, "SAME") for pool in pools], [1], [1])
 
 
 def test_grad_of_volumes_may_have_its_own_dtype():
