@@ -5,6 +5,7 @@ import hypothesis
 import jax
 import pytest
 
+from tfgrads import _native
 from tfgrads._native import dispatch, library
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
@@ -19,6 +20,21 @@ hypothesis.settings.register_profile(
     suppress_health_check=list(hypothesis.HealthCheck),
 )
 hypothesis.settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--kernels", help="a folder with another build of the kernels")
+
+
+def pytest_configure(config):
+    if folder := config.getoption("--kernels"):
+        assert os.path.exists(os.path.join(folder, "kernels-baseline.so"))
+        _native.__path__ = [os.path.abspath(folder), *_native.__path__]
+
+
+def pytest_generate_tests(metafunc):
+    if "path" in metafunc.fixturenames:
+        metafunc.parametrize("path", ["xla", *library.instruction_sets()], indirect=True)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -39,7 +55,7 @@ def tf():
     return tensorflow
 
 
-@pytest.fixture(params=["xla", *library.instruction_sets()])
+@pytest.fixture
 def path(request):
     """Runs a test on the XLA path and on each instruction set that the machine has."""
     with dispatch.selected(None if request.param == "xla" else request.param):

@@ -103,6 +103,11 @@ def test_no_gradient_gives_zeros():
     assert jax.hessian(lambda x: x * x * tfgrads.stop_gradient(x))(3.0) == 6
 
 
+def test_nothing_behind_a_stopped_gradient_is_differentiated():
+    behind = lambda x: raw_ops.PreventGradient(jnp.sqrt(x))  # Zero times its slope at 0 is NaN.
+    assert jax.grad(lambda x: x + tfgrads.stop_gradient(behind(x)))(0.0) == 1
+
+
 def test_prevent_gradient_raises_only_when_reached():
     blocked = lambda x: raw_ops.PreventGradient(x, message="not here")
     assert jax.grad(lambda x: (2 * x, blocked(x)), has_aux=True)(1.0) == (2, 1)

@@ -14,7 +14,10 @@ from tfgrads._core.tracing import has_gradient, replaced, zeros
 
 
 def with_forward_mode(
-    reverse: jax.custom_vjp, name: str, known_linear: Callable[[], bool]
+    reverse: jax.custom_vjp,
+    name: str,
+    known_linear: Callable[[], bool],
+    reaches: Callable[..., Sequence[bool]],
 ) -> Callable[..., Any]:
     """Returns `reverse` as a function that `jax.jvp` accepts too. Reverse mode is unchanged.
 
@@ -22,6 +25,8 @@ def with_forward_mode(
         reverse: Maps arrays to `(outputs, saved)`. Only `outputs` are differentiable.
         name: The op's name, for errors.
         known_linear: Says whether the gradient can be trusted to be linear.
+        reaches: Given the inputs and results of a call, says which inputs get a gradient. What lies
+            behind the others is not differentiated at all, rather than sent zeros.
     """
 
     def rule(inputs: Sequence[jax.Array], tangents: Sequence[Any]) -> Any:
@@ -33,8 +38,8 @@ def with_forward_mode(
         live = [i for i, y in enumerate(results[0]) if has_gradient(y)]
         moving = [
             i
-            for i, tangent in enumerate(tangents)
-            if not isinstance(tangent, SymbolicZero) and has_gradient(tangent)
+            for i, is_reached in enumerate(reaches(tuple(inputs), results))
+            if is_reached and not isinstance(tangents[i], SymbolicZero) and has_gradient(inputs[i])
         ]
 
         def pull(residuals: Sequence[Any], grads: Sequence[Any]) -> list[Any]:

@@ -118,10 +118,6 @@ def transposes(first: OpFunction, second: OpFunction) -> None:
         registry.gradient_of(op.__name__)(gradient)
 
 
-def input_names(op_type: str) -> tuple[str, ...]:
-    return _definitions[registry.OPS[op_type]].inputs
-
-
 class _Definition:
     """An op's forward function and the roles of its parameters."""
 

@@ -1,7 +1,7 @@
 """Replaces the gradients of ops within a `with` block."""
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 import jax
 
@@ -34,7 +34,9 @@ def gradient_override_map(op_type_map: Mapping[str, str | GradientFunction]) -> 
 
 
 def resolve(
-    caller: str, op_type_map: Mapping[str, str | GradientFunction]
+    caller: str,
+    op_type_map: Mapping[str, str | GradientFunction],
+    op_types: Collection[str] = registry.OPS.keys(),
 ) -> dict[str, GradientFunction | None]:
     """Checks a map of overrides, and turns the names of gradients into functions."""
     if not isinstance(op_type_map, Mapping):
@@ -43,8 +45,8 @@ def resolve(
     for op_type, rule in op_type_map.items():
         if not isinstance(op_type, str):
             raise TypeError(f"{caller}: each key must be the name of an op, got {op_type!r}.")
-        if op_type not in registry.OPS:
-            hint = registry.suggestion(op_type, registry.OPS)
+        if op_type not in op_types:
+            hint = registry.suggestion(op_type, op_types)
             raise LookupError(f"{caller}: there is no op named {op_type!r}.{hint}")
         if not (isinstance(rule, str) or callable(rule)):
             raise TypeError(f"{caller}: {op_type!r} must map to a name or function, got {rule!r}.")

@@ -1,7 +1,7 @@
 """Makes a `jax.custom_vjp` of a forward and a backward function. Every op is built here."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 from jax.custom_derivatives import SymbolicZero
@@ -22,9 +22,10 @@ _SCAN_INLINES_CUSTOM_JVP = jax.__version_info__ < (0, 11)
 
 
 def differentiable(
-    name: str, forward: Forward, backward: Backward, known_linear: Callable[[], bool]
+    name: str, forward: Forward, backward: Backward, known_linear: Callable[[], bool] = lambda: True
 ) -> Forward:
     """Returns `forward` with `backward` as its gradient, in both modes and to any order."""
+    usage = _usage_finder(backward)
 
     def primal(*inputs: jax.Array) -> Results:
         leaves, tree = jax.tree.flatten(forward(*inputs))
@@ -36,7 +37,7 @@ def differentiable(
         inputs = tuple(argument.value for argument in arguments)
         # Not `primal`: an outer derivative must see the gradient too.
         results = sealed(op, *inputs) if _SCAN_INLINES_CUSTOM_JVP else op(*inputs)
-        return results, _pullback(backward, inputs, results)
+        return results, _pullback(backward, inputs, results, usage(inputs, results).reads)
 
     def bwd(pullback: Callable[..., Any], grads: Any) -> tuple[Any, ...]:
         return tuple(pullback([None if isinstance(g, SymbolicZero) else g for g in grads[0]]))
@@ -44,7 +45,7 @@ def differentiable(
     primal.__name__ = primal.__qualname__ = name
     reverse = jax.custom_vjp(primal)
     reverse.defvjp(fwd, bwd, symbolic_zeros=True)
-    op = with_forward_mode(reverse, name, known_linear)
+    op = with_forward_mode(reverse, name, known_linear, lambda *call: usage(*call).reaches)
     return op
 
 
@@ -76,19 +77,37 @@ def _grad_types(output_types: Sequence[Any]) -> list[Any]:
     return [t.to_ct_aval() if tracing.has_gradient(t) else None for t in output_types]
 
 
-def _pullback(backward: Backward, inputs: Arrays, results: Results) -> Callable[..., Any]:
+class _Usage(NamedTuple):
+    reads: list[bool]  # For each input, output and saved array: whether the gradient needs it.
+    reaches: list[bool]  # For each input: whether it gets a gradient.
+
+
+def _usage_finder(backward: Backward) -> Callable[[Arrays, Results], _Usage]:
+    """Finds what `backward` does by tracing it, once for each set of input types."""
+    known: dict[tuple, _Usage] = {}
+
+    def usage(inputs: Arrays, results: Results) -> _Usage:
+        types = tuple(map(jax.typeof, jax.tree.leaves((inputs, results))))
+        if types not in known:
+            grad_types = _grad_types([jax.typeof(y) for y in results[0]])
+            try:
+                reads, grads = tracing.arguments_read(backward, inputs, results, grad_types)
+            except LookupError:  # A missing gradient is an error only if backpropagation gets here.
+                return _Usage([True] * len(types), [True] * len(inputs))
+            known[types] = _Usage(reads, [grad is not None for grad in grads])
+        return known[types]
+
+    return usage
+
+
+def _pullback(backward: Backward, inputs: Arrays, results: Results, reads: list[bool]) -> Any:
     """Binds `backward` to the values of one call, as a pytree of only those that it reads."""
     values, tree = jax.tree.flatten((inputs, results))
     types = [jax.typeof(value) for value in values]
-    grad_types = _grad_types([jax.typeof(y) for y in results[0]])
-    try:
-        read = tracing.arguments_read(backward, inputs, results, grad_types)
-    except LookupError:  # A missing gradient is an error only if backpropagation gets here.
-        read = [True] * len(values)
 
     def run(kept: Sequence[Any], grads: Sequence[Any]) -> Sequence[Any]:
         values = [tracing.zeros(t) if value is None else value for t, value in zip(types, kept)]
         inputs, results = tree.unflatten(values)
         return backward(inputs, results, grads)
 
-    return jax.tree_util.Partial(run, [v if is_read else None for v, is_read in zip(values, read)])
+    return jax.tree_util.Partial(run, [v if is_read else None for v, is_read in zip(values, reads)])

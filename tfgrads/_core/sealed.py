@@ -1,5 +1,6 @@
 """A call that JAX's transforms treat as one step, with an optional other way to run on CPU."""
 
+import dataclasses
 import functools
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -25,7 +26,7 @@ def sealed(function: Callable[..., Any], *arrays: Any, on_cpu: FlatFunction | No
             device, unless they are being exported. Only the lowering knows that.
     """
     jaxpr, shapes = jax.make_jaxpr(function, return_shape=True)(*arrays)
-    return jax.tree.structure(shapes).unflatten(_sealed.bind(*arrays, jaxpr=jaxpr, on_cpu=on_cpu))
+    return jax.tree.structure(shapes).unflatten(_sealed.bind(*arrays, call=_Call(jaxpr, on_cpu)))
 
 
 def jvp_of_moving(function: FlatFunction, args: Sequence[Any], tangents: Sequence[Any]) -> Any:
@@ -45,44 +46,52 @@ def vmap_over(axis: Any) -> Callable[..., Any]:
     )
 
 
-def _evaluate(*args: Any, jaxpr: Any, on_cpu: FlatFunction | None) -> Sequence[jax.Array]:
-    return jaxpr_as_fun(jaxpr)(*args)
+@dataclasses.dataclass(frozen=True, eq=False)
+class _Call:
+    """Hides the jaxpr from the passes that would rewrite one found among a primitive's params."""
+
+    jaxpr: Any
+    on_cpu: FlatFunction | None
+
+    def __call__(self, *args: Any) -> Sequence[jax.Array]:
+        return jaxpr_as_fun(self.jaxpr)(*args)
+
+    def __repr__(self) -> str:
+        return " ".join(equation.primitive.name for equation in self.jaxpr.eqns) or "identity"
 
 
-def _lower_for_cpu(ctx: Any, *args: Any, jaxpr: Any, on_cpu: FlatFunction | None) -> Any:
+def _evaluate(*args: Any, call: _Call) -> Sequence[jax.Array]:
+    return call(*args)
+
+
+def _lower_for_cpu(ctx: Any, *args: Any, call: _Call) -> Any:
     module = ctx.module_context
     one_device = getattr(module.axis_context, "num_devices", None) == 1
-    if on_cpu is None or not one_device or module.lowering_parameters.for_export:
-        on_cpu = jaxpr_as_fun(jaxpr)
-    return mlir.lower_fun(on_cpu, multiple_results=True)(ctx, *args)
+    usable = one_device and not module.lowering_parameters.for_export
+    return mlir.lower_fun((usable and call.on_cpu) or call, multiple_results=True)(ctx, *args)
 
 
-def _jvp(args: Sequence[Any], tangents: Sequence[Any], *, jaxpr: Any, on_cpu: Any) -> Any:
-    return jvp_of_moving(jaxpr_as_fun(jaxpr), args, tangents)
-
-
-def _transpose(grads: Sequence[Any], *args: Any, jaxpr: Any, on_cpu: Any) -> list[Any]:
+def _transpose(grads: Sequence[Any], *args: Any, call: _Call) -> list[Any]:
     linear = [i for i, x in enumerate(args) if ad.is_undefined_primal(x)]
     transposed = jax.linear_transpose(
-        lambda *values: jaxpr_as_fun(jaxpr)(*replaced(args, linear, values)),
-        *(args[i].aval for i in linear),
+        lambda *values: call(*replaced(args, linear, values)), *(args[i].aval for i in linear)
     )
     return replaced([None] * len(args), linear, transposed([*map(ad.instantiate_zeros, grads)]))
 
 
-def _batch(axis: Any, args: Sequence[Any], dims: Sequence[Any], *, jaxpr: Any, on_cpu: Any) -> Any:
+def _batch(axis: Any, args: Sequence[Any], dims: Sequence[Any], *, call: _Call) -> Any:
     in_axes, out_axis = tuple(dims), None if all(dim is None for dim in dims) else 0
     vmap = functools.partial(vmap_over(axis), in_axes=in_axes, out_axes=out_axis)
-    outputs = sealed(vmap(jaxpr_as_fun(jaxpr)), *args, on_cpu=on_cpu and vmap(on_cpu))
+    outputs = sealed(vmap(call), *args, on_cpu=call.on_cpu and vmap(call.on_cpu))
     return outputs, [out_axis] * len(outputs)
 
 
 _sealed = Primitive("tfgrads_sealed")
 _sealed.multiple_results = True
 _sealed.def_impl(_evaluate)
-_sealed.def_effectful_abstract_eval(lambda *_, jaxpr, on_cpu: (jaxpr.out_avals, jaxpr.effects))
+_sealed.def_effectful_abstract_eval(lambda *_, call: (call.jaxpr.out_avals, call.jaxpr.effects))
 mlir.register_lowering(_sealed, mlir.lower_fun(_evaluate, multiple_results=True))
 mlir.register_lowering(_sealed, _lower_for_cpu, platform="cpu")
-ad.primitive_jvps[_sealed] = _jvp
+ad.primitive_jvps[_sealed] = lambda args, tangents, call: jvp_of_moving(call, args, tangents)
 ad.primitive_transposes[_sealed] = _transpose
 batching.fancy_primitive_batchers[_sealed] = _batch

@@ -26,12 +26,13 @@ def hoist_captured(function: Callable[..., Any], *args: Any) -> tuple[Callable[.
     return run, list(closed.consts)
 
 
-def arguments_read(function: Callable[..., Any], *args: Any) -> list[bool]:
-    """Says for each leaf of `args` whether `function` uses its value."""
-    jaxpr = jax.make_jaxpr(function)(*args).jaxpr
+def arguments_read(function: Callable[..., Any], *args: Any) -> tuple[list[bool], Any]:
+    """Says for each leaf of `args` whether `function` uses its value; also gives result shapes."""
+    closed, shapes = jax.make_jaxpr(function, return_shape=True)(*args)
+    jaxpr = closed.jaxpr
     atoms = [*jaxpr.outvars, *(atom for equation in jaxpr.eqns for atom in equation.invars)]
     read = {atom for atom in atoms if isinstance(atom, Var)}
-    return [variable in read for variable in jaxpr.invars]
+    return [variable in read for variable in jaxpr.invars], shapes
 
 
 def has_gradient(x: Any) -> bool:
@@ -49,6 +50,15 @@ def replaced(values: Sequence[Any], positions: Sequence[int], new: Sequence[Any]
     for position, value in zip(positions, new, strict=True):
         result[position] = value
     return result
+
+
+def vjp_of_floats(function: Callable[..., Any], *args: Any) -> tuple[Any, Callable[..., list[Any]]]:
+    """`jax.vjp`, whose pullback returns None for each argument that is not a float."""
+    floats = [i for i, x in enumerate(args) if has_gradient(x)]
+    result, pullback = jax.vjp(
+        lambda *values: function(*replaced(args, floats, values)), *(args[i] for i in floats)
+    )
+    return result, lambda grad: replaced([None] * len(args), floats, pullback(grad))
 
 
 def varying_axes(aval: Any) -> frozenset:

@@ -5,8 +5,7 @@ import inspect
 import jax
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from tests.support import assert_close, normal, tf_value_and_vjp, value_and_vjp
 from tfgrads import nn, raw_ops

@@ -5,8 +5,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from tests.support import assert_close, assert_ulps, normal, tf_value_and_vjp, value_and_vjp
 from tfgrads import compat, nn, raw_ops

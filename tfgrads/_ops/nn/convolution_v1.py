@@ -7,9 +7,11 @@ import jax
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike
-from tfgrads._ops.nn import convolution as ops
-from tfgrads._ops.nn import convolution_functions as v2
-from tfgrads._ops.nn import depthwise_functions as depthwise_v2
+from tfgrads._ops.nn import (
+    convolution as ops,
+    convolution_functions as v2,
+    depthwise_functions as depthwise_v2,
+)
 from tfgrads._ops.nn.convolution_options import Options, Padding, Sizes
 
 

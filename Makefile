@@ -1,0 +1,55 @@
+# Each target sets up what it needs in a virtual environment.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+CXX_SOURCES := $(wildcard tfgrads/_native/csrc/*.* tfgrads/_native/csrc/kernels/*.cc)
+PYTEST := $(BIN)/python -m pytest -q -n auto --dist worksteal
+
+.PHONY: example test test-core bench lint sanitize test-install docs
+.PRECIOUS: $(VENV)/.extra-%
+
+example: $(VENV)/.extra-examples
+	$(BIN)/python -m examples.mnist
+
+test: $(VENV)/.extra-test $(VENV)/.extra-oracle $(VENV)/.extra-examples
+	$(PYTEST)
+
+# The tests that lean on JAX's own machinery. They need no TensorFlow.
+test-core: $(VENV)/.extra-test
+	$(BIN)/python -m pip install -q --upgrade jax jaxlib
+	$(PYTEST) -m "not tensorflow" tests/core tests/tools tests/native/test_dispatch.py
+
+# On an accelerator host, `make bench PEERS=` leaves TensorFlow and PyTorch out.
+PEERS ?= $(VENV)/.extra-peers
+bench: $(VENV)/.extra-bench $(PEERS)
+	$(BIN)/python -m benchmarks $(ARGS)
+
+lint: $(VENV)/.extra-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/clang-format --dry-run --Werror $(CXX_SOURCES)
+
+sanitize: $(VENV)/.extra-test
+	bash .ci/sanitize $(BIN)/python
+
+test-install:
+	bash .ci/install $(PYTHON)
+
+docs: $(VENV)/.built
+	$(BIN)/python -m docs.write_ops
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install -q --upgrade pip
+
+$(VENV)/.built: pyproject.toml CMakeLists.txt $(CXX_SOURCES) | $(BIN)/python
+	$(BIN)/python -m pip install -q --no-compile --editable .
+	touch $@
+
+# Reads an extra's requirements from pyproject.toml, so that it does not build the kernels again.
+$(VENV)/.extra-%: $(VENV)/.built
+	$(BIN)/python -c "import tomllib; project = tomllib.load(open('pyproject.toml', 'rb'))['project']; \
+		print(*project['optional-dependencies']['$*'], sep='\n')" > $@.txt
+	$(BIN)/python -m pip install -q --no-compile -r $@.txt
+	touch $@

@@ -1,0 +1,92 @@
+"""Races forward plus backward against plain JAX, TensorFlow and PyTorch."""
+
+import argparse
+import dataclasses
+import json
+import os
+import pathlib
+import platform
+import re
+import subprocess
+import sys
+
+import jax
+from tqdm import tqdm
+
+from benchmarks import contestants, report
+from benchmarks.race import Result, race
+from benchmarks.workloads import all_workloads
+from tfgrads._native import dispatch
+
+# By default glibc returns large buffers to the system, and each call pays to fault them in again.
+_ALLOCATORS = {
+    "tuned": {
+        "MALLOC_ARENA_MAX": "1",
+        "MALLOC_MMAP_MAX_": "0",
+        "MALLOC_TRIM_THRESHOLD_": "17179869184",
+    },
+    "default": {},
+}
+
+
+def _hardware() -> str:
+    if jax.default_backend() != "cpu":
+        return f"{jax.devices()[0].device_kind}, jax {jax.__version__}"
+    info = pathlib.Path("/proc/cpuinfo")
+    names = re.findall(r"model name\s*: (.*)", info.read_text()) if info.exists() else []
+    path = dispatch.instruction_set() or "XLA path"
+    return f"{(names or [platform.machine()])[0]}, {os.cpu_count()} cores, {path}, jax {jax.__version__}"
+
+
+def _race_here(only: str, destination: pathlib.Path) -> None:
+    chosen = [w for w in all_workloads() if re.search(only, f"{w.family} {w.size}", re.IGNORECASE)]
+    if not chosen:
+        sys.exit(f"No workload matches {only!r}.")
+    results = [
+        dataclasses.asdict(race(work)) for work in tqdm(chosen, destination.stem, disable=None)
+    ]
+    record = {"hardware": _hardware(), "left_out": sorted(contestants.absent), "results": results}
+    destination.write_text(json.dumps(record, indent=1))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", default="", help="a regular expression for 'family size'")
+    parser.add_argument("--allocator", choices=_ALLOCATORS, help="race under this setting alone")
+    parser.add_argument("--out", type=pathlib.Path, default=pathlib.Path("build/benchmarks"))
+    parser.add_argument("--race-into", type=pathlib.Path, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.race_into:
+        return _race_here(options.only, options.race_into)
+
+    options.out.mkdir(parents=True, exist_ok=True)
+    inherited = {
+        name: value for name, value in os.environ.items() if not name.startswith("MALLOC_")
+    }
+    runs = {}
+    for allocator in [options.allocator] if options.allocator else _ALLOCATORS:
+        path = options.out / f"{allocator}.json"
+        command = [
+            sys.executable,
+            "-m",
+            "benchmarks",
+            "--only",
+            options.only,
+            "--race-into",
+            str(path),
+        ]
+        environment = {"TF_CPP_MIN_LOG_LEVEL": "2"} | inherited | _ALLOCATORS[allocator]
+        subprocess.run(
+            command, env=environment, check=True
+        )  # glibc reads its settings at start-up.
+        record = json.loads(path.read_text())
+        runs[allocator] = [Result(**result) for result in record["results"]]
+
+    notes = [f"Left out: {reason}." for reason in record["left_out"]]
+    text = "\n\n".join([record["hardware"], report.summary(runs), report.rows(runs), *notes])
+    (options.out / "table.md").write_text(text + "\n")
+    report.chart(next(iter(runs.values())), record["hardware"], options.out / "chart.png")
+    print(f"{text}\n\nThe table, JSON and chart are in {options.out}.")
+
+
+main()

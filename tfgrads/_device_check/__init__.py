@@ -1,0 +1,1 @@
+"""`python -m tfgrads`: checks each op family on this device against NumPy in float64."""

@@ -1,0 +1,129 @@
+"""Gathering slices along an axis, and looking up embeddings."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from tfgrads._core import checks, overrides
+from tfgrads._core.arguments import TensorLike, as_array, freeze, shape_of
+from tfgrads._core.op import builtin_op
+from tfgrads._core.operation import Operation
+from tfgrads._core.registry import gradient_of
+from tfgrads._core.rows import take_rows
+
+
+def _check_concrete_indices(arguments: dict[str, Any]) -> None:
+    shape, axis = shape_of(arguments["params"]), freeze("axis", arguments.get("axis", 0))
+    if shape:
+        size = shape[checks.axis("axis", axis, len(shape))]
+        checks.indices_in_range("indices", arguments["indices"], size)
+
+
+def _gather(params: jax.Array, indices: jax.Array, axis: int, batch_dims: int) -> jax.Array:
+    checks.min_rank("params", params, 1)
+    axis = checks.axis("axis", axis, params.ndim)
+    checks.whole_number("batch_dims", batch_dims, least=-indices.ndim)
+    batch_dims += indices.ndim * (batch_dims < 0)
+    if batch_dims > min(axis, indices.ndim):
+        raise checks.BadValue(
+            f"batch_dims must not exceed axis, {axis}, or the rank of indices {indices.shape}, "
+            f"got {batch_dims}."
+        )
+    if indices.shape[:batch_dims] != params.shape[:batch_dims]:
+        raise checks.BadValue(
+            f"indices {indices.shape} must share {batch_dims} leading axes with params {params.shape}."
+        )
+
+    def one_example(params: jax.Array, indices: jax.Array) -> jax.Array:
+        position, rank = axis - batch_dims, indices.ndim
+        taken = take_rows(jnp.moveaxis(params, position, 0), indices)
+        return jnp.moveaxis(taken, range(rank), range(position, position + rank))
+
+    take: Callable[..., jax.Array] = one_example
+    for _ in range(batch_dims):
+        take = jax.vmap(take)
+    return take(params, as_indices("indices", indices))
+
+
+def as_indices(argument: str, indices: jax.Array) -> jax.Array:
+    if indices.size:  # An empty list has no dtype to speak of.
+        checks.integer(argument, indices)
+    return indices.astype(np.int32) if indices.dtype.itemsize < 4 or not indices.size else indices
+
+
+@builtin_op("Gather", own_dtype=("indices",), prepare=_check_concrete_indices)
+def _gather_op(
+    params: jax.Array, indices: jax.Array, *, validate_indices: bool = True
+) -> jax.Array:
+    """The rows of `params` at `indices`, which are always validated."""
+    return _gather(params, indices, 0, 0)
+
+
+@builtin_op(
+    "GatherV2", static_inputs=("axis",), own_dtype=("indices",), prepare=_check_concrete_indices
+)
+def _gather_v2(
+    params: jax.Array, indices: jax.Array, axis: int, *, batch_dims: int = 0
+) -> jax.Array:
+    """The slices of `params` at `indices` along `axis`; see `gather`."""
+    return _gather(params, indices, axis, batch_dims)
+
+
+@gradient_of("Gather", "GatherV2")
+def _gather_gradient(op: Operation, grad: jax.Array) -> list[Any]:
+    params, indices, *axis = op.inputs
+    along, batch_dims = int(axis[0]) if axis else 0, op.attrs.get("batch_dims", 0)
+    transposed = jax.linear_transpose(lambda x: _gather(x, indices, along, batch_dims), params)
+    return [*transposed(grad), *[None] * (len(op.inputs) - 1)]
+
+
+_compiled_gather = jax.jit(_gather, static_argnums=(2, 3), inline=True)
+
+
+@checks.public
+def gather(
+    params: TensorLike,
+    indices: TensorLike,
+    validate_indices: bool | None = None,
+    axis: int | None = None,
+    batch_dims: int = 0,
+    name: str | None = None,
+) -> jax.Array:
+    """Takes the slices of `params` at `indices` along an axis.
+
+    Along axis 0, `gradients` gives `params` a sparse gradient.
+
+    Args:
+        params: The array to read.
+        indices: Integers of any shape, in [0, size of the axis). One outside that range raises if
+            it is concrete; if it is traced, its slice and the gradient of `params` are NaN.
+        validate_indices: Ignored: they always are.
+        axis: By default the first after the batch axes.
+        batch_dims: How many leading axes `params` and `indices` share.
+        name: A named scope for the op.
+    """
+    shared: Any = freeze("batch_dims", batch_dims)
+    checks.whole_number("batch_dims", shared)
+    if axis is None:
+        axis = shared + len(shape_of(indices)) * (shared < 0)
+    if "GatherV2" in dict(overrides.active.value):
+        return _gather_v2(params, indices, axis, batch_dims=shared)
+    # The same value and gradient as the op's, without its dense gradient per example under vmap.
+    _check_concrete_indices({"params": params, "indices": indices, "axis": axis})
+    arrays = as_array("params", params), as_array("indices", indices)
+    return _compiled_gather(*arrays, freeze("axis", axis), shared)
+
+
+def gather_v1(
+    params: TensorLike,
+    indices: TensorLike,
+    validate_indices: bool | None = None,
+    name: str | None = None,
+    axis: int | None = None,
+    batch_dims: int = 0,
+) -> jax.Array:
+    """As `gather`, with TensorFlow 1's order of arguments."""
+    return gather(params, indices, validate_indices, axis, batch_dims, name)

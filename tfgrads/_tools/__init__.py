@@ -1,0 +1,1 @@
+"""Tools that change, inspect and check gradients."""

@@ -1,0 +1,154 @@
+"""Sparse gradients: some rows of a table, and the arithmetic that keeps them sparse."""
+
+import functools
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from tfgrads._core import checks
+from tfgrads._core.arguments import TensorLike, as_array, as_arrays, freeze
+from tfgrads._core.rows import add_rows
+from tfgrads._ops.array.gather import as_indices
+from tfgrads._ops.numerics import widened
+
+
+@jax.tree_util.register_pytree_with_keys_class
+class IndexedSlices:
+    """A table that is zero except for `values[i]` added at row `indices[i]`. Duplicates add up.
+
+    It is a pytree of `values` and `indices`, so it passes through jit, vmap and scan.
+
+    Args:
+        values: The rows, of shape [n, ...].
+        indices: A vector of n integers.
+        dense_shape: The whole table's shape, which must be concrete. It is needed to make it dense.
+    """
+
+    values: jax.Array
+    indices: jax.Array
+    dense_shape: tuple[int, ...] | None
+
+    def __init__(
+        self, values: TensorLike, indices: TensorLike, dense_shape: TensorLike | None = None
+    ) -> None:
+        with checks.errors_named("IndexedSlices"):
+            self.values = as_array("values", values)
+            self.indices = as_indices("indices", as_array("indices", indices))
+            checks.min_rank("values", self.values, 1)
+            checks.shape("indices", self.indices, self.values.shape[:1], "one per row of values")
+            shape: Any = freeze("dense_shape", dense_shape)
+            if shape is not None:
+                if not (isinstance(shape, tuple) and shape and shape[1:] == self.values.shape[1:]):
+                    raise checks.BadValue(
+                        f"dense_shape must have rows like those of values {self.values.shape}, got {shape}."
+                    )
+                checks.indices_in_range("indices", indices, shape[0])
+            self.dense_shape = shape
+
+    @property
+    def shape(self) -> tuple[int, ...] | None:
+        return self.dense_shape
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.values.dtype
+
+    def __neg__(self) -> "IndexedSlices":
+        return with_values(self, -self.values)
+
+    def __repr__(self) -> str:
+        return f"IndexedSlices(values={self.values}, indices={self.indices}, dense_shape={self.dense_shape})"
+
+    def tree_flatten_with_keys(self) -> tuple[list[tuple[Any, Any]], Any]:
+        key = jax.tree_util.GetAttrKey
+        return [(key("values"), self.values), (key("indices"), self.indices)], self.dense_shape
+
+    @classmethod
+    def tree_unflatten(cls, dense_shape: Any, leaves: Sequence[Any]) -> "IndexedSlices":
+        slices = object.__new__(
+            cls
+        )  # JAX puts placeholders and batches here, so nothing is checked.
+        (slices.values, slices.indices), slices.dense_shape = leaves, dense_shape
+        return slices
+
+
+def is_sparse(x: Any) -> bool:
+    return isinstance(x, IndexedSlices)
+
+
+def with_values(slices: IndexedSlices, values: jax.Array) -> IndexedSlices:
+    return IndexedSlices.tree_unflatten(slices.dense_shape, (values, slices.indices))
+
+
+def merged_rows(slices: IndexedSlices) -> tuple[jax.Array, jax.Array]:
+    """The distinct rows in float32 or wider, padded with zeros, and where each slice went."""
+    count = len(slices.indices)
+    if not count:
+        return widened(slices.values), slices.indices
+    _, positions = jnp.unique(slices.indices, return_inverse=True, size=count)
+    return add_rows(widened(slices.values), positions, count), positions
+
+
+@checks.public
+def convert_to_tensor(
+    value: TensorLike | IndexedSlices,
+    dtype: Any = None,
+    dtype_hint: Any = None,
+    name: str | None = None,
+) -> jax.Array:
+    """Returns `value` as a dense array, adding up the duplicate rows of `IndexedSlices`.
+
+    Args:
+        value: An array, number, list or `IndexedSlices` with a `dense_shape`.
+        dtype: The result's dtype.
+        dtype_hint: The dtype for Python numbers, if it can hold their kind.
+        name: A named scope for the op.
+    """
+    if isinstance(value, IndexedSlices):
+        if value.dense_shape is None:
+            raise checks.BadValue("value needs a dense_shape to be made dense.")
+        value = add_rows(value.values, value.indices, value.dense_shape[0])
+    if dtype is None and dtype_hint is not None:
+        return as_arrays(hint=np.zeros((), dtype_hint), value=value)[1]
+    return as_array("value", value, dtype)
+
+
+@checks.public
+def scalar_mul(scalar: TensorLike, x: TensorLike | IndexedSlices, name: str | None = None) -> Any:
+    """Multiplies an array or `IndexedSlices` by a scalar, which takes the dtype of `x`."""
+    if isinstance(x, IndexedSlices):
+        return with_values(x, scalar_mul(scalar, x.values))
+    x = as_array("x", x)
+    factor = as_arrays(x=x, scalar=scalar)[1]
+    checks.rank("scalar", factor, 0)
+    if jnp.issubdtype(factor.dtype, jnp.inexact) and not jnp.issubdtype(x.dtype, jnp.inexact):
+        checks.same_dtype(x=x, scalar=factor)
+    if jnp.iscomplexobj(factor):
+        checks.same_dtype(x=x, scalar=factor)
+    wide = widened(x)  # Rounded to half precision, the scalar could overflow or vanish.
+    return (as_array("scalar", scalar, wide.dtype) * wide).astype(x.dtype)
+
+
+@checks.public
+def add_n(inputs: Iterable[Any], name: str | None = None) -> Any:
+    """Adds arrays or `IndexedSlices` of one shape and dtype. If all are sparse, so is the sum."""
+    terms = list(inputs) if isinstance(inputs, Iterable) else []
+    if not terms:
+        raise checks.BadValue(f"inputs must be a list of one or more arrays, got {inputs!r}.")
+    named = {f"inputs[{i}]": term for i, term in enumerate(terms)}
+    if all(map(is_sparse, terms)):
+        checks.same_dtype(**named)
+        shapes = {term.dense_shape for term in terms} - {None}
+        if len(shapes) > 1 or len({term.values.shape[1:] for term in terms}) > 1:
+            described = [term.dense_shape or (None, *term.values.shape[1:]) for term in terms]
+            raise checks.BadValue(f"inputs must all have one shape, got {described}.")
+        leaves = [jnp.concatenate(parts) for parts in zip(*map(jax.tree.leaves, terms))]
+        return IndexedSlices.tree_unflatten(next(iter(shapes), None), leaves)
+    arrays = as_arrays(**{k: convert_to_tensor(v) if is_sparse(v) else v for k, v in named.items()})
+    checks.same_dtype(**dict(zip(named, arrays)))
+    for argument, x in zip(named, arrays):
+        checks.shape(argument, x, arrays[0].shape, "like inputs[0]")
+    return functools.reduce(jnp.add, map(widened, arrays)).astype(arrays[0].dtype)

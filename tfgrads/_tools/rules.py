@@ -1,0 +1,88 @@
+"""Ready-made gradient functions, for `gradient_override_map` and `override_gradients`."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from tfgrads._core import registry
+from tfgrads._core.operation import Operation, saved_by
+from tfgrads._ops.math.broadcasting import summed_to
+from tfgrads._ops.nn import batch_statistics
+from tfgrads._ops.nn.channels import Channels
+from tfgrads._ops.nn.softmax import softmax
+from tfgrads._ops.numerics import widened
+
+
+def _registered(op: Operation, *grads: Any) -> Any:
+    gradient = registry.get_gradient_function(op)
+    return gradient(op, *grads) if gradient else None
+
+
+def deconvnet_relu(op: Operation, grad: jax.Array) -> jax.Array:
+    """Passes the positive part of the gradient, whatever the activation's input was."""
+    return jnp.where(grad <= 0, 0, grad)
+
+
+def guided_relu(op: Operation, grad: jax.Array) -> jax.Array:
+    """Guided backpropagation: the activation's own gradient, of the positive part only."""
+    return _registered(op, deconvnet_relu(op, grad))
+
+
+def pass_through(op: Operation, grad: jax.Array, *other_grads: Any) -> list[Any]:
+    """Hands the first output's gradient to the first input, as is usual for LRN in saliency maps."""
+    return [grad, *[None] * (len(op.inputs) - 1)]
+
+
+def true_softmax_cross_entropy(
+    op: Operation, loss_grad: jax.Array, backprop_grad: jax.Array
+) -> Any:
+    """For SoftmaxCrossEntropyWithLogits: the derivative for labels that do not sum to 1.
+
+    That is softmax * sum(labels) - labels, where TensorFlow's convention is softmax - labels.
+    """
+    logits, labels = jnp.broadcast_arrays(*map(widened, op.inputs))
+    logits_grad, labels_grad = _registered(op, loss_grad, backprop_grad)
+    missing = (loss_grad * (labels.sum(-1) - 1))[..., None] * softmax(logits)
+    return logits_grad + summed_to(missing, op.inputs[0].shape), labels_grad
+
+
+def true_fused_batch_norm(op: Operation, *grads: jax.Array) -> Any:
+    """For the FusedBatchNorm ops: also differentiates the returned and the given statistics."""
+    x, attrs = op.inputs[0], op.attrs
+    batch = batch_statistics.Batch(
+        Channels.of(x, attrs["data_format"]), attrs["epsilon"], attrs["axis_name"]
+    )
+    by = batch_statistics.Standardiser(*saved_by(op))
+    total, spread, factor = (
+        batch.channels.sum,
+        batch.channels.spread,
+        attrs["exponential_avg_factor"],
+    )
+    x_grad, scale_grad, offset_grad, _, _ = _registered(op, *grads)
+    mean_grad, variance_grad, used_mean_grad, used_variance_grad = grads[1:5]
+
+    if not attrs["is_training"]:
+        scale, r = op.inputs[1], 1 / jnp.sqrt(op.inputs[4] + batch.epsilon)
+        g, centred = widened(grads[0]), x - spread(op.inputs[3])
+        # Written out in full, since the registered gradient holds the statistics constant.
+        dot, offset_grad = total(g * centred), total(g)
+        mean_grad += used_mean_grad - scale * r * offset_grad
+        variance_grad += used_variance_grad - scale * r**3 * dot / 2
+        return g * spread(scale * r), r * dot, offset_grad, mean_grad, variance_grad
+
+    def statistics(x: jax.Array) -> list[jax.Array]:
+        shifted = x - spread(by.mean)
+        (shift,) = batch.averages(total(shifted))
+        (variance,) = batch.averages(total(jnp.square(shifted - spread(shift))))
+        return [shift, variance]
+
+    count = batch.count(by.mean.dtype)
+    bessel = count / jnp.maximum(count - 1, 1)
+    weights = [
+        factor * mean_grad + used_mean_grad,
+        factor * bessel * variance_grad + used_variance_grad,
+    ]
+    through_statistics = jax.grad(lambda x: sum(map(jnp.vdot, weights, statistics(x))))(widened(x))
+    moving = [None if factor == 1 else (1 - factor) * grad for grad in (mean_grad, variance_grad)]
+    return x_grad + through_statistics, scale_grad, offset_grad, *moving
