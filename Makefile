@@ -5,11 +5,14 @@ BIN := $(VENV)/bin
 CXX_SOURCES := $(wildcard tfgrads/_native/csrc/*.* tfgrads/_native/csrc/kernels/*.cc)
 PYTEST := $(BIN)/python -m pytest -q -n auto --dist worksteal
 
-.PHONY: example test test-core bench lint sanitize test-install docs
+.PHONY: example saliency test test-core bench bench-costs lint sanitize test-install docs
 .PRECIOUS: $(VENV)/.extra-%
 
 example: $(VENV)/.extra-examples
 	$(BIN)/python -m examples.mnist
+
+saliency: $(VENV)/.extra-saliency
+	$(BIN)/python -m examples.saliency
 
 test: $(VENV)/.extra-test $(VENV)/.extra-oracle $(VENV)/.extra-examples
 	$(PYTEST)
@@ -17,12 +20,15 @@ test: $(VENV)/.extra-test $(VENV)/.extra-oracle $(VENV)/.extra-examples
 # The tests that lean on JAX's own machinery. They need no TensorFlow.
 test-core: $(VENV)/.extra-test
 	$(BIN)/python -m pip install -q --upgrade jax jaxlib
-	$(PYTEST) -m "not tensorflow" tests/core tests/tools tests/native/test_dispatch.py
+	$(PYTEST) -m "not tensorflow" tests/core tests/tools tests/native
 
 # On an accelerator host, `make bench PEERS=` leaves TensorFlow and PyTorch out.
 PEERS ?= $(VENV)/.extra-peers
 bench: $(VENV)/.extra-bench $(PEERS)
 	$(BIN)/python -m benchmarks $(ARGS)
+
+bench-costs: $(VENV)/.extra-bench $(PEERS)
+	$(BIN)/python -m benchmarks.costs $(ARGS)
 
 lint: $(VENV)/.extra-lint
 	$(BIN)/ruff check .

@@ -14,20 +14,10 @@ import jax
 from tqdm import tqdm
 
 from benchmarks import contestants, report
+from benchmarks.measure import ALLOCATORS
 from benchmarks.race import Result, race
 from benchmarks.workloads import all_workloads
 from tfgrads._native import dispatch
-
-# By default glibc returns large buffers to the system, and each call pays to fault them in again.
-_ALLOCATORS = {
-    "tuned": {
-        "MALLOC_ARENA_MAX": "1",
-        "MALLOC_MMAP_MAX_": "0",
-        "MALLOC_TRIM_THRESHOLD_": "17179869184",
-    },
-    "default": {},
-}
-
 
 def _hardware() -> str:
     if jax.default_backend() != "cpu":
@@ -52,7 +42,7 @@ def _race_here(only: str, destination: pathlib.Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", help="a regular expression for 'family size'")
-    parser.add_argument("--allocator", choices=_ALLOCATORS, help="race under this setting alone")
+    parser.add_argument("--allocator", choices=ALLOCATORS, help="race under this setting alone")
     parser.add_argument("--out", type=pathlib.Path, default=pathlib.Path("build/benchmarks"))
     parser.add_argument("--race-into", type=pathlib.Path, help=argparse.SUPPRESS)
     options = parser.parse_args()
@@ -64,7 +54,7 @@ def main() -> None:
         name: value for name, value in os.environ.items() if not name.startswith("MALLOC_")
     }
     runs = {}
-    for allocator in [options.allocator] if options.allocator else _ALLOCATORS:
+    for allocator in [options.allocator] if options.allocator else ALLOCATORS:
         path = options.out / f"{allocator}.json"
         command = [
             sys.executable,
@@ -75,7 +65,7 @@ def main() -> None:
             "--race-into",
             str(path),
         ]
-        environment = {"TF_CPP_MIN_LOG_LEVEL": "2"} | inherited | _ALLOCATORS[allocator]
+        environment = {"TF_CPP_MIN_LOG_LEVEL": "2"} | inherited | ALLOCATORS[allocator]
         subprocess.run(
             command, env=environment, check=True
         )  # glibc reads its settings at start-up.

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import importlib
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -25,6 +26,7 @@ class Contestant:
     pooled_peak: Callable[[], int] = lambda: (
         0
     )  # Bytes that a run takes where the system cannot see.
+    compile_seconds: float = 0
 
 
 def enter(work: Workload) -> list[Contestant]:
@@ -72,6 +74,7 @@ def in_jax(
         return [y, *pullback(grad)]
 
     inputs = jax.tree.map(jax.numpy.array, (arguments, grad))
+    start = time.perf_counter()
     compiled = jax.jit(step).lower(*inputs).compile()
     memory: Any = compiled.memory_analysis()
     return Contestant(
@@ -79,6 +82,7 @@ def in_jax(
         lambda: jax.block_until_ready(compiled(*inputs)),
         lambda: jax.device_get(compiled(*inputs)),
         lambda: memory.temp_size_in_bytes + memory.output_size_in_bytes,
+        time.perf_counter() - start,
     )
 
 

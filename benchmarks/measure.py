@@ -11,6 +11,16 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
+# By default glibc returns large buffers to the system, and each call pays to fault them in again.
+ALLOCATORS = {
+    "tuned": {
+        "MALLOC_ARENA_MAX": "1",
+        "MALLOC_MMAP_MAX_": "0",
+        "MALLOC_TRIM_THRESHOLD_": "17179869184",
+    },
+    "default": {},
+}
+
 _ROUNDS, _CALLS_PER_TURN = 4, 3
 _TURN_SECONDS = 0.03  # Quick work gets more calls.
 _PAUSE_SECONDS = 0.05  # Idle PyTorch and TensorFlow threads spin for a while.

@@ -5,6 +5,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from tfgrads._core import checks, rewriting
 from tfgrads._core.arguments import as_array, freeze, shape_of
@@ -95,11 +96,11 @@ def _backpropagate(pullback: Callable[..., list[Any]], weights: list[jax.Array])
 
 
 def _reached(closed: Any) -> list[bool]:
-    """Which results depend on the arguments."""
-    reached = set(closed.jaxpr.invars)
+    """Which results are made from something other than zeros."""
+    reached = {*closed.jaxpr.constvars, *closed.jaxpr.invars}
 
     def is_reached(atom: Any) -> bool:
-        return not rewriting.is_literal(atom) and atom in reached
+        return bool(np.any(atom.val)) if rewriting.is_literal(atom) else atom in reached
 
     for equation in closed.jaxpr.eqns:
         if any(map(is_reached, equation.invars)):

@@ -1,0 +1,145 @@
+"""Costs other than the races: each section prints one table."""
+
+import argparse
+import functools
+import importlib
+import os
+import pkgutil
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+import tfgrads
+from benchmarks import contestants, measure, report, spellings
+from benchmarks.report import figure
+from benchmarks.workload import dimensions, random
+from benchmarks.workloads import losses, normalisation, pooling
+from tfgrads import nn
+
+Rows = Iterator[Sequence[str]]
+
+
+def _waiting(function: Callable[..., Any], *args: Any) -> Callable[[], Any]:
+    return lambda: jax.block_until_ready(function(*args))
+
+
+def _entered(function: Callable[..., Any], arguments: list[Any]) -> contestants.Contestant:
+    grad = random(jax.eval_shape(function, *arguments).shape, seed=99)
+    return contestants.in_jax("", function, True, arguments, grad)
+
+
+def _temporary_megabytes(function: Callable[..., Any], *args: Any) -> str:
+    memory: Any = jax.jit(function).lower(*args).compile().memory_analysis()
+    return figure(memory.temp_size_in_bytes / 1e6)
+
+
+def eager() -> Rows:
+    yield "Eager call", "Microseconds"
+    x, v, logits, labels = jnp.ones((2, 4, 4, 3)), jnp.ones(3), jnp.ones((2, 3)), jnp.ones(2, int)
+    calls = {
+        "jax.nn.relu": _waiting(jax.nn.relu, x),
+        "relu": _waiting(nn.relu, x),
+        "bias_add": _waiting(nn.bias_add, x, v),
+        "fused_batch_norm": _waiting(nn.fused_batch_norm, x, v, v),
+        "sparse cross-entropy": _waiting(nn.sparse_softmax_cross_entropy_with_logits, labels, logits),
+        "fractional_max_pool": _waiting(nn.fractional_max_pool, x, 1.5),
+        "conv2d": _waiting(nn.conv2d, x, jnp.ones((1, 1, 3, 3)), 1, "SAME"),
+    }
+    for name, seconds in zip(calls, measure.best_seconds(list(calls.values()))):
+        yield name, figure(seconds * 1e6)
+
+
+def scaling() -> Rows:
+    yield "Work", "Size", "ms", "MB", "Compile ms"
+    for make, rows, rest in (
+        (normalisation.batch_norm, 32, (56, 56, 64)),
+        (losses.sparse_cross_entropy, 8192, (1000,)),
+        (functools.partial(pooling.fractional, "max"), 32, (56, 56, 64)),
+        (functools.partial(pooling.fractional, "avg"), 32, (56, 56, 64)),
+    ):
+        for work in (make((rows, *rest)), make((10 * rows, *rest))):
+            entered = _entered(work.ours, work.arguments())
+            (seconds,) = measure.best_seconds([entered.run])
+            costs = seconds * 1e3, entered.pooled_peak() / 1e6, entered.compile_seconds * 1e3
+            yield work.family, work.size, *map(figure, costs)
+
+
+def sparse() -> Rows:
+    yield "Table", "Microseconds for 1,024 rows", "Temporary MB"
+
+    def step(table: jax.Array, ids: jax.Array) -> Any:
+        return tfgrads.gradients(lambda t: nn.embedding_lookup(t, ids) ** 2, [table])
+
+    for rows in (10**4, 10**7):
+        args = jnp.ones((rows, 64)), jax.random.randint(jax.random.key(0), (1024,), 0, rows)
+        (seconds,) = measure.best_seconds([_waiting(jax.jit(step), *args)])
+        yield dimensions(args[0].shape), figure(seconds * 1e6), _temporary_megabytes(step, *args) or "0"
+
+
+def reversible() -> Rows:
+    yield "Layers", "Temporary MB, rev_block", "Temporary MB, plain"
+
+    def residual(w: jax.Array, x: jax.Array) -> jax.Array:
+        return jnp.tanh(x @ w)
+
+    def loss(is_training: bool, x: jax.Array, w: jax.Array) -> jax.Array:
+        y1, y2 = tfgrads.rev_block(x, x, residual, residual, is_training=is_training, f_params=w, g_params=w)
+        return jnp.vdot(y1, y2)
+
+    for layers in (4, 16, 64):
+        args = jnp.ones((8192, 64)), jnp.ones((layers, 64, 64))
+        grads = (jax.grad(functools.partial(loss, flag), (0, 1)) for flag in (True, False))
+        yield str(layers), *(_temporary_megabytes(grad, *args) for grad in grads)
+
+
+def checker() -> Rows:
+    import tensorflow as tf
+
+    yield "1,000 x 1,000 Jacobian of", "tfgrads ms, with compiling", "TensorFlow ms", "Speed-up"
+    x, w = random((1, 1000), 0), random((1000, 1000), 1) / 32
+    constant = tf.constant(w)
+    functions = {
+        "softmax(x)": (nn.softmax, tf.nn.softmax),
+        "tanh(x)": (jnp.tanh, tf.tanh),
+        "tanh(x @ w)": (lambda x: jnp.tanh(x @ w), lambda x: tf.tanh(x @ constant)),
+    }
+
+    def check(library: Any, f: Any) -> Any:
+        return library.test.compute_gradient(lambda x: f(x), [x])  # A new function compiles anew.
+
+    for name, pair in functions.items():
+        runs = [functools.partial(check, library, f) for library, f in zip((tfgrads, tf), pair)]
+        ours, theirs = (min(measure.seconds(run) for _ in range(3)) for run in runs)
+        yield name, figure(ours * 1e3), figure(theirs * 1e3), figure(theirs / ours, "x")
+
+
+def xla() -> Rows:
+    yield "XLA path", "Time / plain JAX's", "Memory / plain JAX's", "What any excess buys"
+    names = [module.name for module in pkgutil.iter_modules(spellings.__path__)]
+    for module in (importlib.import_module(f"{spellings.__name__}.{name}") for name in names):
+        for pair in getattr(module, "PAIRS", ()):
+            arguments = [random(shape, seed) for seed, shape in enumerate(pair.shapes)]
+            with tfgrads.native_kernels(False):
+                ours, plain = (_entered(f, arguments) for f in (pair.ours, pair.plain))
+            times = measure.best_seconds([ours.run, plain.run])
+            ratios = times[0] / times[1], ours.pooled_peak() / plain.pooled_peak()
+            yield pair.name, *map(figure, ratios), pair.price if max(ratios) > 1.1 else ""
+
+
+if __name__ == "__main__":
+    sections = {f.__name__: f for f in (eager, scaling, sparse, reversible, checker, xla)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=sections, default=list(sections))
+    chosen = parser.parse_args().only
+    if not measure.ALLOCATORS["tuned"].items() <= os.environ.items():
+        os.execve(sys.executable, sys.orig_argv, os.environ | measure.ALLOCATORS["tuned"])
+    for section in chosen:
+        try:
+            header, *rows = sections[section]()
+            print(report.markdown(header, rows), end="\n\n", flush=True)
+        except ModuleNotFoundError as error:
+            print(f"Left out: {section}, since {error.name} is not installed.\n")
