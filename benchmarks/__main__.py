@@ -19,6 +19,7 @@ from benchmarks.race import Result, race
 from benchmarks.workloads import all_workloads
 from tfgrads._native import dispatch
 
+
 def _hardware() -> str:
     if jax.default_backend() != "cpu":
         return f"{jax.devices()[0].device_kind}, jax {jax.__version__}"

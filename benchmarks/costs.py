@@ -11,7 +11,6 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
 import tfgrads
 from benchmarks import contestants, measure, report, spellings
@@ -45,7 +44,9 @@ def eager() -> Rows:
         "relu": _waiting(nn.relu, x),
         "bias_add": _waiting(nn.bias_add, x, v),
         "fused_batch_norm": _waiting(nn.fused_batch_norm, x, v, v),
-        "sparse cross-entropy": _waiting(nn.sparse_softmax_cross_entropy_with_logits, labels, logits),
+        "sparse cross-entropy": _waiting(
+            nn.sparse_softmax_cross_entropy_with_logits, labels, logits
+        ),
         "fractional_max_pool": _waiting(nn.fractional_max_pool, x, 1.5),
         "conv2d": _waiting(nn.conv2d, x, jnp.ones((1, 1, 3, 3)), 1, "SAME"),
     }
@@ -77,7 +78,11 @@ def sparse() -> Rows:
     for rows in (10**4, 10**7):
         args = jnp.ones((rows, 64)), jax.random.randint(jax.random.key(0), (1024,), 0, rows)
         (seconds,) = measure.best_seconds([_waiting(jax.jit(step), *args)])
-        yield dimensions(args[0].shape), figure(seconds * 1e6), _temporary_megabytes(step, *args) or "0"
+        yield (
+            dimensions(args[0].shape),
+            figure(seconds * 1e6),
+            _temporary_megabytes(step, *args) or "0",
+        )
 
 
 def reversible() -> Rows:
@@ -87,7 +92,9 @@ def reversible() -> Rows:
         return jnp.tanh(x @ w)
 
     def loss(is_training: bool, x: jax.Array, w: jax.Array) -> jax.Array:
-        y1, y2 = tfgrads.rev_block(x, x, residual, residual, is_training=is_training, f_params=w, g_params=w)
+        y1, y2 = tfgrads.rev_block(
+            x, x, residual, residual, is_training=is_training, f_params=w, g_params=w
+        )
         return jnp.vdot(y1, y2)
 
     for layers in (4, 16, 64):

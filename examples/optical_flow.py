@@ -26,7 +26,11 @@ def _corners(flow: jax.Array) -> Iterator[tuple[tuple[jax.Array, ...], jax.Array
         step = whole.astype(int) + jnp.array(corner)
         shares = jnp.where(jnp.array(corner), flow - whole, 1 - (flow - whole))
         slope = (2 * jnp.array(corner) - 1) * shares[..., ::-1]
-        yield (batch, rows + step[..., 0], columns + step[..., 1]), shares.prod(-1, keepdims=True), slope
+        yield (
+            (batch, rows + step[..., 0], columns + step[..., 1]),
+            shares.prod(-1, keepdims=True),
+            slope,
+        )
 
 
 def _read(image: jax.Array, index: tuple[jax.Array, ...]) -> jax.Array:
@@ -35,7 +39,10 @@ def _read(image: jax.Array, index: tuple[jax.Array, ...]) -> jax.Array:
 
 def _flow_gradient(sampled: jax.Array, flow: jax.Array, weights: jax.Array) -> Any:
     """The derivative of sum(weights * backward_warp(sampled, flow)) by the flow."""
-    return sum(slope * (weights * _read(sampled, index)).sum(-1, keepdims=True) for index, _, slope in _corners(flow))
+    return sum(
+        slope * (weights * _read(sampled, index)).sum(-1, keepdims=True)
+        for index, _, slope in _corners(flow)
+    )
 
 
 @tfgrads.define_op("BackwardWarp")

@@ -22,7 +22,9 @@ Weights = dict[str, Any]
 def conv_and_norm(weights: Weights, conv: str, norm: str, x: jax.Array, stride: int) -> jax.Array:
     kernel = weights[f"{conv}.weight"]
     padding, layouts = [(kernel.shape[-1] // 2,) * 2] * 2, ("NHWC", "OIHW", "NHWC")
-    x = jax.lax.conv_general_dilated(x, kernel, (stride, stride), padding, dimension_numbers=layouts)
+    x = jax.lax.conv_general_dilated(
+        x, kernel, (stride, stride), padding, dimension_numbers=layouts
+    )
     x = (x - weights[f"{norm}.running_mean"]) / jnp.sqrt(weights[f"{norm}.running_var"] + 1e-5)
     return x * weights[f"{norm}.weight"] + weights[f"{norm}.bias"]
 
@@ -68,7 +70,13 @@ def draw(path: pathlib.Path) -> None:
     figure = Figure(figsize=(12, 1.9), layout="constrained")
     panels = figure.subplots(1, 5)
     images = [photo, photo, *(np.clip(0.5 + g[0] / (8 * g.std()), 0, 1) for g in gradients)]
-    titles = f"ImageNet class {best[0]}", "Grad-CAM", "Deconvnet", "Guided backprop", "Guided Grad-CAM"
+    titles = (
+        f"ImageNet class {best[0]}",
+        "Grad-CAM",
+        "Deconvnet",
+        "Guided backprop",
+        "Guided Grad-CAM",
+    )
     for panel, image, title in zip(panels, images, titles):
         panel.imshow(image)
         panel.set_title(title, fontsize=10)

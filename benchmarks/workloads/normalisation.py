@@ -1,8 +1,9 @@
-"""Batch norm and the bias gradient."""
+"""Batch norm, the bias gradient and LRN."""
 
 from collections.abc import Iterator
 from typing import Any
 
+import jax
 import numpy as np
 
 from benchmarks.workload import Shape, Workload, dimensions
@@ -70,7 +71,25 @@ def _bias_gradient(shape: Shape) -> Workload:
     )
 
 
+def _lrn(shape: Shape) -> Workload:
+    def plain(x: jax.Array) -> jax.Array:
+        sums = jax.lax.reduce_window(x * x, 0.0, jax.lax.add, (1, 1, 1, 5), (1, 1, 1, 1), "SAME")
+        return x * (2 + 1e-4 * sums) ** -0.75
+
+    return Workload(
+        "LRN",
+        dimensions(shape),
+        [shape],
+        ours=lambda x: nn.lrn(x, 2, 2.0, 1e-4, 0.75),
+        plain=plain,
+        tensorflow=lambda tf, x: tf.nn.lrn(x, 2, 2.0, 1e-4, 0.75),
+        torch=lambda torch, x: torch.nn.functional.local_response_norm(x, 5, 5e-4, 0.75, 2.0),
+        passes=5,
+    )
+
+
 def workloads() -> Iterator[Workload]:
     yield from map(batch_norm, _SHAPES)
     yield from (batch_norm(shape, is_training=False) for shape in _SHAPES[::2])
     yield from map(_bias_gradient, _SHAPES[::2])
+    yield from map(_lrn, [(32, 28, 28, 64), (16, 27, 27, 256), (32, 28, 28, 17), (1, 55, 55, 96)])

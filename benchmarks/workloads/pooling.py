@@ -3,6 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
+import jax
+import numpy as np
+
 from benchmarks.workload import Shape, Workload, dimensions
 from tfgrads import nn
 
@@ -37,5 +40,30 @@ def fractional(kind: str, shape: Shape, ratio: float = 1.44) -> Workload:
     )
 
 
+def plain_pool(kind: str, x: Any, size: int, stride: int) -> Any:
+    """Over the two middle axes, with no padding."""
+    window = (1, size, size, 1), (1, stride, stride, 1), "VALID"
+    if kind == "max":
+        return jax.lax.reduce_window(x, -np.inf, jax.lax.max, *window)
+    return jax.lax.reduce_window(x, 0.0, jax.lax.add, *window) / size**2
+
+
+def regular(kind: str, shape: Shape, size: int, stride: int) -> Workload:
+    return Workload(
+        "Max pool" if kind == "max" else "Average pool",
+        f"{dimensions(shape)}, {size}x{size} / {stride}",
+        [shape],
+        ours=lambda x: getattr(nn, f"{kind}_pool2d")(x, size, stride, "VALID"),
+        plain=lambda x: plain_pool(kind, x, size, stride),
+        tensorflow=lambda tf, x: getattr(tf.nn, f"{kind}_pool2d")(x, size, stride, "VALID"),
+        torch=lambda torch, x: getattr(torch.nn.functional, f"{kind}_pool2d")(x, size, stride),
+        passes=2 + 2 * ((shape[1] - size) // stride + 1) ** 2 / shape[1] ** 2,
+    )
+
+
 def workloads() -> Iterator[Workload]:
     yield from (fractional(kind, shape) for kind in ("max", "avg") for shape in _SHAPES)
+    windows = [(3, 2), (2, 2), (3, 1), (7, 1), (2, 2), (3, 2), (3, 2)]
+    shapes = [*_SHAPES[:2], (32, 14, 14, 256), *_SHAPES[3:]]
+    for kind in ("max", "avg"):
+        yield from (regular(kind, shape, *window) for shape, window in zip(shapes, windows))

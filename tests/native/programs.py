@@ -31,7 +31,32 @@ def _fractional(pool):
     return program
 
 
+def _convolution(function, size, stride, outputs, padding="SAME", **options):
+    def program(x):
+        channels = x.shape[1 if options.get("data_format") else -1]
+        shape = (*size, channels, outputs)
+        # Made from x, so that the filter's gradient is part of x's.
+        seed = jnp.resize(x, shape) if x.size else jnp.ones(shape, x.dtype)
+        return function(x, seed, stride, padding, **options)
+
+    return program
+
+
 PROGRAMS = {
+    "conv": _convolution(nn.conv2d, (3, 3), 1, 41),
+    "conv_strided": _convolution(
+        nn.conv2d, (1, 4), [2, 3], 7, dilations=[1, 2], data_format="NCHW"
+    ),
+    "conv_unpadded": _convolution(nn.conv2d, (2, 1), 1, 300, "VALID"),
+    "depthwise": _convolution(nn.depthwise_conv2d, (3, 3), [1, 1, 1, 1], 1),
+    "depthwise_strided": _convolution(nn.depthwise_conv2d, (2, 7), [1, 3, 2, 1], 1),
+    "max_pool": lambda x: nn.max_pool2d(x, 3, 2, "SAME"),
+    "avg_pool_channels_first": lambda x: nn.avg_pool2d(x, [2, 3], [3, 1], "SAME", "NCHW"),
+    "softmax": nn.softmax,
+    "log_softmax": nn.log_softmax,
+    "dense_cross_entropy": lambda x: nn.softmax_cross_entropy_with_logits(x[::-1] ** 2, x),
+    "lrn": lambda x: nn.lrn(x, 4, 2.0, 0.5, 0.75),
+    "top_k": lambda x: nn.top_k(x, min(3, x.shape[-1]))[0],
     "batch_norm": _batch_norm("NHWC"),
     "batch_norm_channels_first": _batch_norm("NCHW"),
     "batch_norm_frozen": _batch_norm("NHWC", is_training=False),

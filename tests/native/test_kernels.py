@@ -34,9 +34,10 @@ def test_any_shape(name, shape):
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
-def test_bfloat16_under_vmap(name):
+def test_bfloat16_and_vmap(name):
     x = normal(3, 1, 9, 7, 37).astype(jnp.bfloat16)
     check(jax.vmap(forward_and_backward(name)), x, 2**-7)
+    check(forward_and_backward(name), x[0], 2**-7)
 
 
 def raw_call(kernel, results, *arrays, sizes):

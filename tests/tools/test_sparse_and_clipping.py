@@ -85,7 +85,11 @@ def test_values_and_gradients_match_tensorflow(tf, limit):
         lambda lib: (
             lambda t: lib.clip_by_global_norm([t[0, :1], None, t[0, 1:]], float(limit))[0][2] * t
         ),
-        lambda lib: lambda t: lib.clip_by_global_norm([t], float(limit), use_norm=lib.convert_to_tensor(7.0))[0][0],
+        lambda lib: (
+            lambda t: lib.clip_by_global_norm(
+                [t], float(limit), use_norm=lib.convert_to_tensor(7.0)
+            )[0][0]
+        ),
     ):
         assert_close(
             value_and_vjp(call(tfgrads), t, grad=grad), tf_value_and_vjp(tf, call(tf), t, grad=grad)

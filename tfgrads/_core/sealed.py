@@ -14,7 +14,12 @@ from tfgrads._core.tracing import replaced
 FlatFunction = Callable[..., Sequence[jax.Array]]
 
 
-def sealed(function: Callable[..., Any], *arrays: Any, on_cpu: FlatFunction | None = None) -> Any:
+def sealed(
+    function: Callable[..., Any],
+    *arrays: Any,
+    on_cpu: FlatFunction | None = None,
+    under_vmap: bool = True,
+) -> Any:
     """Returns `function(*arrays)`, which must not close over traced values.
 
     Partial evaluation cannot look inside, and under vmap all outputs are batched if any input is.
@@ -24,9 +29,12 @@ def sealed(function: Callable[..., Any], *arrays: Any, on_cpu: FlatFunction | No
         *arrays: Its arguments.
         on_cpu: Computes the leaves of the same result. It is used in programs for a single CPU
             device, unless they are being exported. Only the lowering knows that.
+        under_vmap: False drops `on_cpu` when the call is batched.
     """
     jaxpr, shapes = jax.make_jaxpr(function, return_shape=True)(*arrays)
-    return jax.tree.structure(shapes).unflatten(_sealed.bind(*arrays, call=_Call(jaxpr, on_cpu)))
+    return jax.tree.structure(shapes).unflatten(
+        _sealed.bind(*arrays, call=_Call(jaxpr, on_cpu, under_vmap))
+    )
 
 
 def jvp_of_moving(function: FlatFunction, args: Sequence[Any], tangents: Sequence[Any]) -> Any:
@@ -52,6 +60,7 @@ class _Call:
 
     jaxpr: Any
     on_cpu: FlatFunction | None
+    under_vmap: bool
 
     def __call__(self, *args: Any) -> Sequence[jax.Array]:
         return jaxpr_as_fun(self.jaxpr)(*args)
@@ -82,7 +91,8 @@ def _transpose(grads: Sequence[Any], *args: Any, call: _Call) -> list[Any]:
 def _batch(axis: Any, args: Sequence[Any], dims: Sequence[Any], *, call: _Call) -> Any:
     in_axes, out_axis = tuple(dims), None if all(dim is None for dim in dims) else 0
     vmap = functools.partial(vmap_over(axis), in_axes=in_axes, out_axes=out_axis)
-    outputs = sealed(vmap(call), *args, on_cpu=call.on_cpu and vmap(call.on_cpu))
+    on_cpu = call.on_cpu if call.under_vmap or out_axis is None else None
+    outputs = sealed(vmap(call), *args, on_cpu=on_cpu and vmap(on_cpu), under_vmap=call.under_vmap)
     return outputs, [out_axis] * len(outputs)
 
 

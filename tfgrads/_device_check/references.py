@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import jax
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from tfgrads import nn
 
@@ -35,6 +36,16 @@ def _fractional_pool(x: np.ndarray, reduce: Callable[..., np.ndarray]) -> np.nda
     return np.stack([reduce(x[:, :, a : b + 1], 2) for a, b in pairwise(_COLUMNS)], 2)
 
 
+def _windows(x: np.ndarray) -> np.ndarray:
+    """Every second 3x3 window, on two new last axes."""
+    return sliding_window_view(x, (3, 3), (1, 2))[:, ::2, ::2]
+
+
+def _lrn(x: np.ndarray) -> np.ndarray:
+    squares = np.pad(x * x, [(0, 0)] * 3 + [(2, 2)])
+    return x / np.sqrt(1 + sliding_window_view(squares, 5, -1).sum(-1))
+
+
 CHECKS = [
     Check(
         "batch norm",
@@ -61,4 +72,38 @@ CHECKS = [
         lambda x: nn.fractional_avg_pool(x, 1.44, overlapping=True, seed=5)[0],
         lambda x: _fractional_pool(x, np.mean),
     ),
+    Check(
+        "convolution",
+        [_IMAGE, (3, 3, 40, 24)],
+        lambda x, w: nn.conv2d(x, w, 2, "VALID"),
+        lambda x, w: np.einsum("nyxcij,ijco->nyxo", _windows(x), w),
+    ),
+    Check(
+        "depthwise convolution",
+        [_IMAGE, (3, 3, 40, 1)],
+        lambda x, w: nn.depthwise_conv2d(x, w, [1, 2, 2, 1], "VALID"),
+        lambda x, w: np.einsum("nyxcij,ijco->nyxc", _windows(x), w),
+    ),
+    Check(
+        "max pool",
+        [_IMAGE],
+        lambda x: nn.max_pool2d(x, 3, 2, "VALID"),
+        lambda x: _windows(x).max((-2, -1)),
+    ),
+    Check(
+        "average pool",
+        [_IMAGE],
+        lambda x: nn.avg_pool2d(x, 3, 2, "VALID"),
+        lambda x: _windows(x).mean((-2, -1)),
+    ),
+    Check(
+        "activations",
+        [_IMAGE],
+        lambda x: nn.relu(x) + nn.softplus(x),
+        lambda x: np.maximum(x, 0) + np.logaddexp(x, 0),
+    ),
+    Check("softmax", [(64, 100)], nn.log_softmax, _log_softmax),
+    Check("local response norm", [_IMAGE], lambda x: nn.lrn(x, 2), _lrn),
+    Check("top-k", [(64, 100)], lambda x: nn.top_k(x, 5)[0], lambda x: -np.sort(-x)[:, :5]),
+    Check("gather", [(100, 8)], lambda x: nn.embedding_lookup(x, _LABELS), lambda x: x[_LABELS]),
 ]

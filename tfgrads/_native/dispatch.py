@@ -1,8 +1,10 @@
 """Chooses between an op's XLA definition and its kernel."""
 
 import contextlib
+import functools
+import itertools
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import jax
@@ -45,6 +47,8 @@ def accelerated(
     sizes: Sequence[int],
     numbers: Sequence[float] = (),
     when: bool = True,
+    channels_first: Collection[int] = (),
+    weighted: bool = False,
 ) -> Any:
     """Returns `definition(*arrays)`, computed by the kernel wherever that is possible.
 
@@ -56,6 +60,10 @@ def accelerated(
         sizes: Integers for the kernel: sizes and flags.
         numbers: Floats for the kernel.
         when: False if the kernel does not cover this case, or would be slower.
+        channels_first: Positions among the arrays and then the results of images that the kernel
+            needs with their channels moved last.
+        weighted: The kernel is a convolution. It takes float32 alone, and is left out under vmap,
+            where XLA shares the weights between the examples.
     """
     static = all(isinstance(size, int) for x in arrays for size in x.shape)
     suitable = when and static and arrays[0].dtype in _DTYPES and all(x.size for x in arrays)
@@ -63,18 +71,34 @@ def accelerated(
     if chosen is None:
         return definition(*arrays)
     definition = jax.jit(definition, inline=True)  # So that it is traced once.
-    results = jax.tree.leaves(jax.eval_shape(definition, *arrays))
+    results = [
+        jax.ShapeDtypeStruct(y.shape, y.dtype)
+        for y in jax.tree.leaves(jax.eval_shape(definition, *arrays))
+    ]
     elements = arrays[0].size
 
     def on_cpu(*arrays: jax.Array) -> Sequence[jax.Array]:
-        types = [jax.ShapeDtypeStruct(result.shape, result.dtype) for result in results]
-        call = jax.ffi.ffi_call(library.target(chosen, kernel), types, vmap_method="broadcast_all")
-        return call(
-            *arrays,
+        def for_kernel(position: int, x: jax.Array) -> jax.Array:
+            x = jnp.moveaxis(x, 1, -1) if position in channels_first else x
+            return x.astype(np.float32) if weighted else x
+
+        def from_kernel(position: int, y: jax.Array) -> jax.Array:
+            y = jnp.moveaxis(y, -1, 1) if position in channels_first else y
+            return y.astype(results[position - len(arrays)].dtype)
+
+        types = [
+            jax.eval_shape(functools.partial(for_kernel, position), result)
+            for position, result in enumerate(results, len(arrays))
+        ]
+        outputs = jax.ffi.ffi_call(
+            library.target(chosen, kernel), types, vmap_method="broadcast_all"
+        )(
+            *itertools.starmap(for_kernel, enumerate(arrays)),
             kernel=kernel,
             elements=np.int64(elements),
             sizes=np.array(sizes, np.int64),
             numbers=np.array([*numbers, 0], np.float64),  # XLA refuses an empty array.
         )
+        return list(itertools.starmap(from_kernel, enumerate(outputs, len(arrays))))
 
-    return sealed(definition, *arrays, on_cpu=on_cpu)
+    return sealed(definition, *arrays, on_cpu=on_cpu, under_vmap=not weighted)

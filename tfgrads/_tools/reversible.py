@@ -158,7 +158,9 @@ def _forward(couplings: Sequence[_Coupling], repeats: int, *inputs: jax.Array) -
 
 def _varies_like(grad: Any, x: jax.Array) -> bool:
     """Under shard_map, a barrier would cast a replicated gradient to vary like its neighbours."""
-    return grad is not None and tracing.varying_axes(jax.typeof(grad)) == tracing.varying_axes(jax.typeof(x))
+    return grad is not None and tracing.varying_axes(jax.typeof(grad)) == tracing.varying_axes(
+        jax.typeof(x)
+    )
 
 
 def _backward(
@@ -174,7 +176,9 @@ def _backward(
         for coupling in reversed(couplings):
             # Without the barrier XLA may rebuild every activation first, and keep them all.
             alike = {i: grad for i, grad in found.items() if _varies_like(grad, b)}
-            (b, c, b_grad, c_grad), alike = jax.lax.optimization_barrier(((b, c, b_grad, c_grad), alike))
+            (b, c, b_grad, c_grad), alike = jax.lax.optimization_barrier(
+                ((b, c, b_grad, c_grad), alike)
+            )
             found |= alike
             residual, pullback = tracing.vjp_of_floats(
                 coupling.run, b, *_arrays(coupling, inputs, own)

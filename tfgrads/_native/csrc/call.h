@@ -94,4 +94,8 @@ bool register_kernel(const char* name, Kernel for_float, Kernel for_bfloat16);
   [[maybe_unused]] const bool name##_registered = \
       register_kernel(#name, name<float>, name<BFloat16>)
 
+// The same for a function that takes float32 alone.
+#define TFGRADS_FLOAT_KERNEL(name) \
+  [[maybe_unused]] const bool name##_registered = register_kernel(#name, name, name)
+
 }  // namespace tfgrads

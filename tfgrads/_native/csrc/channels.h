@@ -12,12 +12,14 @@ namespace tfgrads {
 // tables, laid out so that the vector at `slot` matches those lanes.
 struct Strip {
   Index offset, stride, vectors, slot;
+  Index ahead;  // Where to prefetch. Strips cut across memory, which defeats the hardware's guess.
 };
 
 class Channels {
  public:
   // Short enough for float sums along a strip to lose next to nothing.
   static constexpr Index kStripVectors = 8;
+  static constexpr Index kPrefetchDistance = 1024;
 
   explicit Channels(const Call& call)
       : threads_(call.threads),
@@ -73,14 +75,16 @@ class Channels {
         if constexpr (kUpdates) walk_planes(begin, end, update);
       });
     }
-    threads_.run(chunks, [&](Index i) { walk_rows(i * chunk_rows, chunk_rows, summing(i)); });
+    threads_.run(
+        chunks, [&](Index i) { walk_rows<kStripVectors>(i * chunk_rows, chunk_rows, summing(i)); });
     for (Index chunk = 1; chunk < chunks; ++chunk) {
       for (Index i = 0; i < Index(N) * slots; ++i) partial[i] += partial[chunk * N * slots + i];
     }
     for (Index channel = 0; channel < channels_; ++channel) finishing(channel);
     if constexpr (kUpdates) {  // Backwards, since the last chunks are still in the cache.
-      threads_.run(chunks,
-                   [&](Index i) { walk_rows((chunks - 1 - i) * chunk_rows, chunk_rows, update); });
+      threads_.run(chunks, [&](Index i) {
+        walk_rows<1>((chunks - 1 - i) * chunk_rows, chunk_rows, update);
+      });
     }
   }
 
@@ -96,17 +100,20 @@ class Channels {
     }
   }
 
-  template <class Body>
+  // Walks tiles of `kHeight` rows, each from left to right.
+  template <Index kHeight, class Body>
   void walk_rows(Index first_row, Index rows, Body body) const {
     const Index width = width_, whole_rows = elements() / width;
     const Index end = std::min(first_row + rows, whole_rows);
+    const Index lead = std::max(kHeight * width, kPrefetchDistance);
     const auto tile = [&](Index row, Index height, Index columns) TFGRADS_INLINE {
       for_vectors(columns, [&](Index column, auto lanes) TFGRADS_INLINE {
-        body(Strip{row * width + column, width, height, column}, lanes);
+        const Index start = row * width;
+        body(Strip{start + column, width, height, column, start + lead + column * height}, lanes);
       });
     };
     Index row = first_row;
-    for (; row + kStripVectors <= end; row += kStripVectors) tile(row, kStripVectors, width);
+    for (; row + kHeight <= end; row += kHeight) tile(row, kHeight, width);
     for (; row < first_row + rows && row * width < elements(); ++row) {
       tile(row, 1, std::min(width, elements() - row * width));
     }
@@ -118,14 +125,15 @@ class Channels {
     for (Index example = 0; example < before_; ++example) {
       for (Index channel = begin; channel < end; ++channel) {
         const Index plane = (example * channels_ + channel) * after, slot = channel * kLanes;
+        const auto strip = [&](Index first, Index vectors) {
+          const Index offset = plane + first * kLanes;
+          return Strip{offset, kLanes, vectors, slot, offset + kPrefetchDistance};
+        };
         Index i = 0;
-        for (; i + kStripVectors <= whole; i += kStripVectors) {
-          body(Strip{plane + i * kLanes, kLanes, kStripVectors, slot}, Full{});
-        }
-        if (i < whole) body(Strip{plane + i * kLanes, kLanes, whole - i, slot}, Full{});
-        if (const int rest = after % kLanes) {
-          body(Strip{plane + whole * kLanes, kLanes, 1, slot}, Part{rest});
-        }
+        for (; i + kStripVectors <= whole; i += kStripVectors)
+          body(strip(i, kStripVectors), Full{});
+        if (i < whole) body(strip(i, whole - i), Full{});
+        if (const int rest = after % kLanes) body(strip(whole, 1), Part{rest});
       }
     }
   }
@@ -134,10 +142,15 @@ class Channels {
   Index before_, channels_, after_, width_;
 };
 
-// Calls body(offset) for each vector of the strip.
-template <class Body>
-TFGRADS_INLINE inline void along(Strip strip, Body body) {
-  for (Index k = 0; k < strip.vectors; ++k) body(strip.offset + k * strip.stride);
+// Calls body(offset) for each vector of the strip, and prefetches from the arrays that it reads.
+template <class Body, class... T>
+TFGRADS_INLINE inline void along(Strip strip, Body body, const T*... arrays) {
+#pragma GCC unroll 8
+  for (Index k = 0; k < strip.vectors; ++k) {
+    if (strip.vectors > 1 && k * kLanes % 16 == 0)
+      (prefetch(arrays, strip.ahead + k * kLanes), ...);
+    body(strip.offset + k * strip.stride);
+  }
 }
 
 }  // namespace tfgrads

@@ -34,6 +34,13 @@ std::map<std::string, std::pair<Kernel, Kernel>, std::less<>>& kernels() {
   return by_name;
 }
 
+void run_and_flush(const std::function<void(Index)>& task, Index i) {
+  task(i);
+#ifdef __x86_64__
+  __builtin_ia32_sfence();  // Stores that bypass the cache are not ordered by atomics.
+#endif
+}
+
 // Tasks that threads claim one by one. A worker that starts late finds none left, and so never
 // touches `task`, which lives on the caller's stack.
 struct Job {
@@ -42,7 +49,7 @@ struct Job {
   void work() {
     for (Index i; (i = claimed.fetch_add(1, std::memory_order_relaxed)) < count;) {
       try {
-        task(i);
+        run_and_flush(task, i);
       } catch (...) {
         if (!failed.exchange(true)) error = std::current_exception();
       }
@@ -136,7 +143,7 @@ void Threads::run(Index count, const std::function<void(Index)>& task) const {
   auto* pool = static_cast<ffi::ThreadPool*>(pool_);
   const Index threads = pool && count > 1 ? std::min(count, pool->num_threads()) : 1;
   if (threads <= 1) {
-    for (Index i = 0; i < count; ++i) task(i);
+    for (Index i = 0; i < count; ++i) run_and_flush(task, i);
     return;
   }
   const auto job = std::make_shared<Job>(count, task);

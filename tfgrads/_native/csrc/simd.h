@@ -4,6 +4,7 @@
 
 #include <cstring>
 #include <limits>
+#include <memory>
 #include <type_traits>
 
 #include "call.h"
@@ -60,6 +61,12 @@ template <int N, class Body>
 TFGRADS_INLINE inline void unrolled(Body body) {
 #pragma GCC unroll 32
   for (int i = 0; i < N; ++i) body(i);
+}
+
+// The position may lie past the array, so this avoids pointer arithmetic.
+template <class T>
+TFGRADS_INLINE inline void prefetch(const T* array, Index position) {
+  __builtin_prefetch(reinterpret_cast<const void*>(std::uintptr_t(array) + position * sizeof(T)));
 }
 
 inline Floats splat(float x) { return x - Floats{}; }
@@ -164,6 +171,35 @@ inline void store(float* p, Floats v, Part lanes) {
 }
 #endif
 
+// Writes an output. One too large to stay in the cache bypasses it, which saves reading each line
+// before it is overwritten. Write it in order, so that whole lines go out at once.
+template <class T>
+class Output {
+ public:
+  Output(T* data, Index elements) : data_(data), streams_(elements * sizeof(T) >= 20 << 20) {}
+
+  template <class Lanes>
+  TFGRADS_INLINE void write(Index position, Floats v, Lanes lanes) const {
+    T* p = data_ + position;
+#ifdef __AVX2__
+    if constexpr (std::is_same_v<T, float> && std::is_same_v<Lanes, Full>) {
+      if (streams_ && std::uintptr_t(p) % sizeof v == 0) {
+#ifdef __AVX512F__
+        return _mm512_stream_ps(p, v);
+#else
+        return _mm256_stream_ps(p, v);
+#endif
+      }
+    }
+#endif
+    store(p, v, lanes);
+  }
+
+ private:
+  T* data_;
+  bool streams_;
+};
+
 // v, with `fill` in the lanes past the array.
 inline Floats filled(Floats v, Full, Floats) { return v; }
 inline Floats filled(Floats v, Part lanes, Floats fill) {
@@ -204,6 +240,33 @@ inline float largest(Floats v) {
   return reduce(v, [](auto a, auto b) { return a > b ? a : b; });
 }
 
+// One bit for each lane of a comparison.
+inline unsigned true_lanes(Ints mask) {
+#if defined(__AVX512F__)
+  return _mm512_movepi32_mask(__m512i(mask));
+#elif defined(__AVX2__)
+  return _mm256_movemask_ps(__m256(mask));
+#else
+  return (mask[0] & 1) | (mask[1] & 2) | (mask[2] & 4) | (mask[3] & 8);
+#endif
+}
+
+inline Floats square_root(Floats v) {
+  unrolled<kLanes>([&](int i) { v[i] = __builtin_sqrtf(v[i]); });  // Compilers make this one op.
+  return v;
+}
+
+// Working memory on a cache line's boundary, not initialised, with a vector to spare at the end.
+class Scratch {
+ public:
+  explicit Scratch(Index elements) : memory_(new float[elements + kLanes + 16]) {}
+
+  float* data() const { return memory_.get() + (-std::uintptr_t(memory_.get()) % 64) / 4; }
+
+ private:
+  std::unique_ptr<float[]> memory_;
+};
+
 // A whole vector of floats, in double precision.
 struct Wide {
   Doubles low{}, high{};
@@ -226,6 +289,13 @@ struct Wide {
   Wide operator+(Wide other) const { return {low + other.low, high + other.high}; }
   Wide operator-(Wide other) const { return {low - other.low, high - other.high}; }
   Wide operator*(Wide other) const { return {low * other.low, high * other.high}; }
+
+  double sum() const {
+    const Doubles both = low + high;
+    double total = 0;
+    unrolled<kLanes / 2>([&](int i) { total += both[i]; });
+    return total;
+  }
 
   void add_to(double* p) const {
     store_as(p, load_as<Doubles>(p) + low);

@@ -5,13 +5,15 @@ for a float32 result would widen the operands on GPU.
 """
 
 import functools
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 
+from tfgrads import _native
 from tfgrads._core import tracing
 from tfgrads._core.sealed import sealed
 from tfgrads._ops.nn import convolution_by_tap as by_tap
@@ -27,12 +29,51 @@ from tfgrads._ops.nn.convolution_sharding import (
 from tfgrads._ops.nn.windows import Layout
 from tfgrads._ops.numerics import widened
 
+Pass = Callable[[Convolution, jax.Array, jax.Array], jax.Array]
+
 _BLOCK_TERMS = 4096  # Enough for an efficient matrix product, and few enough to keep the digits.
 
 # Older partitioners count the filter gradient of images that are split spatially once per replica.
 _SPLIT_IMAGES_OVERCOUNT = jax.__version_info__ < (0, 12, 1)
 
 
+def _with_kernel(suffix: str, images: Sequence[int]) -> Callable[[Pass], Pass]:
+    """Lets a C++ kernel run a pass. `images` are their positions among both arguments and the result."""
+
+    def decorate(definition: Pass) -> Pass:
+        @functools.wraps(definition)
+        def run(conv: Convolution, a: jax.Array, b: jax.Array) -> jax.Array:
+            w, channels = conv.windows, (conv.input_channels, conv.output_channels)
+            axes = list(
+                zip(
+                    w.input_sizes,
+                    w.output_sizes,
+                    w.sizes,
+                    w.strides,
+                    w.dilations,
+                    (pad for pad, _ in w.pads),
+                )
+            )
+            depthwise = conv.groups > 1 and channels == (conv.groups,) * 2
+            return _native.accelerated(
+                ("depthwise" if depthwise else "convolution") + suffix,
+                functools.partial(definition, conv),
+                a,
+                b,
+                sizes=(conv.batch, *channels, *itertools.chain(*axes)),
+                when=len(axes) == 2
+                and (depthwise or conv.groups == 1)
+                and 0 not in (*conv.input_shape, *conv.output_shape),
+                channels_first=images if conv.layout.channels_first else (),
+                weighted=True,
+            )
+
+        return run
+
+    return decorate
+
+
+@_with_kernel("", images=(0, 2))
 def forward(conv: Convolution, x: jax.Array, weights: jax.Array) -> jax.Array:
     """y[i] = sum over j of x[i * stride + j * dilation - pad] * weights[j]."""
     if conv.input_channels > conv.groups and _groups_on_a_mesh(conv, x):
@@ -51,6 +92,7 @@ def forward(conv: Convolution, x: jax.Array, weights: jax.Array) -> jax.Array:
     )
 
 
+@_with_kernel("_input_gradient", images=(1, 2))
 def input_gradient(conv: Convolution, weights: jax.Array, grad: jax.Array) -> jax.Array:
     """Spreads `grad` out by the strides, and correlates it with the mirrored weights."""
     if conv.output_channels > conv.groups and _groups_on_a_mesh(conv, grad):
@@ -73,6 +115,7 @@ def input_gradient(conv: Convolution, weights: jax.Array, grad: jax.Array) -> ja
     )
 
 
+@_with_kernel("_filter_gradient", images=(0, 1))
 def filter_gradient(conv: Convolution, x: jax.Array, grad: jax.Array) -> jax.Array:
     """dw[j] = sum over the batch and i of x[i * stride + j * dilation - pad] * grad[i]."""
     whole = functools.partial(_filter_gradient_at_once, conv)

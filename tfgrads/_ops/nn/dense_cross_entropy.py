@@ -15,6 +15,7 @@ from tfgrads._ops.math.broadcasting import common_shape, summed_to
 from tfgrads._ops.nn.softmax import (
     DOMINANT,
     Exponentials,
+    by_rows,
     log_softmax_op,
     softmax_backward,
     softmax_op,
@@ -49,7 +50,8 @@ def cross_entropy_op(features: jax.Array, labels: jax.Array) -> tuple[jax.Array,
     checks.floating("features", features)
     checks.same_dtype(features=features, labels=labels)
     checks.min_rank("features", features if features.ndim else labels, 1)
-    return _loss_and_backprop(_with_all_classes(features, labels), labels)
+    logits = _with_all_classes(features, labels)
+    return by_rows("dense_cross_entropy", _loss_and_backprop, logits, labels)
 
 
 @gradient_of("SoftmaxCrossEntropyWithLogits")

@@ -2,11 +2,14 @@
 
 import dataclasses
 import functools
+import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 
+from tfgrads import _native
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike
 from tfgrads._core.op import builtin_op
@@ -28,6 +31,19 @@ class _Response:
         checks.whole_number("depth_radius", self.depth_radius, 0)
         for argument in ("bias", "alpha", "beta"):
             checks.number(argument, getattr(self, argument))
+
+    def run(
+        self, kernel: str, definition: Callable[..., jax.Array], *arrays: jax.Array
+    ) -> jax.Array:
+        *pixels, channels = arrays[0].shape
+        return _native.accelerated(
+            kernel,
+            functools.partial(definition, response=self),
+            *arrays,
+            sizes=(math.prod(pixels), channels, min(self.depth_radius, channels - 1)),
+            numbers=(self.bias, self.alpha, self.beta),
+            when=self.beta in (0.5, 0.75) and self.bias > 1e-8,  # It takes roots of 1 / norm.
+        )
 
     def neighbours(self, x: jax.Array) -> jax.Array:
         """Sums each window without its centre. A running sum would lose what follows a peak."""
@@ -111,12 +127,12 @@ def lrn_op(
     """
     checks.floating("input", input)
     checks.rank("input", input, 4)
-    return _forward(input, _Response(depth_radius, bias, alpha, beta))
+    return _Response(depth_radius, bias, alpha, beta).run("lrn", _forward, input)
 
 
 @gradient_of("LRN")
 def _lrn_gradient(op: Operation, grad: jax.Array) -> jax.Array:
-    return _backward(grad, op.inputs[0], _Response(**op.attrs))
+    return _Response(**op.attrs).run("lrn_backward", _backward, grad, op.inputs[0])
 
 
 @builtin_op("LRNGrad")

@@ -1,11 +1,14 @@
 """Softmax and its logarithm, with the digits of tiny values and gradients kept."""
 
 import functools
-from typing import NamedTuple
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 
+from tfgrads import _native
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array, freeze
 from tfgrads._core.op import OpFunction, builtin_op
@@ -24,6 +27,15 @@ def row_sum(x: jax.Array) -> jax.Array:
 
 def _row_max(x: jax.Array) -> jax.Array:
     return jnp.max(x, -1, keepdims=True, initial=-jnp.inf)
+
+
+def by_rows(kernel: str, definition: Callable[..., Any], *arrays: jax.Array) -> Any:
+    """Returns `definition(*arrays)`, by a kernel if nothing broadcasts."""
+    *rows, classes = shape = arrays[0].shape
+    alike = all(x.shape == shape and x.dtype == arrays[0].dtype for x in arrays)
+    return _native.accelerated(
+        kernel, definition, *arrays, sizes=(math.prod(rows), classes), when=alike
+    )
 
 
 class Exponentials(NamedTuple):
@@ -89,14 +101,14 @@ def softmax_op(logits: jax.Array) -> jax.Array:
     A logit of -inf gets 0. A row that holds NaN or +inf, or only -inf, is all NaN.
     """
     _check(logits)
-    return _softmax(logits)
+    return by_rows("softmax", _softmax, logits)
 
 
 @gradient_of("Softmax")
 def _softmax_gradient(op: Operation, grad: jax.Array) -> jax.Array:
     rounded = grad.dtype != accumulator(grad.dtype)
     p = softmax_op(widened(op.inputs[0])) if rounded else op.outputs[0]
-    return softmax_backward(widened(grad), p)
+    return by_rows("softmax_backward", softmax_backward, widened(grad), p)
 
 
 @builtin_op("LogSoftmax")
@@ -106,12 +118,12 @@ def log_softmax_op(logits: jax.Array) -> jax.Array:
     A logit of -inf gets -inf. A row that holds NaN or +inf, or only -inf, is all NaN.
     """
     _check(logits)
-    return _log_softmax(logits)
+    return by_rows("log_softmax", _log_softmax, logits)
 
 
 @gradient_of("LogSoftmax")
 def _log_softmax_gradient(op: Operation, grad: jax.Array) -> jax.Array:
-    return _log_softmax_backward(grad, op.inputs[0])
+    return by_rows("log_softmax_backward", _log_softmax_backward, grad, op.inputs[0])
 
 
 @functools.partial(jax.jit, static_argnums=(0, 2), inline=True)

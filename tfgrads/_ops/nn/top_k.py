@@ -3,12 +3,14 @@
 NaN counts as the largest value throughout.
 """
 
+import math
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from tfgrads import _native
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike
 from tfgrads._core.op import builtin_op
@@ -54,7 +56,10 @@ def _top_k(input: jax.Array, k: int, sorted: bool, index_type: Any) -> tuple[jax
     dtype = jax.dtypes.canonicalize_dtype(index_type)
     if dtype == np.int16 and input.shape[-1] > 2**15:
         raise checks.BadValue(f"index_type int16 cannot index input of shape {input.shape}.")
-    values, indices = _largest(input, k)
+    sizes = (math.prod(input.shape[:-1]), input.shape[-1], k)
+    values, indices = _native.accelerated(
+        "top_k", lambda x: _largest(x, k), input, sizes=sizes, when=k > 0
+    )
     return values, indices.astype(dtype)
 
 

@@ -35,7 +35,7 @@ void batch_norm(const Call& call) {
   const T* x = call.input<T>(0, channels.elements());
   const float* scale = call.input<float>(1, count);
   const float* offset = call.input<float>(2, count);
-  T* y = call.output<T>(0, channels.elements());
+  const Output y(call.output<T>(0, channels.elements()), channels.elements());
   float* mean = call.output<float>(1, count);
   float* remainder = call.output<float>(2, count);
   float* inverse_deviation = call.output<float>(3, count);
@@ -56,11 +56,14 @@ void batch_norm(const Call& call) {
         const Floats origin = load(&origins[strip.slot]);
         const Wide wide_origin(origin);
         Wide first, second;
-        along(strip, [&](Index i) {
-          const Wide distance = Wide(filled(load(x + i, lanes), lanes, origin)) - wide_origin;
-          first = first + distance;
-          second = second + distance * distance;
-        });
+        along(
+            strip,
+            [&](Index i) {
+              const Wide distance = Wide(filled(load(x + i, lanes), lanes, origin)) - wide_origin;
+              first = first + distance;
+              second = second + distance * distance;
+            },
+            x);
         return std::array{first, second};
       },
       [&](Index c, std::array<double, 2> moments) {
@@ -75,7 +78,7 @@ void batch_norm(const Call& call) {
       [&, x, y](Strip strip, auto lanes) TFGRADS_INLINE {
         const auto z = standardiser.at(strip.slot);
         const Floats gamma = load(&scales[strip.slot]), beta = load(&offsets[strip.slot]);
-        along(strip, [&](Index i) { store(y + i, z(load(x + i, lanes)) * gamma + beta, lanes); });
+        along(strip, [&](Index i) { y.write(i, z(load(x + i, lanes)) * gamma + beta, lanes); });
       });
 }
 
@@ -93,7 +96,7 @@ void batch_norm_backward(const Call& call) {
   const float* mean = call.input<float>(3, count);
   const float* remainder = call.input<float>(4, count);
   const float* inverse_deviation = call.input<float>(5, count);
-  T* x_grad = call.output<T>(0, channels.elements());
+  const Output x_grad(call.output<T>(0, channels.elements()), channels.elements());
   float* scale_grad = call.output<float>(1, count);
   float* offset_grad = call.output<float>(2, count);
 
@@ -110,12 +113,15 @@ void batch_norm_backward(const Call& call) {
       const auto z = standardiser.at(strip.slot);
       const Floats gain = load(&gains[strip.slot]);
       Floats sum_gz{}, sum_g{};
-      along(strip, [&](Index i) {
-        const Floats g = load(grad + i, lanes);
-        sum_gz += g * filled(z(load(x + i, lanes)), lanes, Floats{});
-        sum_g += g;
-        if (writes_x_grad) store(x_grad + i, gain * g, lanes);
-      });
+      along(
+          strip,
+          [&](Index i) {
+            const Floats g = load(grad + i, lanes);
+            sum_gz += g * filled(z(load(x + i, lanes)), lanes, Floats{});
+            sum_g += g;
+            if (writes_x_grad) x_grad.write(i, gain * g, lanes);
+          },
+          grad, x);
       return std::array{Wide(sum_gz), Wide(sum_g)};
     };
   };
@@ -135,7 +141,7 @@ void batch_norm_backward(const Call& call) {
                                  mean_g = load(&means_of_g[strip.slot]);
                     along(strip, [&](Index i) {
                       const Floats centred = load(grad + i, lanes) - mean_g;
-                      store(x_grad + i, gain * (centred - z(load(x + i, lanes)) * mean_gz), lanes);
+                      x_grad.write(i, gain * (centred - z(load(x + i, lanes)) * mean_gz), lanes);
                     });
                   });
 }

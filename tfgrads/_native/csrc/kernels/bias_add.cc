@@ -13,7 +13,7 @@ void channel_sum(const Call& call) {
   channels.run<1>(
       [=](Strip strip, auto lanes) TFGRADS_INLINE {
         Floats total{};
-        along(strip, [&](Index i) { total += load(x + i, lanes); });
+        along(strip, [&](Index i) { total += load(x + i, lanes); }, x);
         return std::array{Wide(total)};
       },
       [=](Index channel, std::array<double, 1> totals) { sums[channel] = float(totals[0]); },

@@ -23,16 +23,18 @@ void cross_entropy_sums(const Call& call) {
         at_label[row] = others[row] = kNaN;
         continue;
       }
-      const RowExponential exp(tops[row]);
-      const T* next = row + 1 < rows ? x + classes : x;
-      const double total = row_sum(classes, [&](Index i, auto lanes) TFGRADS_INLINE {
-        __builtin_prefetch(next + i);  // Memory works while the exponentials do.
-        const Floats terms = exp(load(x + i, lanes));
-        if (__builtin_expect(std::uint64_t(label - i) >= kLanes, true)) return terms;
-        return lane_numbers() == int(label - i) ? Floats{} : terms;
+      const RowExponential exp(splat(tops[row]));
+      // The label's own term is masked out of the one group of vectors that holds it.
+      const Index from = label / (4 * kLanes) * (4 * kLanes),
+                  to = std::min(classes, from + 4 * kLanes);
+      Floats beside{};
+      exp.along(x, from, to, [&](Index i, auto, Floats terms) TFGRADS_INLINE {
+        beside += lane_numbers() == int(label - i) ? Floats{} : terms;
       });
+      const Wide total =
+          exp.sum(x, 0, from, classes) + exp.sum(x, to, classes, classes) + Wide(beside);
       at_label[row] = to_float(x[label]);
-      others[row] = float(total / exp.at_top());
+      others[row] = float(total.sum() / exp.at_top()[0]);
     }
   });
 }
@@ -47,20 +49,22 @@ void cross_entropy_backward(const Call& call) {
   const float* tops = call.input<float>(2, rows);
   const float* others = call.input<float>(3, rows);
   const float* weights = call.input<float>(4, rows);
-  T* grads = call.output<T>(0, rows * classes);
+  const Output grads(call.output<T>(0, rows * classes), rows * classes);
 
   call.threads.split(rows, classes, [=](Index begin, Index end) {
     for (Index row = begin; row < end; ++row) {
       const T* x = logits + row * classes;
-      T* grad = grads + row * classes;
-      const Index label = labels[row];
-      const bool valid = label >= 0 && label < classes;
-      const RowExponential exp(tops[row]);
-      const float factor = valid ? weights[row] / exp.at_top() : kNaN;
-      for_vectors(classes, [=](Index i, auto lanes) TFGRADS_INLINE {
-        store(grad + i, factor * exp(load(x + i, lanes)), lanes);
+      const bool valid = labels[row] >= 0 && labels[row] < classes;
+      const Index label = valid ? labels[row] : -1;
+      RowExponential exp(splat(tops[row]));
+      exp.rescale(valid ? weights[row] : kNaN);
+      exp.along(x, 0, classes, [=](Index i, auto lanes, Floats terms) TFGRADS_INLINE {
+        prefetch(x, i + 512);
+        if (__builtin_expect(std::uint64_t(label - i) < kLanes, false)) {
+          terms = lane_numbers() == int(label - i) ? splat(-weights[row] * others[row]) : terms;
+        }
+        grads.write(row * classes + i, terms, lanes);
       });
-      if (valid) grad[label] = from_float<T>(-weights[row] * others[row]);
     }
   });
 }

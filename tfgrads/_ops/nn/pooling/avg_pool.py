@@ -13,7 +13,7 @@ from tfgrads._core import checks
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
-from tfgrads._ops.nn.pooling import taps
+from tfgrads._ops.nn.pooling import kernels, taps
 from tfgrads._ops.nn.windows import Windows, integers
 from tfgrads._ops.numerics import widened
 
@@ -103,7 +103,8 @@ def _sliding_sums(x: jax.Array, axis: int, size: int, stride: int) -> jax.Array:
 def _pool(argument: str, x: jax.Array, spatial_rank: int, **attrs: Any) -> jax.Array:
     checks.inexact(argument, x)
     checks.rank(argument, x, spatial_rank + 2)
-    return average(x, taps.pool_windows(x.shape, spatial_rank, **attrs))
+    windows = taps.pool_windows(x.shape, spatial_rank, **attrs)
+    return kernels.pooled("average_pool", lambda x: average(x, windows), windows, x)
 
 
 def _grad(shape: Sizes, grad: jax.Array, spatial_rank: int, **attrs: Any) -> jax.Array:
@@ -114,7 +115,7 @@ def _grad(shape: Sizes, grad: jax.Array, spatial_rank: int, **attrs: Any) -> jax
     integers("orig_input_shape", known, spatial_rank + 2, 0, "one per axis of the input")
     windows = taps.pool_windows(shape, spatial_rank, **attrs)
     taps.check_pooled("grad", grad, windows, shape)
-    return share_out(grad, windows)
+    return kernels.pooled("average_pool_backward", lambda g: share_out(g, windows), windows, grad)
 
 
 @builtin_op("AvgPool")

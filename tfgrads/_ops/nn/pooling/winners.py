@@ -16,7 +16,7 @@ import numpy as np
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
-from tfgrads._ops.nn.pooling import taps
+from tfgrads._ops.nn.pooling import kernels, taps
 from tfgrads._ops.nn.windows import Windows
 from tfgrads._ops.numerics import widened
 
@@ -36,7 +36,8 @@ def find_winners(x: jax.Array, windows: Windows) -> tuple[jax.Array, jax.Array]:
         maxima = jnp.full_like(x, lowest(x.dtype), shape=taps.pooled_shape(windows, x.shape))
         return maxima, jnp.zeros_like(maxima, offset_dtype(windows))
     unrolled = taps.tap_count(windows) <= taps.MOST_UNROLLED
-    return (_find_with_slices if unrolled else _find_with_reduction)(x, windows)
+    find = _find_with_slices if unrolled else _find_with_reduction
+    return kernels.pooled("max_pool", lambda x: find(x, windows), windows, x)
 
 
 def _find_with_slices(x: jax.Array, windows: Windows) -> tuple[jax.Array, jax.Array]:
@@ -109,6 +110,11 @@ def _at_winners_gradient(op: Operation, grad: jax.Array) -> tuple[jax.Array, Non
 
 def route(grad: jax.Array, offsets: jax.Array, windows: Windows) -> jax.Array:
     """What `to_winners` computes."""
+    definition = functools.partial(_route, windows=windows)
+    return kernels.pooled("max_pool_backward", definition, windows, grad, offsets)
+
+
+def _route(grad: jax.Array, offsets: jax.Array, windows: Windows) -> jax.Array:
     if taps.is_empty(windows):
         return jnp.zeros_like(grad, shape=taps.per_axis(windows, windows.input_sizes, grad.shape))
     if taps.overlap(windows) <= taps.MOST_UNROLLED:

@@ -1,0 +1,191 @@
+// The geometry that convolutions share: which input pixels each output pixel reads.
+#pragma once
+
+#include "simd.h"
+
+namespace tfgrads {
+
+// Along one axis, step i writes position first + i * spacing from the positions i * stride + reach.
+struct Sweep {
+  Index steps, first, spacing, stride;
+  std::vector<Index> reaches;  // In increasing order. They may lie in the padding.
+  std::vector<Index> taps;     // The filter's position for each reach.
+
+  Index lowest() const { return reaches.empty() ? 0 : reaches.front(); }
+
+  // How many positions so many steps read.
+  Index extent(Index count) const {
+    return reaches.empty() ? 0 : (count - 1) * stride + reaches.back() - reaches.front() + 1;
+  }
+};
+
+// One axis of a convolution.
+struct Geometry {
+  Geometry(const Call& call, int at)
+      : input(call.size(at)),
+        output(call.size(at + 1)),
+        filter(call.size(at + 2)),
+        stride(call.size(at + 3)),
+        dilation(call.size(at + 4)),
+        padding(call.size(at + 5)) {}
+
+  Sweep forward() const {
+    Sweep sweep{output, 0, 1, stride, {}, {}};
+    for (Index tap = 0; tap < filter; ++tap) {
+      sweep.reaches.push_back(tap * dilation - padding);
+      sweep.taps.push_back(tap);
+    }
+    return sweep;
+  }
+
+  // The input's gradient at every stride-th position from `phase` is itself a plain correlation,
+  // with a subset of the taps. So no zeros are inserted or multiplied.
+  Sweep backward(Index phase) const {
+    Sweep sweep{ceil_div(input - phase, stride), phase, stride, 1, {}, {}};
+    for (Index tap = filter - 1; tap >= 0; --tap) {
+      const Index distance = phase + padding - tap * dilation;
+      if (distance % stride != 0) continue;
+      sweep.reaches.push_back(distance / stride);
+      sweep.taps.push_back(tap);
+    }
+    return sweep;
+  }
+
+  Index input, output, filter, stride, dilation, padding;
+};
+
+struct Images {
+  Index batch, height, width, channels;
+
+  Index elements() const { return batch * height * width * channels; }
+};
+
+// Reads `source` and writes, or for a filter gradient also reads, `target`. Its lines are the row
+// steps of all images, one after another.
+struct Correlation {
+  Images source, target;
+  Sweep rows, columns;
+  Index filter_width;
+
+  Index lines() const { return source.batch * rows.steps; }
+
+  // The filter's row-major position for each tap that is used.
+  std::vector<Index> taps() const {
+    std::vector<Index> taps;
+    for (Index row : rows.taps) {
+      for (Index column : columns.taps) taps.push_back(row * filter_width + column);
+    }
+    return taps;
+  }
+};
+
+// Sizes: batch, input channels, output channels, then a Geometry for the rows and for the columns.
+struct Convolution {
+  explicit Convolution(const Call& call)
+      : rows(call, 3),
+        columns(call, 9),
+        input{call.size(0), rows.input, columns.input, call.size(1)},
+        output{call.size(0), rows.output, columns.output, call.size(2)} {}
+
+  Index taps() const { return rows.filter * columns.filter; }
+
+  Correlation forward() const {
+    return {input, output, rows.forward(), columns.forward(), columns.filter};
+  }
+
+  std::vector<Correlation> backward() const {
+    std::vector<Correlation> phases;
+    for (Index row = 0; row < std::min(rows.stride, rows.input); ++row) {
+      for (Index column = 0; column < std::min(columns.stride, columns.input); ++column) {
+        phases.push_back(
+            {output, input, rows.backward(row), columns.backward(column), columns.filter});
+      }
+    }
+    return phases;
+  }
+
+  Geometry rows, columns;
+  Images input, output;
+};
+
+// The part of the source that some lines read. If that includes padding, it is copied with zeros
+// round it, so that every tap of every pixel is a plain offset.
+class Band {
+ public:
+  // A gap after each pixel forces a copy, and keeps pixels from competing for the same cache sets.
+  Band(const Correlation& c, const float* source, Index begin, Index end, Index gap = 0) {
+    const Sweep &rows = c.rows, &columns = c.columns;
+    const Images& in = c.source;
+    const Index span = columns.extent(columns.steps);
+    const bool copies = gap || rows.lowest() < 0 ||
+                        rows.lowest() + rows.extent(rows.steps) > in.height ||
+                        columns.lowest() < 0 || columns.lowest() + span > in.width;
+    const Index pixel = in.channels + gap, row = (copies ? span : in.width) * pixel;
+    for (Index r : rows.reaches) {
+      for (Index q : columns.reaches)
+        taps.push_back((r - rows.lowest()) * row + (q - columns.lowest()) * pixel);
+    }
+    const Index images = (end - 1) / rows.steps - begin / rows.steps + 1;
+    if (copies) scratch_ = Scratch(((end - begin) * rows.stride + images * rows.extent(1)) * row);
+    data = copies ? scratch_.data() : source;
+    sources.resize((end - begin) * columns.steps);
+    targets.resize(sources.size());
+
+    for (Index line = begin, copied = 0, p = 0; line < end;) {
+      const Index image = line / rows.steps, first = line % rows.steps;
+      const Index count = std::min(end - line, rows.steps - first),
+                  top = first * rows.stride + rows.lowest();
+      const Index corner =
+          copies ? copied : (image * in.height + top) * row + columns.lowest() * pixel;
+      for (Index r = top; copies && r < top + rows.extent(count); ++r, copied += row) {
+        const bool inside = r >= 0 && r < in.height;
+        const float* from =
+            inside ? source + (image * in.height + r) * in.width * in.channels : nullptr;
+        copy_row(in, from, columns.lowest(), span, pixel, scratch_.data() + copied);
+      }
+      for (Index i = 0; i < count; ++i) {
+        const Index target_row = image * c.target.height + rows.first + (first + i) * rows.spacing;
+        for (Index j = 0; j < columns.steps; ++j, ++p) {
+          sources[p] = corner + i * rows.stride * row + j * columns.stride * pixel;
+          targets[p] = (target_row * c.target.width + columns.first + j * columns.spacing) *
+                       c.target.channels;
+        }
+      }
+      line += count;
+    }
+  }
+
+  // Pixel p reads data[sources[p] + taps[t] + channel], and belongs at targets[p].
+  const float* data;
+  std::vector<Index> taps, sources, targets;
+
+ private:
+  static void copy_row(const Images& in, const float* from, Index left, Index span, Index pixel,
+                       float* to) {
+    const Index begin = std::clamp<Index>(-left, 0, span);
+    const Index end = from ? std::clamp(in.width - left, begin, span) : begin;
+    std::fill(to, to + begin * pixel, 0.f);
+    const Index run = pixel == in.channels ? end - begin : 1;
+    for (Index j = begin; j < end; j += run) {
+      std::memcpy(to + j * pixel, from + (left + j) * in.channels,
+                  run * in.channels * sizeof(float));
+    }
+    std::fill(to + end * pixel, to + span * pixel, 0.f);
+  }
+
+  Scratch scratch_{0};
+};
+
+// Adds up `parts` arrays that lie one after another, in a fixed order.
+template <class T>
+void add_parts(const Threads& threads, const T* partial, Index parts, Index size, float* total) {
+  threads.split(size, parts, [=](Index begin, Index end) {
+    std::vector<double> sums(end - begin);
+    for (Index part = 0; part < parts; ++part) {
+      for (Index i = begin; i < end; ++i) sums[i - begin] += partial[part * size + i];
+    }
+    std::copy(sums.begin(), sums.end(), total + begin);
+  });
+}
+
+}  // namespace tfgrads

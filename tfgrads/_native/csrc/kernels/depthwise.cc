@@ -1,0 +1,127 @@
+// Depthwise convolution with one output per channel, and both its gradients.
+#include "correlation.h"
+
+namespace tfgrads {
+namespace {
+
+// How many lines give a band that stays in the second-level cache.
+Index band_lines(const Correlation& c) {
+  return std::clamp<Index>(kTaskElements / (c.rows.stride * c.source.width * c.source.channels), 2,
+                           256);
+}
+
+// Several pixels at once share each load of the weights, and hide the additions' latency.
+template <int kPixels>
+TFGRADS_INLINE inline void correlate_pixels(const Band& band, Index first, const float* filter,
+                                            const std::vector<Index>& taps, Index channels,
+                                            float* target) {
+  const float* pixels[kPixels];
+  unrolled<kPixels>([&](int p) { pixels[p] = band.data + band.sources[first + p]; });
+  const Index *targets = &band.targets[first], *offsets = band.taps.data(), *tap = taps.data();
+  const Index count = taps.size();
+  for_vectors(channels, [&](Index c, auto lanes) TFGRADS_INLINE {
+    Floats sums[kPixels] = {};
+    for (Index t = 0; t < count; ++t) {
+      const Floats weight = load(filter + tap[t] * channels + c, lanes);
+      const Index offset = offsets[t] + c;
+      unrolled<kPixels>([&](int p) { sums[p] += weight * load(pixels[p] + offset, lanes); });
+    }
+    unrolled<kPixels>([&](int p) { store(target + targets[p] + c, sums[p], lanes); });
+  });
+}
+
+// The phases of a strided gradient interleave, so one task writes all of them for its lines.
+void correlate(const Threads& threads, const std::vector<Correlation>& phases, const float* source,
+               const float* filter, float* target) {
+  const Index all = phases[0].lines(), lines = band_lines(phases[0]);
+  threads.run(ceil_div(all, lines), [&](Index task) {
+    for (const Correlation& c : phases) {
+      const Index begin = task * lines * c.lines() / all,
+                  end = std::min(all, (task + 1) * lines) * c.lines() / all;
+      if (begin == end) continue;
+      const Band band(c, source, begin, end);
+      const std::vector<Index> taps = c.taps();
+      const Index pixels = band.sources.size(), channels = c.source.channels;
+      Index p = 0;
+      for (; p + 6 <= pixels; p += 6) correlate_pixels<6>(band, p, filter, taps, channels, target);
+      for (; p < pixels; ++p) correlate_pixels<1>(band, p, filter, taps, channels, target);
+    }
+  });
+}
+
+// x, filter -> y.
+void depthwise(const Call& call) {
+  const Convolution conv(call);
+  correlate(call.threads, {conv.forward()}, call.input<float>(0, conv.input.elements()),
+            call.input<float>(1, conv.taps() * conv.input.channels),
+            call.output<float>(0, conv.output.elements()));
+}
+
+// filter, grad -> the gradient of x.
+void depthwise_input_gradient(const Call& call) {
+  const Convolution conv(call);
+  correlate(call.threads, conv.backward(), call.input<float>(1, conv.output.elements()),
+            call.input<float>(0, conv.taps() * conv.input.channels),
+            call.output<float>(0, conv.input.elements()));
+}
+
+// Adds some pixels' terms for kTaps taps, from `tap` on, to totals[tap][channel].
+template <int kTaps>
+TFGRADS_INLINE inline void sum_taps(const Band& band, Index begin, Index end, Index tap,
+                                    const float* grad, Index channels, double* totals,
+                                    Index stride) {
+  Index offsets[kTaps];
+  unrolled<kTaps>([&](int t) { offsets[t] = band.taps[tap + t]; });
+  const Index *sources = band.sources.data(), first = band.targets[begin];
+  for_vectors(channels, [&](Index c, auto lanes) TFGRADS_INLINE {
+    Floats sums[kTaps] = {};
+    for (Index p = 0; p < end - begin; ++p) {
+      prefetch(grad, first + (end - begin) * (channels + c) + p * kLanes);  // The next pixels.
+      const Floats g = load(grad + first + p * channels + c, lanes);
+      const float* x = band.data + sources[begin + p] + c;
+      unrolled<kTaps>([&](int t) { sums[t] += g * load(x + offsets[t], lanes); });
+    }
+    unrolled<kTaps>([&](int t) { Wide(sums[t]).add_to(totals + (tap + t) * stride + c); });
+  });
+}
+
+// x, grad -> the gradient of the filter.
+void depthwise_filter_gradient(const Call& call) {
+  constexpr Index kPixels = 32;  // Summed in float before they join the totals.
+  const Convolution conv(call);
+  const Correlation c = conv.forward();
+  const Index channels = c.source.channels, taps = conv.taps(),
+              stride = ceil_div(channels, kLanes) * kLanes;
+  const float* x = call.input<float>(0, conv.input.elements());
+  const float* grad = call.input<float>(1, conv.output.elements());
+  float* filter_grad = call.output<float>(0, taps * channels);
+
+  const Index lines = band_lines(c), part_lines = lines * ceil_div(ceil_div(c.lines(), lines), 16);
+  const Index parts = ceil_div(c.lines(), part_lines);
+  std::vector<double> partial(parts * taps * stride);
+  call.threads.run(parts, [&](Index part) {
+    double* totals = &partial[part * taps * stride];
+    const Index last = std::min(c.lines(), (part + 1) * part_lines);
+    for (Index line = part * part_lines; line < last; line += lines) {
+      const Band band(c, x, line, std::min(last, line + lines));
+      for (Index p = 0, pixels = band.sources.size(); p < pixels; p += kPixels) {
+        const Index end = std::min(pixels, p + kPixels);
+        Index t = 0;
+        for (; t + 9 <= taps; t += 9) sum_taps<9>(band, p, end, t, grad, channels, totals, stride);
+        for (; t + 3 <= taps; t += 3) sum_taps<3>(band, p, end, t, grad, channels, totals, stride);
+        for (; t < taps; ++t) sum_taps<1>(band, p, end, t, grad, channels, totals, stride);
+      }
+    }
+  });
+  std::vector<float> padded(taps * stride);
+  add_parts(call.threads, partial.data(), parts, taps * stride, padded.data());
+  for (Index t = 0; t < taps; ++t)
+    std::copy_n(&padded[t * stride], channels, filter_grad + t * channels);
+}
+
+TFGRADS_FLOAT_KERNEL(depthwise);
+TFGRADS_FLOAT_KERNEL(depthwise_input_gradient);
+TFGRADS_FLOAT_KERNEL(depthwise_filter_gradient);
+
+}  // namespace
+}  // namespace tfgrads
