@@ -1,11 +1,12 @@
 # Each target sets up what it needs in a virtual environment.
 PYTHON ?= python3
+PYTHON313 ?= python3.13
 VENV ?= .venv
 BIN := $(VENV)/bin
 CXX_SOURCES := $(wildcard tfgrads/_native/csrc/*.* tfgrads/_native/csrc/kernels/*.cc)
 PYTEST := $(BIN)/python -m pytest -q -n auto --dist worksteal
 
-.PHONY: example saliency test test-core bench bench-costs lint sanitize test-install docs
+.PHONY: example saliency test test-core bench bench-costs tpu-costs lint sanitize test-install docs
 .PRECIOUS: $(VENV)/.extra-%
 
 example: $(VENV)/.extra-examples
@@ -29,6 +30,9 @@ bench: $(VENV)/.extra-bench $(PEERS)
 
 bench-costs: $(VENV)/.extra-bench $(PEERS)
 	$(BIN)/python -m benchmarks.costs $(ARGS)
+
+tpu-costs:
+	bash .ci/tpu $(PYTHON313) -m benchmarks.tpu_costs $(ARGS)
 
 lint: $(VENV)/.extra-lint
 	$(BIN)/ruff check .

@@ -26,7 +26,8 @@ def _hardware() -> str:
     info = pathlib.Path("/proc/cpuinfo")
     names = re.findall(r"model name\s*: (.*)", info.read_text()) if info.exists() else []
     path = dispatch.instruction_set() or "XLA path"
-    return f"{(names or [platform.machine()])[0]}, {os.cpu_count()} cores, {path}, jax {jax.__version__}"
+    processor = names[0] if names else platform.machine()
+    return f"{processor}, {os.cpu_count()} cores, {path}, jax {jax.__version__}"
 
 
 def _race_here(only: str, destination: pathlib.Path) -> None:

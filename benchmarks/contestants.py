@@ -33,11 +33,13 @@ def enter(work: Workload) -> list[Contestant]:
     """Ours comes first. PyTorch enters once for each layout."""
     arguments = work.arguments()
     output = jax.eval_shape(work.ours, *arguments)
-    grad = random(output.shape, seed=99).astype(output.dtype)
-    entered = [in_jax(OURS, work.ours, work.backward, arguments, grad)]
+    grad = np.asarray(random(output.shape, seed=99), output.dtype)
+    entered = [in_jax(OURS, work.ours, work.backward, arguments, grad, work.constants)]
     if work.plain:
         try:
-            entered.append(in_jax(PLAIN, work.plain, work.backward, arguments, grad))
+            entered.append(
+                in_jax(PLAIN, work.plain, work.backward, arguments, grad, work.constants)
+            )
         except ModuleNotFoundError as error:
             absent.add(f"{error.name} is not installed")
     if work.tensorflow and (tf := _cpu_peer("tensorflow")):
@@ -65,12 +67,19 @@ def _cpu_peer(module: str) -> Any:
 
 
 def in_jax(
-    library: str, function: Callable[..., Any], backward: bool, arguments: list[Any], grad: Any
+    library: str,
+    function: Callable[..., Any],
+    backward: bool,
+    arguments: list[Any],
+    grad: Any,
+    constants: int = 0,
 ) -> Contestant:
     def step(arguments: list[jax.Array], grad: jax.Array) -> list[jax.Array]:
         if not backward:
             return [function(*arguments)]
-        y, pullback = jax.vjp(function, *arguments)
+        y, pullback = jax.vjp(
+            functools.partial(function, *arguments[:constants]), *arguments[constants:]
+        )
         return [y, *pullback(grad)]
 
     inputs = jax.tree.map(jax.numpy.array, (arguments, grad))
@@ -92,9 +101,9 @@ def _in_tensorflow(
     @tf.function(autograph=False)
     def step(arguments: list[Any], grad: Any) -> list[Any]:
         with tf.GradientTape() as tape:
-            tape.watch(arguments)
+            tape.watch(arguments[work.constants :])
             y = function(*arguments)
-        return [y, *tape.gradient(y, arguments, grad)] if work.backward else [y]
+        return [y, *tape.gradient(y, arguments[work.constants :], grad)] if work.backward else [y]
 
     inputs = [tf.constant(x) for x in arguments], tf.constant(grad)
     run = functools.partial(step.get_concrete_function(*inputs), *inputs)
@@ -126,15 +135,16 @@ def _in_torch(
 
     orders = work.torch_axes or [IMAGE if x.ndim == 4 else None for x in arguments]
     output_order = IMAGE if grad.ndim == 4 else None
-    inputs = [tensor(x, axes).requires_grad_(work.backward) for x, axes in zip(arguments, orders)]
+    inputs = [tensor(x, axes) for x, axes in zip(arguments, orders)]
+    moving = [x.requires_grad_(work.backward) for x in inputs[work.constants :]]
     output_grad = tensor(grad, output_order)
 
     def run() -> list[Any]:
         y = function(*inputs)
-        return [y, *torch.autograd.grad(y, inputs, output_grad)] if work.backward else [y]
+        return [y, *torch.autograd.grad(y, moving, output_grad)] if work.backward else [y]
 
     def results() -> list[np.ndarray]:
-        arrays = zip((y.detach().numpy() for y in run()), [output_order, *orders])
+        arrays = zip((y.detach().numpy() for y in run()), [output_order, *orders[work.constants :]])
         return [y.transpose(np.argsort(axes)) if axes else y for y, axes in arrays]
 
     return Contestant(TORCH, run, None if work.torch_differs else results)

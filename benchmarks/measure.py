@@ -45,7 +45,7 @@ def seconds(run: Callable[[], Any]) -> float:
 
 
 def resident_peak(run: Callable[[], Any]) -> int:
-    """How far one call raises the process's resident memory, in bytes; 0 without Linux and glibc."""
+    """The bytes by which one call raises resident memory; 0 without Linux and glibc."""
 
     def status(field: str) -> int:
         return 1024 * int(re.findall(rf"{field}:\s*(\d+)", (process / "status").read_text())[0])

@@ -49,10 +49,12 @@ def race(work: Workload) -> Result:
 
 def _check_agreement(work: Workload, entered: list[Contestant]) -> None:
     results = {i: c.results() for i, c in enumerate(entered) if c.results}
+    # Some gradients are zero but for rounding, such as that of an offset before a batch norm.
+    floor = 1e-4 * max(np.linalg.norm(np.asarray(a, np.float32)) for a in results[0])
     for i, theirs in results.items():
         for position, (a, b) in enumerate(zip(results[0], theirs, strict=True)):
             a, b = np.asarray(a, np.float32), np.asarray(b, np.float32)
-            error = np.linalg.norm(a - b) / np.linalg.norm(a)
+            error = np.linalg.norm(a - b) / max(np.linalg.norm(a), floor)
             if not error <= work.tolerance:
                 raise RuntimeError(
                     f"{work.family} {work.size}: result {position} of {entered[i].library} "

@@ -27,6 +27,7 @@ class Workload:
         passes: The least memory traffic, in multiples of the first argument.
         flops: The arithmetic, where that is the limit.
         backward: False times the value alone.
+        constants: How many of the first arguments get no gradient.
         dtype: That of the first argument and the output's gradient.
         values: Arguments to use in place of random ones.
         tolerance: How far a peer may be from our result, relative to its norm.
@@ -44,6 +45,7 @@ class Workload:
     passes: float = 0
     flops: float = 0
     backward: bool = True
+    constants: int = 0
     dtype: Any = np.float32
     values: Callable[[], list[np.ndarray]] | None = None
     tolerance: float = 1e-3

@@ -99,7 +99,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--epochs", type=int, default=8)
     start, accuracy = time.perf_counter(), train(parser.parse_args().epochs)
-    print(
-        f"{accuracy:.1%} of {HELD_OUT} held-out digits right, in {time.perf_counter() - start:.0f} s"
-    )
+    print(f"{accuracy:.1%} of the held-out digits right in {time.perf_counter() - start:.0f} s")
     sys.exit(accuracy < TARGET)

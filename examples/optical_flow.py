@@ -19,7 +19,7 @@ _OUTSIDE: dict[str, Any] = {"wrap_negative_indices": False}
 
 
 def _corners(flow: jax.Array) -> Iterator[tuple[tuple[jax.Array, ...], jax.Array, jax.Array]]:
-    """The four pixels round each target: their index, bilinear weight, and its slope by the flow."""
+    """The four pixels round each target: index, bilinear weight, and its slope by the flow."""
     batch, rows, columns = jnp.indices(flow.shape[:3])
     whole = jnp.floor(flow)
     for corner in itertools.product((0, 1), repeat=2):

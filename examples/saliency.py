@@ -15,7 +15,7 @@ from safetensors.numpy import load_file
 
 from tfgrads import saliency
 
-MEAN, DEVIATION = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
+MEAN, DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
 Weights = dict[str, Any]
 
 

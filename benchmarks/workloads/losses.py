@@ -68,7 +68,7 @@ def _softmax(family: str, name: str, shape: Shape) -> Workload:
     )
 
 
-def _top_k(k: int, shape: Shape) -> Workload:
+def top_k(k: int, shape: Shape) -> Workload:
     return Workload(
         "Top-k",
         f"{k} of {dimensions(shape)}",
@@ -99,4 +99,4 @@ def workloads() -> Iterator[Workload]:
     yield from map(_dense_cross_entropy, shapes)
     yield from (_softmax("Softmax", "softmax", shape) for shape in shapes)
     yield from (_softmax("Log-softmax", "log_softmax", shape) for shape in shapes)
-    yield from map(_top_k, (16, 5, 50, 2), [(512, 8192), (1024, 1000), (32, 50257), (8192, 17)])
+    yield from map(top_k, (16, 5, 50, 2), [(512, 8192), (1024, 1000), (32, 50257), (8192, 17)])

@@ -57,7 +57,7 @@ def batch_norm(shape: Shape, is_training: bool = True) -> Workload:
     )
 
 
-def _bias_gradient(shape: Shape) -> Workload:
+def bias_gradient(shape: Shape) -> Workload:
     return Workload(
         "Bias gradient",
         dimensions(shape),
@@ -91,5 +91,5 @@ def _lrn(shape: Shape) -> Workload:
 def workloads() -> Iterator[Workload]:
     yield from map(batch_norm, _SHAPES)
     yield from (batch_norm(shape, is_training=False) for shape in _SHAPES[::2])
-    yield from map(_bias_gradient, _SHAPES[::2])
+    yield from map(bias_gradient, _SHAPES[::2])
     yield from map(_lrn, [(32, 28, 28, 64), (16, 27, 27, 256), (32, 28, 28, 17), (1, 55, 55, 96)])

@@ -52,10 +52,10 @@ def raw_call(kernel, results, *arrays, sizes):
 @pytest.mark.parametrize("label", [-(2**31), -1, 5, 2**31 - 1])
 def test_kernels_check_their_labels(label):
     logits, labels, row = normal(1, 5), np.int32([label]), np.ones(1, np.float32)
-    for _, *results in raw_call("cross_entropy_sums", [row] * 3, logits, labels, sizes=(1, 5)):
-        assert np.isnan(results).all()
+    for loss, _, _, total in raw_call("cross_entropy", [row] * 4, logits, labels, sizes=(1, 5)):
+        assert np.isnan([loss, total]).all()
     for grad in raw_call(
-        "cross_entropy_backward", logits, logits, labels, row, row, row, sizes=(1, 5)
+        "cross_entropy_backward", logits, logits, labels, *[row] * 4, sizes=(1, 5)
     ):
         assert np.isnan(grad).all()
 

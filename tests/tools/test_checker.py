@@ -94,7 +94,7 @@ def test_planted_mistakes_are_caught(change):
 def test_failure_names_the_input_the_element_and_both_values():
     f = lambda a, label, b: (a.sum(), planted(lambda g, x: g.at[1, 0].mul(3))(b))
     xs = [A, 7, np.zeros((2, 2))]
-    message = r"input 2, element \(1, 0\) = 0, .* gives 3, finite differences give (1|0\.9999\d+)\. 1 of 20"
+    message = r"input 2, element \(1, 0\) = 0, .* gives 3, .* give (1|0\.9999\d+)\. 1 of 20"
     with pytest.raises(AssertionError, match=message):
         assert_gradients(f, xs)
     assert_gradients(f, xs, argnums=0)

@@ -18,7 +18,7 @@ def test_structures_weights_and_unconnected_inputs():
 
     xs = [{"a": 2.0, "b": (3.0, 4.0)}, 1.0, 5.0, 1]
     for wrap in (lambda f: f, jax.jit):
-        assert wrap(lambda xs: gradients(wrap(f), xs))(xs) == [
+        assert wrap(lambda xs, wrap=wrap: gradients(wrap(f), xs))(xs) == [
             {"a": 17, "b": (10, None)},
             None,
             None,

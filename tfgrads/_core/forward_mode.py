@@ -47,7 +47,9 @@ def with_forward_mode(
                 ad.Zero(t) if grad is None else grad
                 for t, grad in zip(grad_types, replaced([None] * len(leaves), live, grads))
             ]
-            input_grads = pullback_tree.unflatten(residuals)(results_tree.unflatten(given))
+            input_grads = jax.tree.unflatten(pullback_tree, residuals)(
+                jax.tree.unflatten(results_tree, given)
+            )
             return [input_grads[i] for i in moving]
 
         def push(residuals: Sequence[Any], tangents: Sequence[Any]) -> list[Any]:
@@ -76,7 +78,7 @@ def with_forward_mode(
                 avals=tuple(tangent_types[i] for i in live),
             )
             output_tangents = replaced(output_tangents, live, pushed)
-        return results, results_tree.unflatten(output_tangents)
+        return results, jax.tree.unflatten(results_tree, output_tangents)
 
     op = jax.custom_jvp(reverse.fun)  # Not `reverse`: a custom_vjp call has no transpose.
     op.defjvp(rule, symbolic_zeros=True)

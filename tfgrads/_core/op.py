@@ -135,7 +135,7 @@ class _Definition:
             raise TypeError(f"define_op: forward must be a function, got {forward!r}.")
         self.type, self.forward, self.prepare = op_type, forward, prepare
         self.own_dtype, self.constants = (*own_dtype, _KEY), constants
-        self.output_tuple: Any = outputs and collections.namedtuple("Outputs", outputs)  # type: ignore[misc]
+        self.output_tuple: Any = outputs and collections.namedtuple("Outputs", outputs)
         parameters = inspect.signature(forward).parameters
         for p in parameters.values():
             if p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) or p.name == "name":

@@ -31,7 +31,7 @@ def differentiable(
         leaves, tree = jax.tree.flatten(forward(*inputs))
         # Under vmap the derivative is batched along axis 0 whenever an input is batched. JAX needs
         # the same of each output, even one that does not depend on that input.
-        return tree.unflatten(sealed(lambda *all: all[: len(leaves)], *leaves, *inputs))
+        return jax.tree.unflatten(tree, sealed(lambda *all: all[: len(leaves)], *leaves, *inputs))
 
     def fwd(*arguments: Any) -> tuple[Results, Any]:
         inputs = tuple(argument.value for argument in arguments)
@@ -58,7 +58,7 @@ def call_with_captured(
     """
     count = len(inputs)
     traced, shapes = jax.make_jaxpr(forward, return_shape=True)(*inputs)
-    result_types = jax.tree.structure(shapes).unflatten(traced.out_avals)
+    result_types = jax.tree.unflatten(jax.tree.structure(shapes), traced.out_avals)
     grad_types = _grad_types(result_types[0])
     run, captured = tracing.hoist_captured(backward, tuple(inputs), result_types, grad_types)
 
@@ -107,7 +107,7 @@ def _pullback(backward: Backward, inputs: Arrays, results: Results, reads: list[
 
     def run(kept: Sequence[Any], grads: Sequence[Any]) -> Sequence[Any]:
         values = [tracing.zeros(t) if value is None else value for t, value in zip(types, kept)]
-        inputs, results = tree.unflatten(values)
+        inputs, results = jax.tree.unflatten(tree, values)
         return backward(inputs, results, grads)
 
     return jax.tree_util.Partial(run, [v if is_read else None for v, is_read in zip(values, reads)])

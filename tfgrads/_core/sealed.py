@@ -32,8 +32,8 @@ def sealed(
         under_vmap: False drops `on_cpu` when the call is batched.
     """
     jaxpr, shapes = jax.make_jaxpr(function, return_shape=True)(*arrays)
-    return jax.tree.structure(shapes).unflatten(
-        _sealed.bind(*arrays, call=_Call(jaxpr, on_cpu, under_vmap))
+    return jax.tree.unflatten(
+        jax.tree.structure(shapes), _sealed.bind(*arrays, call=_Call(jaxpr, on_cpu, under_vmap))
     )
 
 

@@ -20,8 +20,8 @@ def hoist_captured(function: Callable[..., Any], *args: Any) -> tuple[Callable[.
     def run(captured: Sequence[Any], *args: Any) -> Any:
         leaves = jax.tree.leaves(args)
         if merged:
-            return tree.unflatten(jax.core.eval_jaxpr(jaxpr, [], *captured, *leaves))
-        return tree.unflatten(jax.core.eval_jaxpr(jaxpr, captured, *leaves))
+            return jax.tree.unflatten(tree, jax.core.eval_jaxpr(jaxpr, [], *captured, *leaves))
+        return jax.tree.unflatten(tree, jax.core.eval_jaxpr(jaxpr, captured, *leaves))
 
     return run, list(closed.consts)
 

@@ -38,7 +38,7 @@ def _path_in_use(platform: str) -> str:
     if dispatch.instruction_set() is None:
         return f"Path: XLA, because {library.why_unavailable()}."
     return (
-        f"Path: C++ kernels for {dispatch.instruction_set()}, the widest built for this processor.\n"
+        f"Path: C++ kernels for {dispatch.instruction_set()}, the widest that runs here.\n"
         "XLA runs the other ops, float16, float64, and programs that span several devices."
     )
 

@@ -1,9 +1,11 @@
 """Loads the kernels, one shared library per instruction set, and registers them with XLA."""
 
+import contextlib
 import ctypes
 import functools
 import importlib
 import pathlib
+from collections.abc import Iterator
 
 import jax
 
@@ -54,6 +56,14 @@ def _load(instruction_set: str) -> ctypes.CDLL:
 
 
 def _path(instruction_set: str) -> pathlib.Path | None:
-    folders = importlib.import_module("tfgrads._native").__path__  # Two, in an editable install.
-    paths = (pathlib.Path(folder, f"kernels-{instruction_set}.so") for folder in folders)
+    paths = (pathlib.Path(folder, f"kernels-{instruction_set}.so") for folder in _folders())
     return next((path for path in paths if path.exists()), None)
+
+
+def _folders() -> Iterator[str]:
+    yield from importlib.import_module("tfgrads._native").__path__
+    from importlib import metadata  # It is slow to import, and rarely needed.
+
+    # After an editable install, the Python is in the checkout and the kernels in the environment.
+    with contextlib.suppress(metadata.PackageNotFoundError):
+        yield str(metadata.distribution("tfgrads").locate_file("tfgrads/_native"))

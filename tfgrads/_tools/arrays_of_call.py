@@ -22,4 +22,4 @@ def split_arrays(
     positions = [i for i, leaf in enumerate(leaves) if isinstance(leaf, kinds)]
     others = replaced(leaves, positions, [None] * len(positions))
     arrays = [jnp.asarray(leaves[i]) for i in positions]
-    return arrays, lambda arrays: structure.unflatten(replaced(others, positions, arrays))
+    return arrays, lambda arrays: jax.tree.unflatten(structure, replaced(others, positions, arrays))

@@ -59,13 +59,10 @@ def assert_gradients(
             if failure:
                 output, element, explanation = failure
                 where = "a random direction" if projections else _element(xs[index], element)
-                of = (
-                    ""
-                    if projections
-                    else f" for entry {output} of the flattened {'output' if current == 1 else 'lower gradient'}"
-                )
+                of = "output" if current == 1 else "lower gradient"
+                entry = "" if projections else f" for entry {output} of the flattened {of}"
                 raise AssertionError(
-                    f"Gradient of order {current} by input {index}, {where}{of}: {explanation}"
+                    f"Gradient of order {current} by input {index}, {where}{entry}: {explanation}"
                 )
         f = _weighted_gradient(f, chosen, seed=current)
 
@@ -86,7 +83,8 @@ def _chosen(xs: Sequence[jax.Array], argnums: Any) -> list[int]:
 def _element(x: jax.Array, flat: int) -> str:
     flat, part = divmod(flat, 2) if jnp.iscomplexobj(x) else (flat, 2)
     position = tuple(map(int, np.unravel_index(flat, x.shape)))
-    return f"element {position}{(' (real part)', ' (imaginary part)', '')[part]} = {x[position].item():.7g},"
+    which = (" (real part)", " (imaginary part)", "")[part]
+    return f"element {position}{which} = {x[position].item():.7g},"
 
 
 def _weighted_gradient(f: Callable[..., Any], chosen: list[int], seed: int) -> Callable[..., Any]:
@@ -169,7 +167,7 @@ def _mismatch(
     if is_kink[worst]:
         explanation += (
             f" This is merely a kink: the slope is {left[worst]:.4g} on the left and "
-            f"{right[worst]:.4g} on the right, so the gradient may be right. Move the input off it."
+            f"{right[worst]:.4g} on the right, so the gradient may be right. Move off it."
         )
     return int(worst[0]), int(worst[1]), explanation
 
@@ -183,7 +181,5 @@ def _kinks(jacobians: Jacobians, steps: np.ndarray, theoretical: np.ndarray, all
         gap, near_gap = np.abs(right - left), np.abs(near_right - near_left)
         slack = allowed + np.abs(left - near_left) + np.abs(right - near_right)
         between = np.abs(theoretical - (near_left + near_right) / 2) <= near_gap / 2 + slack
-        steady = (
-            np.abs(near_gap - gap) < gap / 3
-        )  # Curvature shrinks with the step, and noise grows.
+        steady = np.abs(near_gap - gap) < gap / 3  # Curvature would shrink, and noise grow.
         return near_left, near_right, between & steady & (near_gap > allowed)

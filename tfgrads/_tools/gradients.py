@@ -44,7 +44,7 @@ def gradients(
     structures = []
 
     def float_outputs(*inputs: jax.Array) -> list[jax.Array]:
-        ys = jax.tree.map(jnp.asarray, f(*tree.unflatten(inputs)))
+        ys = jax.tree.map(jnp.asarray, f(*jax.tree.unflatten(tree, inputs)))
         structures.append(jax.tree.map(jax.typeof, ys))
         return [y for y in jax.tree.leaves(ys) if has_gradient(y)]
 
@@ -54,11 +54,11 @@ def gradients(
     grads = _backpropagate(pullback, list(map(_weight, ys, given)))
     if unconnected == "zero":
         grads = [jnp.zeros_like(x) if grad is None else grad for x, grad in zip(inputs, grads)]
-    return tree.unflatten([jax.tree.map(conjugate, grad) for grad in grads])
+    return jax.tree.unflatten(tree, [jax.tree.map(conjugate, grad) for grad in grads])
 
 
 def _per_output(grad_ys: Any, ys: Any) -> list[Any]:
-    structure = jax.tree.structure(ys)
+    structure: Any = jax.tree.structure(ys)
     if grad_ys is None:
         return [None] * structure.num_leaves
     if isinstance(
@@ -92,7 +92,7 @@ def _backpropagate(pullback: Callable[..., list[Any]], weights: list[jax.Array])
     backward, shapes = jax.make_jaxpr(pullback, return_shape=True)(weights)
     results = rewriting.evaluate(backward, weights, _sparse_step)
     grads = [grad if is_reached else None for grad, is_reached in zip(results, _reached(backward))]
-    return jax.tree.structure(shapes).unflatten(grads)
+    return jax.tree.unflatten(jax.tree.structure(shapes), grads)
 
 
 def _reached(closed: Any) -> list[bool]:

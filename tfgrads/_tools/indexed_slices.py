@@ -43,7 +43,8 @@ class IndexedSlices:
             if shape is not None:
                 if not (isinstance(shape, tuple) and shape and shape[1:] == self.values.shape[1:]):
                     raise checks.BadValue(
-                        f"dense_shape must have rows like those of values {self.values.shape}, got {shape}."
+                        f"dense_shape must have rows like those of values {self.values.shape}, "
+                        f"got {shape}."
                     )
                 checks.indices_in_range("indices", indices, shape[0])
             self.dense_shape = shape
@@ -60,7 +61,7 @@ class IndexedSlices:
         return with_values(self, -self.values)
 
     def __repr__(self) -> str:
-        return f"IndexedSlices(values={self.values}, indices={self.indices}, dense_shape={self.dense_shape})"
+        return f"IndexedSlices({self.values!r}, {self.indices!r}, dense_shape={self.dense_shape})"
 
     def tree_flatten_with_keys(self) -> tuple[list[tuple[Any, Any]], Any]:
         key = jax.tree_util.GetAttrKey

@@ -81,7 +81,7 @@ def override_gradients(
                 f"recognises the jax.nn forms of {', '.join(_NAMES)}, but not a hand-written one "
                 "such as jnp.maximum(x, 0), nor one inside a custom_jvp or custom_vjp."
             )
-        return jax.tree.structure(shapes).unflatten(rewriting.evaluate(jaxpr, [], step))
+        return jax.tree.unflatten(jax.tree.structure(shapes), rewriting.evaluate(jaxpr, [], step))
 
     return rewritten
 

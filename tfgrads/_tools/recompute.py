@@ -59,7 +59,7 @@ def _differentiated_as(again: Callable[..., Any], first: Callable[..., Any], arr
         @jax.checkpoint
         def push(values: list[Any], tangents: list[Any]) -> Any:
             def of_moving(*moved: Any) -> Any:
-                arrays, captured = tree.unflatten(replaced(values, moving, moved))
+                arrays, captured = jax.tree.unflatten(tree, replaced(values, moving, moved))
                 return run_again(captured, arrays)
 
             return jax.jvp(of_moving, [values[i] for i in moving], tangents)[1]

@@ -115,7 +115,7 @@ def _trace(
     stacked, target = list(map(jnp.asarray, stacked)), inputs[1 - source]
 
     def call(x: jax.Array, *own: jax.Array) -> jax.Array:
-        leading = () if params is None else (tree.unflatten(own),)
+        leading = () if params is None else (jax.tree.unflatten(tree, own),)
         y = function(*leading, x, *(() if side is None else (side,)))
         checks.shape(f"the result of {name}", y, target.shape, f"like x{2 - source}")
         return y.astype(target.dtype)

@@ -30,7 +30,7 @@ def guided_relu(op: Operation, grad: jax.Array) -> jax.Array:
 
 
 def pass_through(op: Operation, grad: jax.Array, *other_grads: Any) -> list[Any]:
-    """Hands the first output's gradient to the first input, as is usual for LRN in saliency maps."""
+    """Hands the first output's gradient to the first input, as saliency maps do for LRN."""
     return [grad, *[None] * (len(op.inputs) - 1)]
 
 

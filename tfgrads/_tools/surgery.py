@@ -43,7 +43,7 @@ def _scale_each(x: Any, argument: str, scale: jax.Array) -> Any:
 
 @checks.public
 def scale_gradient(x: Any, scale: TensorLike) -> Any:
-    """Returns `x`, an array or pytree, and multiplies its gradient by `scale`, which may be traced."""
+    """Returns `x`, an array or pytree, with its gradient times `scale`, which may be traced."""
     return _scale_each(x, "scale", as_array("scale", scale))
 
 
@@ -74,9 +74,10 @@ def grad_pass_through(f: Callable[..., Any]) -> Callable[..., Any]:
         shapes = [x.shape for x in xs], [jnp.shape(y) for y in ys]
         if shapes[0] != shapes[1]:
             raise ValueError(
-                f"grad_pass_through: f must return the shapes of its arguments, {shapes[0]}, got {shapes[1]}."
+                f"grad_pass_through: f must return the shapes of its arguments, {shapes[0]}, "
+                f"got {shapes[1]}."
             )
-        return tree.unflatten(map(_pass_through, xs, ys))
+        return jax.tree.unflatten(tree, map(_pass_through, xs, ys))
 
     return passing_through
 

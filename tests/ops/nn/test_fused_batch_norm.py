@@ -171,3 +171,11 @@ def test_axis_name_shares_the_statistics(transform):
 def test_bad_arguments(changes, error, message):
     with pytest.raises(error, match=f"FusedBatchNormV3: {message}"):
         nn.fused_batch_norm(**{"x": np.ones((1, 1, 1, 1)), "scale": ONE, "offset": ZERO} | changes)
+
+
+def test_sampled_rows_that_are_unlike_the_rest_cost_few_digits(path):
+    x = normal(4, 32, 32, 1) + np.float32(1e4)
+    x[:, :2] += 1e3
+    assert_ulps(
+        raw_ops.FusedBatchNorm(x, ONE, ZERO, [], []).reserve_space_2, [x.var(dtype=float)], 32
+    )

@@ -1,7 +1,7 @@
 // The geometry that convolutions share: which input pixels each output pixel reads.
 #pragma once
 
-#include "simd.h"
+#include "buffers.h"
 
 namespace tfgrads {
 

@@ -1,11 +1,11 @@
-// The exponentials of a softmax row.
+// The exponential and the logarithm that a softmax needs.
 #pragma once
-
-#include <cmath>
 
 #include "simd.h"
 
 namespace tfgrads {
+
+constexpr double kLn2 = 0.6931471805599453;
 
 // Computes exp(x - top) up to a constant factor, for x <= top, to about one unit in the last place.
 //
@@ -13,21 +13,19 @@ namespace tfgrads {
 // the result's binary exponent instead. A large one is, and then the difference is exact.
 class RowExponential {
  public:
-  TFGRADS_INLINE explicit RowExponential(Floats top) {
+  TFGRADS_INLINE explicit RowExponential(Floats top) : top_(top) {
     shift_ = max(top, -top) < 256 ? Floats{} : top;
     const Floats exponent = ((top - shift_) * kLog2E + kMagic) - kMagic;
-    lowest_ = (exponent - 127) / kLog2E;
+    lowest_ = (exponent - 127) * float(kLn2);
     magic_ = (kMagic + 127) - exponent;
-    at_top_ = (*this)(top);
   }
 
   // The results are too large by this factor, which is near 1.
-  Floats at_top() const { return at_top_; }
+  TFGRADS_INLINE Floats at_top() const { return (*this)(top_); }
 
-  // From now on gives factor * exp(x - top), at no extra cost.
-  TFGRADS_INLINE void rescale(float factor) {
-    const Floats ratio = factor / at_top_;
-    unrolled<6>([&](int i) { terms_[i] *= ratio; });
+  // Multiplies all later results by `factor`, at no extra cost.
+  TFGRADS_INLINE void rescale(Floats factor) {
+    unrolled<6>([&](int i) { terms_[i] *= factor; });
   }
 
   // Works on N vectors in step, since one alone is a chain of operations that wait for each other.
@@ -90,10 +88,9 @@ class RowExponential {
   static constexpr Index kBlock = 16 * kLanes;
   static constexpr float kMagic = 3 << 22;  // Adding it rounds to an integer, in the low bits.
   static constexpr float kLog2E = 1.44269504f;
-  static constexpr double kLn2 = 0.6931471805599453;
   static constexpr float kLn2High = 355.f / 512;
 
-  Floats shift_, lowest_, magic_, at_top_;
+  Floats top_, shift_, lowest_, magic_;
   // A minimax fit to exp on [-ln 2 / 2, ln 2 / 2], with relative error 9.2e-8.
   Floats terms_[6] = {splat(1),
                       splat(0.999999705f),
@@ -103,20 +100,16 @@ class RowExponential {
                       splat(0.0082902295f)};
 };
 
-// The largest entry. It may skip a NaN, which then shows in the sum of the exponentials.
-template <class T>
-float row_largest(const T* x, Index n) {
-  const Floats lowest = splat(-kInfinity);
-  Floats tops[4] = {lowest, lowest, lowest, lowest};
-  Index i = 0;
-  for (; i + 4 * kLanes <= n; i += 4 * kLanes) {
-    unrolled<4>([&](int k) { tops[k] = max(tops[k], load(x + i + k * kLanes)); });
-  }
-  Floats top = max(max(tops[0], tops[1]), max(tops[2], tops[3]));
-  for_vectors(n - i, [&](Index j, auto lanes) TFGRADS_INLINE {
-    top = max(top, filled(load(x + i + j, lanes), lanes, lowest));
-  });
-  return largest(top);
+// log(1 + u) for u >= 0, which keeps the digits of a tiny u.
+inline Floats log_one_plus(Floats u) {
+  const Words bits = Words(1 + u);
+  const Words exponent = (bits - Words(splat(0.70710678f))) >> 23;
+  const Floats f = exponent == 0 ? u : Floats(bits - (exponent << 23)) - 1;  // Within 0.42 of 0.
+  const Floats s = f / (2 + f), z = s * s;
+  const Floats series = z * (2.f / 3 + z * (2.f / 5 + z * (2.f / 7 + z * (2.f / 9))));
+  const Floats log =
+      (f - s * (f - series)) + __builtin_convertvector(Ints(exponent), Floats) * float(kLn2);
+  return u == u ? log : u;
 }
 
 }  // namespace tfgrads

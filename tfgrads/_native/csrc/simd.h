@@ -4,7 +4,6 @@
 
 #include <cstring>
 #include <limits>
-#include <memory>
 #include <type_traits>
 
 #include "call.h"
@@ -171,35 +170,6 @@ inline void store(float* p, Floats v, Part lanes) {
 }
 #endif
 
-// Writes an output. One too large to stay in the cache bypasses it, which saves reading each line
-// before it is overwritten. Write it in order, so that whole lines go out at once.
-template <class T>
-class Output {
- public:
-  Output(T* data, Index elements) : data_(data), streams_(elements * sizeof(T) >= 20 << 20) {}
-
-  template <class Lanes>
-  TFGRADS_INLINE void write(Index position, Floats v, Lanes lanes) const {
-    T* p = data_ + position;
-#ifdef __AVX2__
-    if constexpr (std::is_same_v<T, float> && std::is_same_v<Lanes, Full>) {
-      if (streams_ && std::uintptr_t(p) % sizeof v == 0) {
-#ifdef __AVX512F__
-        return _mm512_stream_ps(p, v);
-#else
-        return _mm256_stream_ps(p, v);
-#endif
-      }
-    }
-#endif
-    store(p, v, lanes);
-  }
-
- private:
-  T* data_;
-  bool streams_;
-};
-
 // v, with `fill` in the lanes past the array.
 inline Floats filled(Floats v, Full, Floats) { return v; }
 inline Floats filled(Floats v, Part lanes, Floats fill) {
@@ -256,17 +226,6 @@ inline Floats square_root(Floats v) {
   return v;
 }
 
-// Working memory on a cache line's boundary, not initialised, with a vector to spare at the end.
-class Scratch {
- public:
-  explicit Scratch(Index elements) : memory_(new float[elements + kLanes + 16]) {}
-
-  float* data() const { return memory_.get() + (-std::uintptr_t(memory_.get()) % 64) / 4; }
-
- private:
-  std::unique_ptr<float[]> memory_;
-};
-
 // A whole vector of floats, in double precision.
 struct Wide {
   Doubles low{}, high{};
@@ -290,11 +249,15 @@ struct Wide {
   Wide operator-(Wide other) const { return {low - other.low, high - other.high}; }
   Wide operator*(Wide other) const { return {low * other.low, high * other.high}; }
 
-  double sum() const {
-    const Doubles both = low + high;
-    double total = 0;
-    unrolled<kLanes / 2>([&](int i) { total += both[i]; });
-    return total;
+  Floats narrowed() const {
+#if defined(__AVX512F__)
+    return _mm512_insertf32x8(_mm512_castps256_ps512(_mm512_cvtpd_ps(low)), _mm512_cvtpd_ps(high),
+                              1);
+#elif defined(__AVX2__)
+    return _mm256_set_m128(_mm256_cvtpd_ps(high), _mm256_cvtpd_ps(low));
+#else
+    return Floats{float(low[0]), float(low[1]), float(high[0]), float(high[1])};
+#endif
   }
 
   void add_to(double* p) const {

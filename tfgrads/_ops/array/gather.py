@@ -34,7 +34,8 @@ def _gather(params: jax.Array, indices: jax.Array, axis: int, batch_dims: int) -
         )
     if indices.shape[:batch_dims] != params.shape[:batch_dims]:
         raise checks.BadValue(
-            f"indices {indices.shape} must share {batch_dims} leading axes with params {params.shape}."
+            f"indices {indices.shape} must share {batch_dims} leading axes with params "
+            f"{params.shape}."
         )
 
     def one_example(params: jax.Array, indices: jax.Array) -> jax.Array:

@@ -77,13 +77,26 @@ def normalise_by_own_statistics(
     )
 
 
+def _rough_mean(batch: Batch, x: jax.Array) -> jax.Array:
+    """The mean of a sixteenth of the rows, which saves a pass over x.
+
+    Even for the worst input it is within four standard deviations of the true mean, so moments
+    about it cancel by no more than four bits.
+    """
+    rows = batch.channels.others[1]
+    is_split = jax.typeof(x).sharding.spec[rows] is not None  # Then it cannot be sliced.
+    sample = x if is_split else jax.lax.slice_in_dim(x, 0, -(-x.shape[rows] // 16), axis=rows)
+    batch = dataclasses.replace(batch, channels=Channels(sample.shape, batch.channels.axis))
+    count = jnp.maximum(batch.count(x.dtype), 1)
+    return batch.averages(batch.channels.sum(sample / count))[0] * count
+
+
 def _statistics(batch: Batch, x: jax.Array) -> tuple[Standardiser, jax.Array]:
     total, spread = batch.channels.sum, batch.channels.spread
     # Sums of shrunken values stand in for sums that overflow. The barrier stops XLA from moving the
     # factor outside the square.
     shrink = jax.lax.optimization_barrier(jnp.asarray(2.0 ** -(jnp.finfo(x.dtype).maxexp * 5 // 8)))
-    (rough,) = batch.averages(total(x / jnp.maximum(batch.count(x.dtype), 1)))
-    rough *= batch.count(x.dtype)
+    rough = _rough_mean(batch, x)
     centred = x - spread(rough)
     shift, square, shrunken_square = batch.averages(
         total(centred), total(centred * centred), total(jnp.square(centred * shrink))

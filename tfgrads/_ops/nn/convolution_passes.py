@@ -32,13 +32,14 @@ from tfgrads._ops.numerics import widened
 Pass = Callable[[Convolution, jax.Array, jax.Array], jax.Array]
 
 _BLOCK_TERMS = 4096  # Enough for an efficient matrix product, and few enough to keep the digits.
+_MOST_BLOCKS = 16
 
 # Older partitioners count the filter gradient of images that are split spatially once per replica.
 _SPLIT_IMAGES_OVERCOUNT = jax.__version_info__ < (0, 12, 1)
 
 
 def _with_kernel(suffix: str, images: Sequence[int]) -> Callable[[Pass], Pass]:
-    """Lets a C++ kernel run a pass. `images` are their positions among both arguments and the result."""
+    """Lets a C++ kernel run a pass. `images` says which of (a, b, result) are images."""
 
     def decorate(definition: Pass) -> Pass:
         @functools.wraps(definition)
@@ -125,8 +126,13 @@ def filter_gradient(conv: Convolution, x: jax.Array, grad: jax.Array) -> jax.Arr
         return by_tap.filter_gradient(conv, x, grad)
     if _SPLIT_IMAGES_OVERCOUNT and len(mesh_axes(x, grad)) > 1:
         return whole(with_whole_images(conv.layout, x), with_whole_images(conv.layout, grad))
-    images = max(_BLOCK_TERMS // math.prod(conv.windows.output_sizes), 1)
-    if jax.export.is_symbolic_dim(conv.batch) or conv.batch < 2 * images or split_arrays(x, grad):
+    if jax.export.is_symbolic_dim(conv.batch) or split_arrays(x, grad):
+        return whole(x, grad)
+    # The blocks are unrolled, since XLA's convolution is many times slower inside a loop.
+    images = max(
+        _BLOCK_TERMS // math.prod(conv.windows.output_sizes), -(-conv.batch // _MOST_BLOCKS)
+    )
+    if conv.batch < 2 * images:
         return whole(x, grad)
     return sealed(
         whole, x, grad, on_cpu=lambda *xs: [_filter_gradient_in_blocks(conv, images, *xs)]
@@ -154,14 +160,13 @@ def _filter_gradient_in_blocks(
 ) -> jax.Array:
     """Sums so many images at a time. On CPU, XLA adds term after term, and loses digits."""
 
-    def block(start: Any, count: int) -> jax.Array:
-        slices = [jax.lax.dynamic_slice_in_dim(array, start, count) for array in (x, grad)]
-        return _filter_gradient_at_once(conv, *map(widened, slices))
-
-    blocks, left = divmod(conv.batch, images)
-    total = block(blocks * images, left)
-    total = jax.lax.fori_loop(0, blocks, lambda i, total: total + block(i * images, images), total)
-    return total.astype(x.dtype)
+    blocks = [
+        _filter_gradient_at_once(
+            conv, *(widened(array[start : start + images]) for array in (x, grad))
+        )
+        for start in range(0, conv.batch, images)
+    ]
+    return sum(blocks[1:], blocks[0]).astype(x.dtype)
 
 
 def _groups_on_a_mesh(conv: Convolution, *operands: jax.Array, least_axes: int = 1) -> bool:

@@ -13,19 +13,12 @@ from tfgrads._ops.nn import (
     depthwise_functions as depthwise_v2,
 )
 from tfgrads._ops.nn.convolution_options import Options, Padding, Sizes
-
-
-def _either(**aliases: Any) -> Any:
-    """The value of an argument that has two names; None if neither was given."""
-    given = [value for value in aliases.values() if value is not None]
-    if len(given) > 1:
-        raise checks.BadValue(f"{' and '.join(aliases)} are one argument, but both were given.")
-    return given[0] if given else None
+from tfgrads._ops.renamed import either
 
 
 def _needed(**aliases: Any) -> Any:
     """The value of an argument whose default is None only so that its alias can be used."""
-    value = _either(**aliases)
+    value = either(**aliases)
     if value is None:
         raise checks.BadType(f"{' or '.join(aliases)} must be given.")
     return value
@@ -95,7 +88,7 @@ def convolution(
 ) -> jax.Array:
     """`nn.convolution`, which also takes `filter` and `dilation_rate`, and `padding` earlier."""
     w = _needed(filter=filter, filters=filters)
-    dilations = _either(dilation_rate=dilation_rate, dilations=dilations)
+    dilations = either(dilation_rate=dilation_rate, dilations=dilations)
     return v2.convolution(input, w, strides, padding, data_format, dilations)
 
 
@@ -201,7 +194,7 @@ def depthwise_conv2d(
     dilations: Sizes | None = None,
 ) -> jax.Array:
     """`nn.depthwise_conv2d`, with `rate` as another name for `dilations`."""
-    dilations = _either(rate=rate, dilations=dilations)
+    dilations = either(rate=rate, dilations=dilations)
     return depthwise_v2.depthwise_conv2d(input, filter, strides, padding, data_format, dilations)
 
 
@@ -232,7 +225,7 @@ def separable_conv2d(
     dilations: Sizes | None = None,
 ) -> jax.Array:
     """`nn.separable_conv2d`, with `rate` as another name for `dilations`."""
-    dilations = _either(rate=rate, dilations=dilations)
+    dilations = either(rate=rate, dilations=dilations)
     return depthwise_v2.separable_conv2d(
         input, depthwise_filter, pointwise_filter, strides, padding, data_format, dilations
     )

@@ -158,7 +158,7 @@ def to_winners(regions: Regions, grad: jax.Array, winners: jax.Array, bounds: Bo
             by_row.append(jnp.where(won, _take(g, region, _ROWS), 0))
             columns.append(jnp.where(won, codes % stride, 0))
         # Two regions that win in the same row win at the same column.
-        g, column = sum(by_row), jnp.maximum(columns[0], columns[-1])
+        g, column = sum(by_row[1:], by_row[0]), jnp.maximum(columns[0], columns[-1])
         total = sum(
             jnp.where(_take(column, region, _COLUMNS) == offset, _take(g, region, _COLUMNS), 0)
             for region, offset in _covering(regions, _COLUMNS, bounds)

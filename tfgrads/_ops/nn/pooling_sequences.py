@@ -2,6 +2,7 @@
 
 import functools
 import math
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -31,7 +32,7 @@ def from_seeds(
 
 def _philox(blocks: range, seed: int, seed2: int) -> list[int]:
     """Four words per block from Philox4x32-10. NumPy's Philox is the 4x64 variant."""
-    block = np.array(blocks, np.uint64)
+    block: Any = np.array(blocks, np.uint64)
     c0, c1 = block & _LOW, block >> 32
     c2, c3 = (np.full_like(block, word & _LOW) for word in (seed2, seed2 >> 32))
     k0, k1 = seed & _LOW, (seed >> 32) & _LOW
@@ -81,4 +82,4 @@ def _evenly_spaced_by_key(n: int, m: int, key: jax.Array) -> jax.Array:
     k = n // m
     t = jax.random.randint(key, (), 0, min((k + 2) * m - n, n - (k - 1) * m), np.int32)
     whole, rest = (part.astype(np.int32) for part in np.divmod(n * np.arange(1, m), m))
-    return jnp.concatenate([np.int32([0]), whole + (rest + t) // m, np.int32([n])])
+    return jnp.pad(whole + (rest + t) // m, 1, constant_values=(0, n))

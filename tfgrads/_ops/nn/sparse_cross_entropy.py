@@ -44,14 +44,11 @@ def sparse_cross_entropy_op(features: jax.Array, labels: jax.Array) -> WithSaved
     labels = _narrowed(labels, features.shape[-1])
 
     sizes = (labels.size, features.shape[-1])
-    largest, at_label, others = _native.accelerated(
-        "cross_entropy_sums", _row_sums, features, labels, sizes=sizes
+    loss, *sums = _native.accelerated(
+        "cross_entropy", _loss_and_sums, features, labels, sizes=sizes
     )
-    gap = largest - at_label
-    loss = gap + jnp.log1p(others + jnp.expm1(-gap))
-    total = others + exp_difference(at_label, largest)
-    rows = labels, largest, others, total
-    backprop = _scaled_backprop(jnp.ones_like(total), features, *rows)
+    rows = labels, *sums
+    backprop = _scaled_backprop(jnp.ones_like(loss), features, *rows)
     return WithSaved((loss.astype(features.dtype), backprop), rows)
 
 
@@ -67,7 +64,7 @@ def _is_label(logits: jax.Array, labels: jax.Array) -> jax.Array:
     return jnp.expand_dims(classes, range(labels.ndim)) == labels[..., None]
 
 
-def _row_sums(logits: jax.Array, labels: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:
+def _loss_and_sums(logits: jax.Array, labels: jax.Array) -> tuple[jax.Array, ...]:
     logits, is_label = widened(logits), _is_label(logits, labels)
     largest = logits.max(-1)
     if jax.typeof(logits).sharding.spec[-1] is None:
@@ -76,7 +73,10 @@ def _row_sums(logits: jax.Array, labels: jax.Array) -> tuple[jax.Array, jax.Arra
         at_label = jnp.where(is_label, logits, 0).sum(-1)
     others = jnp.where(is_label, 0, exp_difference(logits, largest[..., None])).sum(-1)
     valid = (labels >= 0) & (labels < logits.shape[-1])
-    return largest, jnp.where(valid, at_label, jnp.nan), others
+    others = jnp.where(valid, others, jnp.nan)
+    gap, own = largest - at_label, exp_difference(at_label, largest)
+    loss = gap + jnp.log1p(jnp.where(gap == 0, others, (others - 1) + own))
+    return loss, largest, others, others + own
 
 
 @gradient_of("SparseSoftmaxCrossEntropyWithLogits")
@@ -107,14 +107,15 @@ def _scaled_backprop(
         labels: jax.Array,
         largest: jax.Array,
         others: jax.Array,
-        weight: jax.Array,
+        total: jax.Array,
+        grad: jax.Array,
     ) -> jax.Array:
         largest = jax.lax.optimization_barrier(largest)  # Or XLA keeps the forward pass's terms.
         terms = exp_difference(widened(logits), largest[..., None])
         terms = jnp.where(_is_label(logits, labels), -others[..., None], terms)
-        return (weight[..., None] * terms).astype(logits.dtype)
+        return ((grad / total)[..., None] * terms).astype(logits.dtype)
 
-    arrays = logits, labels, largest, others, widened(grad) / total
+    arrays = logits, labels, largest, others, total, widened(grad)
     sizes = (labels.size, logits.shape[-1])
     return _native.accelerated("cross_entropy_backward", definition, *arrays, sizes=sizes)
 

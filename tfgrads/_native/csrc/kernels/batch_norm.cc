@@ -1,6 +1,7 @@
 // Batch normalisation. Sizes: before, channels, after.
 #include <cmath>
 
+#include "buffers.h"
 #include "channels.h"
 
 namespace tfgrads {

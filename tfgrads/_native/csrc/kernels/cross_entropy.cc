@@ -1,75 +1,107 @@
 // Sparse softmax cross-entropy. Sizes: rows, classes.
 #include "exponential.h"
+#include "rows.h"
 
 namespace tfgrads {
 namespace {
 
-// logits, labels -> largest logit, logit at the label, sum of exp(logit - largest) over the others.
-template <class T>
-void cross_entropy_sums(const Call& call) {
-  const Index rows = call.size(0), classes = call.size(1);
-  const T* logits = call.input<T>(0, rows * classes);
-  const auto* labels = call.input<std::int32_t>(1, rows);
-  float* tops = call.output<float>(0, rows);
-  float* at_label = call.output<float>(1, rows);
-  float* others = call.output<float>(2, rows);
+bool is_valid(Index label, Index classes) { return label >= 0 && label < classes; }
 
-  call.threads.split(rows, classes, [=](Index begin, Index end) {
-    for (Index row = begin; row < end; ++row) {
-      const T* x = logits + row * classes;
-      const Index label = labels[row];
-      tops[row] = row_largest(x, classes);
-      if (label < 0 || label >= classes) {
-        at_label[row] = others[row] = kNaN;
-        continue;
-      }
-      const RowExponential exp(splat(tops[row]));
-      // The label's own term is masked out of the one group of vectors that holds it.
-      const Index from = label / (4 * kLanes) * (4 * kLanes),
-                  to = std::min(classes, from + 4 * kLanes);
-      Floats beside{};
-      exp.along(x, from, to, [&](Index i, auto, Floats terms) TFGRADS_INLINE {
-        beside += lane_numbers() == int(label - i) ? Floats{} : terms;
-      });
-      const Wide total =
-          exp.sum(x, 0, from, classes) + exp.sum(x, to, classes, classes) + Wide(beside);
-      at_label[row] = to_float(x[label]);
-      others[row] = float(total.sum() / exp.at_top()[0]);
-    }
+// Calls body(row, lanes) for a vector of rows at a time. Done row by row, the divisions and the
+// logarithm would each stall the loop over the classes.
+template <class Body>
+void for_vectors_of_rows(const Call& call, Body body) {
+  call.threads.split(call.size(0), 4, [=](Index begin, Index end) {
+    for_vectors(end - begin, [=](Index i, auto lanes) { body(begin + i, lanes); });
   });
 }
 
-// logits, labels, largest, others, weight -> weight * exp(logit - largest), or at the label
-// -weight * others.
+// logits, labels -> loss, largest logit, and the sums of exp(logit - largest) without the label's
+// own term and with it.
+template <class T>
+void cross_entropy(const Call& call) {
+  const Index count = call.size(0), classes = call.size(1);
+  const T* logits = call.input<T>(0, count * classes);
+  const auto* all_labels = call.input<std::int32_t>(1, count);
+  float *losses = call.output<float>(0, count), *tops = call.output<float>(1, count);
+  float *all_others = call.output<float>(2, count), *totals = call.output<float>(3, count);
+
+  for_rows(call, [=](const auto rows) {
+    const auto* x = rows.read(logits, 1);
+    const Ints labels = rows.read_each(all_labels);
+    const Floats top = rows.largest_of(x);
+    const RowExponential exp(top);
+    // In a long row, only one group of vectors looks for the label. In a shorter one, that would
+    // save less than the unpredictable branches cost.
+    constexpr Index kGroup = 4 * kLanes;
+    const bool looks_everywhere =
+        rows.kTransposed || classes <= 8 * kGroup || !is_valid(labels[0], classes);
+    const Index from = looks_everywhere ? 0 : labels[0] / kGroup * kGroup;
+    const Index to = looks_everywhere ? rows.length : std::min(classes, from + kGroup);
+    Floats beside{};
+    exp.along(x, from, to, [&](Index i, auto, Floats terms) TFGRADS_INLINE {
+      prefetch(x, i + classes);
+      beside += rows.is_column(i, labels) ? Floats{} : terms;
+    });
+    const Wide sums =
+        exp.sum(x, 0, from, classes) + exp.sum(x, to, rows.length, classes) + Wide(beside);
+    rows.write_each(tops, top);
+    rows.write_each(all_others, rows.total(sums));
+    for (Index row = rows.begin(); row < rows.end();
+         ++row) {  // `losses` holds the label's logit for now.
+      const Index label = all_labels[row];
+      losses[row] = is_valid(label, classes) ? to_float(logits[row * classes + label]) : kNaN;
+    }
+  });
+  for_vectors_of_rows(call, [=](Index row, auto lanes) {
+    const Floats top = load(tops + row, lanes), at_label = load(losses + row, lanes);
+    const RowExponential exp(top);
+    const Floats others = load(all_others + row, lanes) / exp.at_top();
+    const Floats gap = top - at_label, own = exp(at_label) / exp.at_top();
+    store(losses + row, gap + log_one_plus(gap == 0 ? others : (others - 1) + own), lanes);
+    store(all_others + row, others, lanes);
+    store(totals + row, others + own, lanes);
+  });
+}
+
+// logits, labels, largest, others, total, grad -> grad / total times exp(logit - largest), or at
+// the label times -others.
 template <class T>
 void cross_entropy_backward(const Call& call) {
-  const Index rows = call.size(0), classes = call.size(1);
-  const T* logits = call.input<T>(0, rows * classes);
-  const auto* labels = call.input<std::int32_t>(1, rows);
-  const float* tops = call.input<float>(2, rows);
-  const float* others = call.input<float>(3, rows);
-  const float* weights = call.input<float>(4, rows);
-  const Output grads(call.output<T>(0, rows * classes), rows * classes);
+  const Index count = call.size(0), classes = call.size(1);
+  const T* logits = call.input<T>(0, count * classes);
+  const auto* all_labels = call.input<std::int32_t>(1, count);
+  const float *tops = call.input<float>(2, count), *others = call.input<float>(3, count);
+  const float *totals = call.input<float>(4, count), *grads = call.input<float>(5, count);
+  const Output output(call.output<T>(0, count * classes), count * classes);
 
-  call.threads.split(rows, classes, [=](Index begin, Index end) {
-    for (Index row = begin; row < end; ++row) {
-      const T* x = logits + row * classes;
-      const bool valid = labels[row] >= 0 && labels[row] < classes;
-      const Index label = valid ? labels[row] : -1;
-      RowExponential exp(splat(tops[row]));
-      exp.rescale(valid ? weights[row] : kNaN);
-      exp.along(x, 0, classes, [=](Index i, auto lanes, Floats terms) TFGRADS_INLINE {
-        prefetch(x, i + 512);
-        if (__builtin_expect(std::uint64_t(label - i) < kLanes, false)) {
-          terms = lane_numbers() == int(label - i) ? splat(-weights[row] * others[row]) : terms;
-        }
-        grads.write(row * classes + i, terms, lanes);
-      });
+  const Scratch scratch(2 * count);
+  float *factors = scratch.data(), *at_labels = factors + count;
+  for_vectors_of_rows(call, [=](Index row, auto lanes) {
+    const Ints valid = Words(load(all_labels + row, lanes)) < std::uint32_t(classes);
+    const Floats weight =
+        valid ? load(grads + row, lanes) / load(totals + row, lanes) : splat(kNaN);
+    store(factors + row, weight / RowExponential(load(tops + row, lanes)).at_top(), lanes);
+    store(at_labels + row, -weight * load(others + row, lanes), lanes);
+  });
+  for_rows(call, [=](const auto rows) {
+    const Output x_grad = output;  // A local copy stays in registers.
+    const auto* x = rows.read(logits, 1);
+    RowExponential exp(rows.read_each(tops));
+    exp.rescale(rows.read_each(factors));
+    exp.along(x, 0, rows.length, [&](Index i, auto lanes, Floats terms) TFGRADS_INLINE {
+      prefetch(x, i + 512);
+      rows.write(x_grad, i, terms, lanes);
+    });
+    for (Index row = rows.begin(); row < rows.end(); ++row) {
+      const Index label = all_labels[row];
+      if (is_valid(label, classes))
+        x_grad.data()[row * classes + label] = from_float<T>(at_labels[row]);
     }
   });
 }
 
-TFGRADS_KERNEL(cross_entropy_sums);
+TFGRADS_KERNEL(cross_entropy);
 TFGRADS_KERNEL(cross_entropy_backward);
 
 }  // namespace

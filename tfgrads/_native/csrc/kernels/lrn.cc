@@ -1,6 +1,6 @@
 // Local response normalisation, for beta 0.5 or 0.75.
 // Sizes: pixels, channels, radius. Numbers: bias, alpha, beta.
-#include "simd.h"
+#include "buffers.h"
 
 namespace tfgrads {
 namespace {

@@ -1,104 +1,87 @@
 // Softmax, log-softmax and dense cross-entropy. Sizes: rows, classes.
 #include "exponential.h"
+#include "rows.h"
 
 namespace tfgrads {
 namespace {
 
 constexpr float kDominant = 0.6f;  // Above this probability, 1 - p starts to cancel.
 
-// Sums term(i, lanes) along a row, in blocks that are added in double.
-template <class Term>
-TFGRADS_INLINE inline double row_sum(Index n, Term term) {
-  Wide total;
-  Index i = 0;
-  for (; i + 8 * kLanes <= n; i += 8 * kLanes) {
-    Floats block{};
-    unrolled<8>([&](int k) TFGRADS_INLINE { block += term(i + k * kLanes, Full{}); });
-    total = total + Wide(block);
-  }
-  Floats rest{};
-  for_vectors(n - i, [&](Index j, auto lanes)
-                         TFGRADS_INLINE { rest += filled(term(i + j, lanes), lanes, Floats{}); });
-  return (total + Wide(rest)).sum();
-}
-
-// One row's softmax: p[i] = terms[i] * scale.
+// The softmax of some rows. It keeps their exponentials in slot 0.
 struct Softmax {
-  template <class T>
-  Softmax(const T* x, Index n, float* terms) : terms(terms), top(row_largest(x, n)) {
-    const RowExponential exp(splat(top));
-    const Floats tops = splat(std::isinf(top) ? kNaN : top);
+  template <class Rows, class T>
+  TFGRADS_INLINE Softmax(const Rows& rows, const T* x)
+      : terms(rows.slot(0)), top(rows.largest_of(x)) {
+    const RowExponential exp(top);
+    const Floats at_top = exp.at_top();
+    const Index length = rows.length;
     Wide others;
     Ints ties{};
-    for (Index begin = 0; begin < n; begin += 16 * kLanes) {
+    for (Index begin = 0; begin < length; begin += 16 * kLanes) {
       Floats block{};
-      exp.along(x, begin, std::min(n, begin + 16 * kLanes),
+      exp.along(x, begin, std::min(length, begin + 16 * kLanes),
                 [&](Index i, auto lanes, Floats e) TFGRADS_INLINE {
-                  prefetch(x, i + n);
-                  const Ints is_top = filled(load(x + i, lanes), lanes, splat(kNaN)) == tops;
+                  prefetch(x, i + length);
+                  const Ints is_top = filled(load(x + i, lanes), lanes, splat(kNaN)) == top;
                   store(terms + i, e);
                   block += is_top ? Floats{} : e;
                   ties -= is_top;
                 });
       others = others + Wide(block);
     }
-    const double at_top = exp.at_top()[0];
-    const double rest = others.sum() / at_top + (sum(__builtin_convertvector(ties, Floats)) - 1);
-    excess = float(rest);
-    scale = float(1 / ((1 + rest) * at_top));
+    const Floats tied = rows.total(__builtin_convertvector(ties, Floats));
+    excess = rows.total(others) / at_top + (tied - 1);  // NaN if the top is not finite.
+    scale = 1 / ((1 + excess) * at_top);
   }
 
   Floats p(Index i) const { return load(terms + i) * scale; }
 
-  const float* terms;
-  float top, excess, scale;  // `excess` is the sum of exp(x - top), less the 1 of the top itself.
+  float* terms;
+  Floats top, excess, scale;  // `excess` is the sum of exp(x - top), less the 1 of the top itself.
 };
 
-// Calls body(offset of the row, row, room for a row of floats) for each row.
-template <class Body>
-void for_rows(const Call& call, Body body) {
-  const Index n = call.size(1);
-  call.threads.split(call.size(0), n, [&](Index begin, Index end) {
-    const Scratch terms(n);
-    for (Index row = begin; row < end; ++row) body(row * n, row, terms.data());
-  });
+Index elements(const Call& call) { return call.size(0) * call.size(1); }
+
+template <class T>
+const T* matrix(const Call& call, int i) {
+  return call.input<T>(i, elements(call));
+}
+
+template <class T>
+Output<T> result(const Call& call, int i) {
+  return {call.output<T>(i, elements(call)), elements(call)};
 }
 
 // logits -> p.
 template <class T>
 void softmax(const Call& call) {
-  const Index n = call.size(1), elements = call.size(0) * n;
-  const T* x = call.input<T>(0, elements);
-  const Output y(call.output<T>(0, elements), elements);
-  for_rows(call, [=](Index at, Index, float* terms) {
-    const Softmax row(x + at, n, terms);
-    for_vectors(n, [=](Index i, auto lanes) { y.write(at + i, row.p(i), lanes); });
+  for_rows(call, [logits = matrix<T>(call, 0), y = result<T>(call, 0)](const auto rows) {
+    const Softmax softmax(rows, rows.read(logits, 1));
+    for_vectors(rows.length,
+                [=](Index i, auto lanes) TFGRADS_INLINE { rows.write(y, i, softmax.p(i), lanes); });
   });
 }
 
 // grad, p -> p (grad - sum of p grad), with grad measured from its value at a dominant class.
 template <class T>
 void softmax_backward(const Call& call) {
-  const Index n = call.size(1), elements = call.size(0) * n;
-  const T *grads = call.input<T>(0, elements), *ps = call.input<T>(1, elements);
-  const Output x_grad(call.output<T>(0, elements), elements);
-  for_rows(call, [=](Index at, Index, float*) {
-    const T *g = grads + at, *p = ps + at;
+  const T *grads = matrix<T>(call, 0), *probabilities = matrix<T>(call, 1);
+  for_rows(call, [=, x_grad = result<T>(call, 0)](const auto rows) {
+    const auto *g = rows.read(grads, 1), *p = rows.read(probabilities, 2);
     Floats at_dominant{};
-    float mean = float(row_sum(n, [&](Index i, auto lanes) TFGRADS_INLINE {
+    Floats mean = rows.sum_of([&](Index i, auto lanes) TFGRADS_INLINE {
       const Floats share = load(p + i, lanes), grad = load(g + i, lanes);
       at_dominant += share > kDominant ? grad : Floats{};
       return share * grad;
-    }));
-    const float origin = sum(at_dominant);
+    });
+    const Floats origin = rows.total(at_dominant);
     const auto moved = [=](Index i, auto lanes) { return load(g + i, lanes) - origin; };
-    if (origin != 0) {
-      mean = float(
-          row_sum(n, [=](Index i, auto lanes) { return load(p + i, lanes) * moved(i, lanes); }));
+    if (true_lanes(origin != 0)) {
+      mean = rows.sum_of([=](Index i, auto lanes) { return load(p + i, lanes) * moved(i, lanes); });
     }
-    for_vectors(n, [=](Index i, auto lanes) {
-      prefetch(g, i + n), prefetch(p, i + n);
-      x_grad.write(at + i, load(p + i, lanes) * (moved(i, lanes) - mean), lanes);
+    for_vectors(rows.length, [=](Index i, auto lanes) TFGRADS_INLINE {
+      prefetch(g, i + rows.length), prefetch(p, i + rows.length);
+      rows.write(x_grad, i, load(p + i, lanes) * (moved(i, lanes) - mean), lanes);
     });
   });
 }
@@ -106,14 +89,12 @@ void softmax_backward(const Call& call) {
 // logits -> log p.
 template <class T>
 void log_softmax(const Call& call) {
-  const Index n = call.size(1), elements = call.size(0) * n;
-  const T* x = call.input<T>(0, elements);
-  const Output y(call.output<T>(0, elements), elements);
-  for_rows(call, [=](Index at, Index, float* terms) {
-    const Softmax row(x + at, n, terms);
-    const float log_total = std::log1p(row.excess);
-    for_vectors(n, [=](Index i, auto lanes) {
-      y.write(at + i, (load(x + at + i, lanes) - row.top) - log_total, lanes);
+  for_rows(call, [logits = matrix<T>(call, 0), y = result<T>(call, 0)](const auto rows) {
+    const auto* x = rows.read(logits, 1);
+    const Softmax softmax(rows, x);
+    const Floats top = softmax.top, log_total = log_one_plus(softmax.excess);
+    for_vectors(rows.length, [=](Index i, auto lanes) TFGRADS_INLINE {
+      rows.write(y, i, (load(x + i, lanes) - top) - log_total, lanes);
     });
   });
 }
@@ -122,24 +103,23 @@ void log_softmax(const Call& call) {
 // its entry.
 template <class T>
 void log_softmax_backward(const Call& call) {
-  const Index n = call.size(1), elements = call.size(0) * n;
-  const T *grads = call.input<T>(0, elements), *x = call.input<T>(1, elements);
-  const Output x_grad(call.output<T>(0, elements), elements);
-  for_rows(call, [=](Index at, Index, float* terms) {
-    const T* g = grads + at;
-    const Softmax row(x + at, n, terms);
-    const float total = float(row_sum(n, [=](Index i, auto lanes) { return load(g + i, lanes); }));
-    const auto unless_dominant = [=](Index i, auto lanes, float otherwise) TFGRADS_INLINE {
-      const Floats p = row.p(i);
-      return p > kDominant ? splat(otherwise) : load(g + i, lanes) - p * total;
+  const T *grads = matrix<T>(call, 0), *logits = matrix<T>(call, 1);
+  for_rows(call, [=, x_grad = result<T>(call, 0)](const auto rows) {
+    const auto* g = rows.read(grads, 1);
+    const Floats total = rows.sum_of([=](Index i, auto lanes) { return load(g + i, lanes); });
+    const Softmax softmax(rows, rows.read(logits, 2));
+    const auto unless_dominant = [=](Index i, auto lanes, Floats otherwise) TFGRADS_INLINE {
+      const Floats p = softmax.p(i);
+      return p > kDominant ? otherwise : load(g + i, lanes) - p * total;
     };
-    const float others =
-        row.excess < 1 ? float(row_sum(
-                             n, [=](Index i, auto lanes) { return unless_dominant(i, lanes, 0); }))
-                       : 0;
-    for_vectors(n, [=](Index i, auto lanes) {
-      prefetch(g, i + n);
-      x_grad.write(at + i, unless_dominant(i, lanes, -others), lanes);
+    Floats others{};
+    if (true_lanes(softmax.excess < 1)) {
+      others =
+          rows.sum_of([=](Index i, auto lanes) { return unless_dominant(i, lanes, Floats{}); });
+    }
+    for_vectors(rows.length, [=](Index i, auto lanes) TFGRADS_INLINE {
+      prefetch(g, i + rows.length);
+      rows.write(x_grad, i, unless_dominant(i, lanes, -others), lanes);
     });
   });
 }
@@ -147,20 +127,20 @@ void log_softmax_backward(const Call& call) {
 // logits, labels -> loss, p - labels.
 template <class T>
 void dense_cross_entropy(const Call& call) {
-  const Index n = call.size(1), elements = call.size(0) * n;
-  const T *x = call.input<T>(0, elements), *labels = call.input<T>(1, elements);
+  const T *logits = matrix<T>(call, 0), *all_labels = matrix<T>(call, 1);
   T* losses = call.output<T>(0, call.size(0));
-  const Output backprop(call.output<T>(1, elements), elements);
-  for_rows(call, [=](Index at, Index index, float* terms) {
-    const Softmax row(x + at, n, terms);
-    const float log_total = std::log1p(row.excess), others = row.excess / (1 + row.excess);
-    losses[index] = from_float<T>(float(row_sum(n, [=](Index i, auto lanes) TFGRADS_INLINE {
-      prefetch(labels, at + i + n);
-      const Floats p = row.p(i), target = load(labels + at + i, lanes);
-      backprop.write(at + i, p > kDominant ? (1 - target) - others : p - target, lanes);
-      const Floats surprise = (row.top - load(x + at + i, lanes)) + log_total;
+  for_rows(call, [=, backprop = result<T>(call, 1)](const auto rows) {
+    const auto *x = rows.read(logits, 1), *labels = rows.read(all_labels, 2);
+    const Softmax softmax(rows, x);
+    const Floats log_total = log_one_plus(softmax.excess),
+                 others = softmax.excess / (1 + softmax.excess);
+    rows.write_each(losses, rows.sum_of([=](Index i, auto lanes) TFGRADS_INLINE {
+      prefetch(labels, i + rows.length);
+      const Floats p = softmax.p(i), target = load(labels + i, lanes);
+      rows.write(backprop, i, p > kDominant ? (1 - target) - others : p - target, lanes);
+      const Floats surprise = (softmax.top - load(x + i, lanes)) + log_total;
       return (target == 0) & (surprise == kInfinity) ? Floats{} : target * surprise;
-    })));
+    }));
   });
 }
 

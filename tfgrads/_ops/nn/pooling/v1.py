@@ -8,14 +8,7 @@ import numpy as np
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike
 from tfgrads._ops.nn.pooling import functions, morphology
-
-
-def _either(**spellings: Any) -> Any:
-    """The value of an argument that has an old name and a new one."""
-    given = [value for value in spellings.values() if value is not None]
-    if len(given) > 1:
-        raise checks.BadValue(f"{' and '.join(spellings)} are the same argument; got both.")
-    return given[0] if given else None
+from tfgrads._ops.renamed import either
 
 
 @checks.public
@@ -30,7 +23,7 @@ def max_pool(
 ) -> jax.Array:
     """`nn.max_pool2d`. `input` is another name for `value`."""
     return functions.max_pool2d(
-        _either(value=value, input=input), ksize, strides, padding, data_format
+        either(value=value, input=input), ksize, strides, padding, data_format
     )
 
 
@@ -46,7 +39,7 @@ def avg_pool(
 ) -> jax.Array:
     """`nn.avg_pool2d`. `input` is another name for `value`."""
     return functions.avg_pool2d(
-        _either(value=value, input=input), ksize, strides, padding, data_format
+        either(value=value, input=input), ksize, strides, padding, data_format
     )
 
 
@@ -63,7 +56,7 @@ def max_pool_with_argmax(
     include_batch_in_index: bool = False,
 ) -> tuple[jax.Array, jax.Array]:
     """`nn.max_pool_with_argmax`. `Targmax` is another name for `output_dtype`, by default int64."""
-    dtype = _either(Targmax=Targmax, output_dtype=output_dtype)
+    dtype = either(Targmax=Targmax, output_dtype=output_dtype)
     dtype = np.int64 if dtype is None else dtype
     return functions.max_pool_with_argmax(
         input, ksize, strides, padding, data_format, dtype, include_batch_in_index
@@ -83,7 +76,7 @@ def pool(
     dilations: Any = None,
 ) -> jax.Array:
     """`nn.pool`. `dilation_rate` is another name for `dilations`."""
-    dilations = _either(dilation_rate=dilation_rate, dilations=dilations)
+    dilations = either(dilation_rate=dilation_rate, dilations=dilations)
     return functions.pool(
         input, window_shape, pooling_type, strides, padding, data_format, dilations
     )
@@ -102,8 +95,8 @@ def dilation2d(
 ) -> jax.Array:
     """`nn.dilation2d`. `filter` and `rates` are other names for `filters` and `dilations`."""
     heights, rates = (
-        _either(filter=filter, filters=filters),
-        _either(rates=rates, dilations=dilations),
+        either(filter=filter, filters=filters),
+        either(rates=rates, dilations=dilations),
     )
     return morphology.dilation2d(input, heights, strides, padding, "NHWC", rates)
 
