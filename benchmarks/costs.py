@@ -7,6 +7,7 @@ import os
 import pkgutil
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 import jax
@@ -103,6 +104,17 @@ def reversible() -> Rows:
         yield str(layers), *(_temporary_megabytes(grad, *args) for grad in grads)
 
 
+_LAYERS = [
+    (random((m, n), 0) / m**0.5, random((n,), 1)) for m, n in pairwise([1000, 64, 64, 64, 1000])
+]
+
+
+def _perceptron(library: Any, layers: Sequence[Any], x: Any) -> Any:
+    for weights, bias in layers:
+        x = library.nn.relu(library.nn.bias_add(x @ weights, bias))
+    return library.nn.softmax(x)
+
+
 def checker() -> Rows:
     import tensorflow as tf
 
@@ -113,6 +125,10 @@ def checker() -> Rows:
         "softmax(x)": (nn.softmax, tf.nn.softmax),
         "tanh(x)": (jnp.tanh, tf.tanh),
         "tanh(x @ w)": (lambda x: jnp.tanh(x @ w), lambda x: tf.tanh(x @ constant)),
+        "Four dense layers with relu, then softmax": (
+            functools.partial(_perceptron, tfgrads, _LAYERS),
+            functools.partial(_perceptron, tf, jax.tree.map(tf.constant, _LAYERS)),
+        ),
     }
 
     def check(library: Any, f: Any) -> Any:

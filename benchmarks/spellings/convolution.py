@@ -1,3 +1,4 @@
+import dataclasses
 import functools
 
 import jax
@@ -48,7 +49,10 @@ PAIRS = [
     _pair("conv2d dilated", (8, 28, 28, 64), (3, 3, 64, 64), dilation=2),
     _pair("conv2d, 4 groups", (8, 28, 28, 64), (3, 3, 16, 64)),
     _pair("conv2d NCHW", (8, 64, 28, 28), (3, 3, 64, 64), layout="NCHW"),
-    _pair("conv1d", (8, 1024, 64), (5, 64, 64), layout="NWC"),
+    dataclasses.replace(
+        _pair("conv1d", (8, 1024, 64), (5, 64, 64), layout="NWC"),
+        price="the filter gradient is summed in blocks",
+    ),
     _pair("conv3d", (2, 8, 16, 16, 32), (3, 3, 3, 32, 32), layout="NDHWC"),
     Pair(
         "conv2d_transpose",

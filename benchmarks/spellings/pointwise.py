@@ -9,6 +9,7 @@ from tfgrads import math, nn, raw_ops
 _ACTIVATIONS = [(32, 32, 32, 64)]
 _LOGITS = (4096, 1000)
 _TINY = "tiny results and gradients keep their digits"
+_TAILS = "digits in the tails, and the limits at infinity"
 _RANGE = "squares do not overflow"
 _NAN = "NaN ranks highest, whatever its sign bit"
 
@@ -29,12 +30,13 @@ def _dropout(x: jax.Array) -> jax.Array:
 PAIRS = [
     *(
         Pair(name, _ACTIVATIONS, getattr(nn, name), getattr(jax.nn, name))
-        for name in ("relu", "relu6", "elu", "selu", "softplus", "silu")
+        for name in ("relu", "relu6", "elu", "selu", "softplus")
     ),
+    Pair("silu", _ACTIVATIONS, nn.silu, jax.nn.silu, _TAILS),
     Pair("leaky_relu", _ACTIVATIONS, nn.leaky_relu, lambda x: jax.nn.leaky_relu(x, 0.2)),
     Pair("softsign", _ACTIVATIONS, nn.softsign, jax.nn.soft_sign),
-    Pair("gelu", _ACTIVATIONS, nn.gelu, lambda x: jax.nn.gelu(x, approximate=False)),
-    Pair("gelu, tanh", _ACTIVATIONS, lambda x: nn.gelu(x, approximate=True), jax.nn.gelu),
+    Pair("gelu", _ACTIVATIONS, nn.gelu, lambda x: jax.nn.gelu(x, approximate=False), _TAILS),
+    Pair("gelu, tanh", _ACTIVATIONS, lambda x: nn.gelu(x, approximate=True), jax.nn.gelu, _TAILS),
     Pair("softmax", [_LOGITS], nn.softmax, jax.nn.softmax, _TINY),
     Pair("log_softmax", [_LOGITS], nn.log_softmax, jax.nn.log_softmax, _TINY),
     Pair(
@@ -53,7 +55,13 @@ PAIRS = [
     Pair(
         "lrn", _ACTIVATIONS, lambda x: nn.lrn(x, 2, 1, 1e-4, 0.75), _lrn, f"{_RANGE}, and {_TINY}"
     ),
-    Pair("l2_loss", [_LOGITS], nn.l2_loss, lambda x: jnp.sum(x * x) / 2),
+    Pair(
+        "l2_loss",
+        [_LOGITS],
+        nn.l2_loss,
+        lambda x: jnp.sum(x * x) / 2,
+        "halving first keeps the sum in range",
+    ),
     Pair(
         "l2_normalize",
         [_LOGITS],

@@ -47,7 +47,7 @@ def workloads() -> Iterator[Workload]:
         normalisation.batch_norm(_IMAGE),
         "channels first",
         shapes=[_CHANNELS_FIRST, (128,), (128,)],
-        ours=lambda *args: nn.fused_batch_norm(*args, data_format="NCHW")[0],
+        ours=lambda x, scale, offset: nn.fused_batch_norm(x, scale, offset, data_format="NCHW")[0],
         plain=functools.partial(normalisation.flax_batch_norm, axis=1),
     )
     for kind, pool in (("max", nn.max_pool2d), ("avg", nn.avg_pool2d)):

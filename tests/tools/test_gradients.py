@@ -112,7 +112,7 @@ def test_sparse_gradients_under_vmap_scan_and_sharding():
 
 @pytest.mark.parametrize("index", [-1, 6])
 def test_bad_indices_never_wrap(index):
-    with pytest.raises(ValueError, match=r"gather: indices must be in \[0, 6\)"):
+    with pytest.raises(ValueError, match=r"GatherV2: indices must be in \[0, 6\)"):
         gather(TABLE, [index])
     with pytest.raises(ValueError, match=r"embedding_lookup: ids must be in \[0, 6\)"):
         nn.embedding_lookup(TABLE, [index])

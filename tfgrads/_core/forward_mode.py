@@ -1,6 +1,6 @@
 """Forward mode for a `custom_vjp`: a JVP that runs as the VJP's transpose, and transposes back."""
 
-import functools
+import dataclasses
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -12,12 +12,29 @@ from jax.interpreters import ad, batching, mlir
 from tfgrads._core.sealed import jvp_of_moving, vmap_over
 from tfgrads._core.tracing import has_gradient, replaced, zeros
 
+_Map = Callable[[Sequence[Any], Sequence[Any]], list[Any]]
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class _Linear:
+    """The derivative of one call. Each map takes the residuals, then the tangents or gradients."""
+
+    push: _Map
+    pull: _Map
+    plain_push: _Map | None
+    residuals: int  # How many there are.
+    avals: tuple[Any, ...]  # Those of the output tangents.
+
+    def __call__(self, *args: Any) -> list[Any]:
+        return self.push(args[: self.residuals], args[self.residuals :])
+
 
 def with_forward_mode(
     reverse: jax.custom_vjp,
     name: str,
     known_linear: Callable[[], bool],
     reaches: Callable[..., Sequence[bool]],
+    multilinear: bool,
 ) -> Callable[..., Any]:
     """Returns `reverse` as a function that `jax.jvp` accepts too. Reverse mode is unchanged.
 
@@ -27,12 +44,17 @@ def with_forward_mode(
         known_linear: Says whether the gradient can be trusted to be linear.
         reaches: Given the inputs and results of a call, says which inputs get a gradient. What lies
             behind the others is not differentiated at all, rather than sent zeros.
+        multilinear: The gradient is exactly JAX's own derivative of the forward function. That one
+            then serves under vmap for an input that all examples share, such as a filter, since the
+            registered gradient would give each example a gradient of its own to be summed.
     """
 
     def rule(inputs: Sequence[jax.Array], tangents: Sequence[Any]) -> Any:
         results, pullback = jax.vjp(reverse, *inputs)
         leaves, results_tree = jax.tree.flatten(results)
         residuals, pullback_tree = jax.tree.flatten(pullback)
+        kept = len(residuals)
+        residuals += inputs if multilinear else ()
         tangent_types = [jax.typeof(y).to_tangent_aval() for y in leaves]
         grad_types = [jax.typeof(y).to_ct_aval() for y in leaves]
         live = [i for i, y in enumerate(results[0]) if has_gradient(y)]
@@ -47,7 +69,7 @@ def with_forward_mode(
                 ad.Zero(t) if grad is None else grad
                 for t, grad in zip(grad_types, replaced([None] * len(leaves), live, grads))
             ]
-            input_grads = jax.tree.unflatten(pullback_tree, residuals)(
+            input_grads = jax.tree.unflatten(pullback_tree, residuals[:kept])(
                 jax.tree.unflatten(results_tree, given)
             )
             return [input_grads[i] for i in moving]
@@ -67,16 +89,17 @@ def with_forward_mode(
                     "is linear in its incoming gradient, and this one is not. Use reverse mode."
                 ) from error
 
+        def plain_push(residuals: Sequence[Any], tangents: Sequence[Any]) -> list[Any]:
+            inputs = residuals[kept:]
+            given = replaced([ad.Zero(jax.typeof(x)) for x in inputs], moving, tangents)
+            outputs = jvp_of_moving(reverse.fun, inputs, given)[1][0]
+            return [outputs[i] for i in live]
+
         output_tangents: list[Any] = [SymbolicZero(t) for t in tangent_types]
         if live and moving:
-            pushed = _tangent.bind(
-                *residuals,
-                *(tangents[i] for i in moving),
-                push=push,
-                pull=pull,
-                split=len(residuals),
-                avals=tuple(tangent_types[i] for i in live),
-            )
+            avals = tuple(tangent_types[i] for i in live)
+            linear = _Linear(push, pull, plain_push if multilinear else None, len(residuals), avals)
+            pushed = _tangent.bind(*residuals, *(tangents[i] for i in moving), linear=linear)
             output_tangents = replaced(output_tangents, live, pushed)
         return results, jax.tree.unflatten(results_tree, output_tangents)
 
@@ -85,47 +108,45 @@ def with_forward_mode(
     return op
 
 
-def _evaluate(*args: Any, push: Any, pull: Any, split: int, avals: Any) -> list[Any]:
-    return push(args[:split], args[split:])
+def _evaluate(*args: Any, linear: _Linear) -> list[Any]:
+    return linear(*args)
 
 
-def _transpose(
-    grads: Sequence[Any], *args: Any, push: Any, pull: Any, split: int, avals: Any
-) -> list[Any]:
+def _transpose(grads: Sequence[Any], *args: Any, linear: _Linear) -> list[Any]:
     if all(type(grad) is ad.Zero for grad in grads):
         return [None] * len(args)
-    pulled = pull(args[:split], [None if type(grad) is ad.Zero else grad for grad in grads])
+    split = linear.residuals
+    pulled = linear.pull(args[:split], [None if type(grad) is ad.Zero else grad for grad in grads])
     wanted = map(ad.is_undefined_primal, args[split:])
     return [None] * split + [grad if is_wanted else None for grad, is_wanted in zip(pulled, wanted)]
 
 
-def _jvp(args: Sequence[Any], tangents: Sequence[Any], **params: Any) -> Any:
-    return jvp_of_moving(functools.partial(_evaluate, **params), args, tangents)
-
-
-def _batch(
-    axis: Any, args: Any, dims: Any, *, push: Any, pull: Any, split: int, avals: Any
-) -> tuple[Any, list[int | None]]:
-    vmap = vmap_over(axis)
-    residuals, tangents = args[:split], args[split:]
+def _batch(axis: Any, args: Any, dims: Any, *, linear: _Linear) -> tuple[Any, list[int | None]]:
+    vmap, split, avals = vmap_over(axis), linear.residuals, linear.avals
+    residuals, tangents = tuple(args[:split]), tuple(args[split:])
+    residual_dims, tangent_dims = tuple(dims[:split]), tuple(dims[split:])
     mapped = None if all(dim is None for dim in dims) else 0
     if mapped is not None:
-        tangents = vmap(lambda *t: t, tuple(dims[split:]))(*tangents)
+        if linear.plain_push and None in tangent_dims:
+            batched = vmap(linear.plain_push, (residual_dims, tangent_dims))
+            return batched(residuals, tangents), [0] * len(avals)
+        tangents = vmap(lambda *t: t, tangent_dims)(*tangents)
         avals = tuple(unmapped_aval(axis.size, 0, a, axis.explicit_mesh_axis) for a in avals)
 
-    def over_axis(function: Callable[..., Any]) -> Callable[..., Any]:
-        batched = vmap(function, (tuple(dims[:split]), mapped), mapped)
+    def over_axis(function: _Map) -> _Map:
+        batched = vmap(function, (residual_dims, mapped), mapped)
         return lambda residuals, values: batched(tuple(residuals), values)
 
-    params = dict(push=over_axis(push), pull=over_axis(pull), split=split, avals=avals)
-    return _tangent.bind(*residuals, *tangents, **params), [mapped] * len(avals)
+    plain_push = over_axis(linear.plain_push) if linear.plain_push else None
+    linear = _Linear(over_axis(linear.push), over_axis(linear.pull), plain_push, split, avals)
+    return _tangent.bind(*residuals, *tangents, linear=linear), [mapped] * len(avals)
 
 
-_tangent = Primitive("tfgrads_tangent")  # Operands: `split` residuals, then the tangents.
+_tangent = Primitive("tfgrads_tangent")  # Operands: the residuals, then the tangents.
 _tangent.multiple_results = True
 _tangent.def_impl(_evaluate)
-_tangent.def_abstract_eval(lambda *_, avals, **__: avals)
+_tangent.def_abstract_eval(lambda *_, linear: linear.avals)
 mlir.register_lowering(_tangent, mlir.lower_fun(_evaluate, multiple_results=True))
 ad.primitive_transposes[_tangent] = _transpose
-ad.primitive_jvps[_tangent] = _jvp
+ad.primitive_jvps[_tangent] = lambda args, tangents, linear: jvp_of_moving(linear, args, tangents)
 batching.fancy_primitive_batchers[_tangent] = _batch

@@ -73,6 +73,7 @@ def builtin_op(
     own_dtype: Sequence[str] = (),
     constants: Sequence[str] = (),
     prepare: Callable[[dict[str, Any]], None] | None = None,
+    multilinear: bool = False,
     listed: bool = True,
 ) -> Callable[[Callable[..., Any]], OpFunction]:
     """`define_op` as a decorator, with more options for the library's own ops.
@@ -83,12 +84,13 @@ def builtin_op(
             outputs made from them, replicated.
         prepare: Sees, and may change, the arguments of every call before they are traced. It is
             the place to check concrete indices.
+        multilinear: The op is linear in each input, like a convolution; see `with_forward_mode`.
         listed: False keeps a helper op out of `raw_ops`.
     """
 
     def define(forward: Callable[..., Any]) -> OpFunction:
         definition = _Definition(
-            op_type, forward, outputs, static_inputs, own_dtype, constants, prepare
+            op_type, forward, outputs, static_inputs, own_dtype, constants, prepare, multilinear
         )
         op = definition.function(first_only=False)
         if listed:
@@ -130,10 +132,12 @@ class _Definition:
         own_dtype: Sequence[str],
         constants: Sequence[str],
         prepare: Callable[[dict[str, Any]], None] | None,
+        multilinear: bool,
     ) -> None:
         if not callable(forward):
             raise TypeError(f"define_op: forward must be a function, got {forward!r}.")
         self.type, self.forward, self.prepare = op_type, forward, prepare
+        self.multilinear = multilinear
         self.own_dtype, self.constants = (*own_dtype, _KEY), constants
         self.output_tuple: Any = outputs and collections.namedtuple("Outputs", outputs)
         parameters = inspect.signature(forward).parameters
@@ -217,6 +221,7 @@ class _Specialised:
             self._forward,
             lambda *args: self._backward(registered(), *args),
             lambda: registry.is_builtin(registered()),
+            definition.multilinear,
         )
 
         def call(*arrays: jax.Array) -> Any:

@@ -22,7 +22,11 @@ _SCAN_INLINES_CUSTOM_JVP = jax.__version_info__ < (0, 11)
 
 
 def differentiable(
-    name: str, forward: Forward, backward: Backward, known_linear: Callable[[], bool] = lambda: True
+    name: str,
+    forward: Forward,
+    backward: Backward,
+    known_linear: Callable[[], bool] = lambda: True,
+    multilinear: bool = False,
 ) -> Forward:
     """Returns `forward` with `backward` as its gradient, in both modes and to any order."""
     usage = _usage_finder(backward)
@@ -45,7 +49,9 @@ def differentiable(
     primal.__name__ = primal.__qualname__ = name
     reverse = jax.custom_vjp(primal)
     reverse.defvjp(fwd, bwd, symbolic_zeros=True)
-    op = with_forward_mode(reverse, name, known_linear, lambda *call: usage(*call).reaches)
+    op = with_forward_mode(
+        reverse, name, known_linear, lambda *call: usage(*call).reaches, multilinear
+    )
     return op
 
 

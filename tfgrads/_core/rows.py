@@ -1,7 +1,6 @@
 """Reading rows of a table, and the transpose, as primitives that can be found in a backward pass.
 
-Under vmap they take the whole batch of indices at once. A `custom_vjp` would instead make one dense
-gradient of the table for each example.
+Under vmap, the indices of all examples go into one call, so a shared table has one gradient.
 """
 
 import functools

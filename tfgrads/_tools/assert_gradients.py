@@ -181,5 +181,5 @@ def _kinks(jacobians: Jacobians, steps: np.ndarray, theoretical: np.ndarray, all
         gap, near_gap = np.abs(right - left), np.abs(near_right - near_left)
         slack = allowed + np.abs(left - near_left) + np.abs(right - near_right)
         between = np.abs(theoretical - (near_left + near_right) / 2) <= near_gap / 2 + slack
-        steady = np.abs(near_gap - gap) < gap / 3  # Curvature would shrink, and noise grow.
+        steady = np.abs(near_gap - gap) < gap / 3  # Unlike curvature or noise.
         return near_left, near_right, between & steady & (near_gap > allowed)

@@ -13,6 +13,8 @@ from tfgrads._core.tracing import has_gradient
 
 MAX_ENTRIES = 2**26
 _CHUNK_ELEMENTS = 2**22  # A bound on the largest intermediate array of one chunk.
+# For a single chunk, optimising the code takes longer than running it.
+_QUICK_TO_COMPILE: Any = {"xla_backend_optimization_level": 0, "xla_cpu_use_fusion_emitters": False}
 
 
 def as_reals(tree: Any) -> jax.Array:
@@ -53,6 +55,7 @@ class Jacobians:
     """
 
     def __init__(self, function: Callable[[jax.Array], jax.Array], point: np.ndarray) -> None:
+        self._program: Any = None
         self._function, self._given, self.point = function, point, point
         if point.dtype.itemsize < 4:
             try:
@@ -72,7 +75,7 @@ class Jacobians:
             (output,), equations = traced.out_avals, rewriting.all_equations(traced.eqns)
             sizes = [getattr(v.aval, "size", 0) for equation in equations for v in equation.outvars]
             self._rows = max(_CHUNK_ELEMENTS // max(1, point.size, output.size, *sizes), 1)
-            self._compiled = jax.jit(self._vectorised)
+            self._compiled = self._compile_and_run
         self.shape, self.output_dtype = (output.size, point.size), output.dtype
         if output.size * point.size > MAX_ENTRIES:
             raise checks.BadValue(
@@ -91,40 +94,45 @@ class Jacobians:
         (outputs, inputs), dtype = self.shape, np.promote_types(self.point.dtype, np.float32)
         if not outputs or not inputs:
             return np.zeros(self.shape, dtype), np.zeros(self.shape, dtype)
-        above, below = ((self.point + step).astype(self.point.dtype) for step in (up, -down))
+        ends = np.stack([self.point + up, self.point - down]).astype(self.point.dtype)
         chunks = [
-            jax.device_get(self._compiled(self._given, self.point, above, below, chunk))
+            jax.device_get(self._compiled(self._given, self.point, ends, chunk))
             for chunk in range(self._chunks)
         ]
-        rows, rises = (
+        rows, values = (
             parts[0] if len(parts) == 1 else np.concatenate(parts) for parts in zip(*chunks)
         )
         with np.errstate(invalid="ignore", divide="ignore"):
-            slopes = rises[:inputs].T / (above.astype(dtype) - below.astype(dtype))
+            slopes = (values[:inputs, 0] - values[:inputs, 1]).T
+            slopes /= np.subtract(*ends.astype(dtype))
         return np.array(rows[:outputs], dtype), slopes.astype(dtype, copy=False)
 
     @property
     def _chunks(self) -> int:
         return -(-max(self.shape) // self._rows)
 
-    def _chunk(
-        self, mapped: Any, given: Any, point: Any, above: Any, below: Any, chunk: Any
-    ) -> Any:
+    def _chunk(self, mapped: Any, given: Any, point: Any, ends: Any, chunk: Any) -> Any:
         y, pullback = jax.vjp(self._function, given)
         wide = jnp.promote_types(self.output_dtype, np.float32)
 
         def row(i: jax.Array) -> jax.Array:
             return pullback((jnp.arange(y.size) == i).astype(y.dtype))[0]
 
-        def rise(j: jax.Array) -> jax.Array:
-            up, down = (
-                self._function(jnp.where(jnp.arange(point.size) == j, x, point))
-                for x in (above, below)
-            )
-            return up.astype(wide) - down.astype(wide)
+        def at_ends(j: jax.Array) -> jax.Array:
+            moved = jnp.where(jnp.arange(point.size) == j, ends, point)
+            return mapped(self._function)(moved).astype(wide)
 
         counts = [-(-size // self._chunks) for size in self.shape]
-        return [mapped(f)(chunk * n + jnp.arange(n)) for f, n in zip((row, rise), counts)]
+        return [mapped(f)(chunk * n + jnp.arange(n)) for f, n in zip((row, at_ends), counts)]
 
-    _vectorised = functools.partialmethod(_chunk, jax.vmap)
-    _one_by_one = functools.partialmethod(_chunk, lambda f: lambda indices: f(indices[0])[None])
+    def _one_by_one(self, *args: Any) -> Any:
+        return self._chunk(lambda f: lambda xs: jnp.stack([f(x) for x in xs]), *args)
+
+    def _compile_and_run(self, *args: Any) -> Any:
+        if self._program is None:
+            lowered = jax.jit(functools.partial(self._chunk, jax.vmap)).lower(*args)
+            try:
+                self._program = lowered.compile(_QUICK_TO_COMPILE if self._chunks == 1 else None)
+            except jax.errors.JaxRuntimeError:  # This XLA does not know those options.
+                self._program = lowered.compile()
+        return self._program(*args)

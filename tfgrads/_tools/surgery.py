@@ -130,6 +130,6 @@ def custom_gradient(f: Callable[..., Any] | None = None) -> Callable[..., Any]:
 
         inputs = [*tracing.vary_together(xs, [True] * count), *(captured[i] for i in traced)]
         outputs, _ = call_with_captured("custom_gradient", forward, backward, inputs)
-        return trees[0].unflatten(outputs)
+        return jax.tree.unflatten(trees[0], outputs)
 
     return with_custom_gradient

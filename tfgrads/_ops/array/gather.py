@@ -7,8 +7,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks, overrides
-from tfgrads._core.arguments import TensorLike, as_array, freeze, shape_of
+from tfgrads._core import checks
+from tfgrads._core.arguments import TensorLike, freeze, shape_of
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
@@ -55,7 +55,7 @@ def as_indices(argument: str, indices: jax.Array) -> jax.Array:
     return indices.astype(np.int32) if indices.dtype.itemsize < 4 or not indices.size else indices
 
 
-@builtin_op("Gather", own_dtype=("indices",), prepare=_check_concrete_indices)
+@builtin_op("Gather", own_dtype=("indices",), prepare=_check_concrete_indices, multilinear=True)
 def _gather_op(
     params: jax.Array, indices: jax.Array, *, validate_indices: bool = True
 ) -> jax.Array:
@@ -64,7 +64,11 @@ def _gather_op(
 
 
 @builtin_op(
-    "GatherV2", static_inputs=("axis",), own_dtype=("indices",), prepare=_check_concrete_indices
+    "GatherV2",
+    static_inputs=("axis",),
+    own_dtype=("indices",),
+    prepare=_check_concrete_indices,
+    multilinear=True,
 )
 def _gather_v2(
     params: jax.Array, indices: jax.Array, axis: int, *, batch_dims: int = 0
@@ -79,9 +83,6 @@ def _gather_gradient(op: Operation, grad: jax.Array) -> list[Any]:
     along, batch_dims = int(axis[0]) if axis else 0, op.attrs.get("batch_dims", 0)
     transposed = jax.linear_transpose(lambda x: _gather(x, indices, along, batch_dims), params)
     return [*transposed(grad), *[None] * (len(op.inputs) - 1)]
-
-
-_compiled_gather = jax.jit(_gather, static_argnums=(2, 3), inline=True)
 
 
 @checks.public
@@ -110,12 +111,7 @@ def gather(
     checks.whole_number("batch_dims", shared)
     if axis is None:
         axis = shared + len(shape_of(indices)) * (shared < 0)
-    if "GatherV2" in dict(overrides.active.value):
-        return _gather_v2(params, indices, axis, batch_dims=shared)
-    # The same value and gradient as the op's, without its dense gradient per example under vmap.
-    _check_concrete_indices({"params": params, "indices": indices, "axis": axis})
-    arrays = as_array("params", params), as_array("indices", indices)
-    return _compiled_gather(*arrays, freeze("axis", axis), shared)
+    return _gather_v2(params, indices, axis, batch_dims=shared)
 
 
 def gather_v1(

@@ -88,7 +88,7 @@ def _register_gradients(
         return backprop_input(x.shape, w, dy, **op.attrs), None, convolve(x, w, **op.attrs)
 
 
-@builtin_op("Conv2D")
+@builtin_op("Conv2D", multilinear=True)
 def conv2d_op(
     input: jax.Array,
     filter: jax.Array,
@@ -111,7 +111,7 @@ def conv2d_op(
     return attrs.forward(input, filter)
 
 
-@builtin_op("Conv2DBackpropInput", static_inputs=["input_sizes"])
+@builtin_op("Conv2DBackpropInput", static_inputs=["input_sizes"], multilinear=True)
 def conv2d_backprop_input_op(
     input_sizes: Sequence[int],
     filter: jax.Array,
@@ -137,7 +137,7 @@ def conv2d_backprop_input_op(
     return attrs.backprop_input(input_sizes, filter, out_backprop)
 
 
-@builtin_op("Conv2DBackpropFilter", static_inputs=["filter_sizes"])
+@builtin_op("Conv2DBackpropFilter", static_inputs=["filter_sizes"], multilinear=True)
 def conv2d_backprop_filter_op(
     input: jax.Array,
     filter_sizes: Sequence[int],
@@ -155,7 +155,7 @@ def conv2d_backprop_filter_op(
     return attrs.backprop_filter(input, filter_sizes, out_backprop)
 
 
-@builtin_op("Conv3D")
+@builtin_op("Conv3D", multilinear=True)
 def conv3d_op(
     input: jax.Array,
     filter: jax.Array,
@@ -173,7 +173,7 @@ def conv3d_op(
     return attrs.forward(input, filter)
 
 
-@builtin_op("Conv3DBackpropInputV2", static_inputs=["input_sizes"])
+@builtin_op("Conv3DBackpropInputV2", static_inputs=["input_sizes"], multilinear=True)
 def conv3d_backprop_input_op(
     input_sizes: Sequence[int],
     filter: jax.Array,
@@ -189,7 +189,7 @@ def conv3d_backprop_input_op(
     return attrs.backprop_input(input_sizes, filter, out_backprop)
 
 
-@builtin_op("Conv3DBackpropFilterV2", static_inputs=["filter_sizes"])
+@builtin_op("Conv3DBackpropFilterV2", static_inputs=["filter_sizes"], multilinear=True)
 def conv3d_backprop_filter_op(
     input: jax.Array,
     filter_sizes: Sequence[int],
@@ -205,7 +205,7 @@ def conv3d_backprop_filter_op(
     return attrs.backprop_filter(input, filter_sizes, out_backprop)
 
 
-@builtin_op("DepthwiseConv2dNative")
+@builtin_op("DepthwiseConv2dNative", multilinear=True)
 def depthwise_op(
     input: jax.Array,
     filter: jax.Array,
@@ -227,7 +227,7 @@ def depthwise_op(
     return attrs.forward(input, filter)
 
 
-@builtin_op("DepthwiseConv2dNativeBackpropInput", static_inputs=["input_sizes"])
+@builtin_op("DepthwiseConv2dNativeBackpropInput", static_inputs=["input_sizes"], multilinear=True)
 def depthwise_backprop_input_op(
     input_sizes: Sequence[int],
     filter: jax.Array,
@@ -246,7 +246,7 @@ def depthwise_backprop_input_op(
     return attrs.backprop_input(input_sizes, filter, out_backprop)
 
 
-@builtin_op("DepthwiseConv2dNativeBackpropFilter", static_inputs=["filter_sizes"])
+@builtin_op("DepthwiseConv2dNativeBackpropFilter", static_inputs=["filter_sizes"], multilinear=True)
 def depthwise_backprop_filter_op(
     input: jax.Array,
     filter_sizes: Sequence[int],

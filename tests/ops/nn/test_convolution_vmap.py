@@ -1,0 +1,23 @@
+import jax
+import pytest
+
+from tests.support import assert_close, normal
+from tfgrads import nn
+
+
+@pytest.mark.parametrize("levels", [1, 2])
+def test_a_filter_shared_under_vmap_gets_one_gradient(levels):
+    x, w = normal(64, 2, 2, 64), normal(3, 3, 64, 64)
+    whole = lambda x, w: nn.conv2d(x, w, 1, "SAME")
+
+    def by_example(x, w):
+        one = lambda image: whole(image[None], w)[0]
+        if levels == 1:
+            return jax.vmap(one)(x)
+        return jax.vmap(jax.vmap(one))(x.reshape(8, 8, *x.shape[1:])).reshape(x.shape)
+
+    steps = [
+        jax.jit(jax.grad(lambda *a, f=f: (f(*a) ** 2).sum(), (0, 1))) for f in (by_example, whole)
+    ]
+    assert_close(*(step(x, w) for step in steps))
+    assert steps[0].lower(x, w).compile().memory_analysis().temp_size_in_bytes < 8 * w.nbytes
