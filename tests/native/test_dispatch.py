@@ -45,6 +45,13 @@ def test_kernels_are_used_unless_turned_off(name):
             assert not calls_a_kernel(name, x)
 
 
+def test_tiny_inputs_go_to_xla_unless_vmap_gathers_enough():
+    step = forward_and_backward("softmax")
+    with tfgrads.native_kernels(True):
+        assert not calls_a_kernel("softmax", normal(10))
+        assert "@tfgrads_" in jax.jit(jax.vmap(step)).lower(normal(1000, 10)).as_text()
+
+
 def test_a_refused_handler_leaves_the_xla_path(monkeypatch):
     def refuse(*args, **kwargs):
         raise jax.errors.JaxRuntimeError("incompatible API version")

@@ -40,6 +40,11 @@ def test_bfloat16_and_vmap(name):
     check(forward_and_backward(name), x[0], 2**-7)
 
 
+@pytest.mark.parametrize("name", ["batch_norm", "cross_entropy"])
+def test_outputs_that_bypass_the_cache(name):
+    check(forward_and_backward(name), normal(8, 26, 26, 1004), 1e-5)
+
+
 def raw_call(kernel, results, *arrays, sizes):
     """Calls each build of a kernel with no checks in front of it."""
     for instruction_set in library.instruction_sets():

@@ -19,6 +19,7 @@ def sealed(
     *arrays: Any,
     on_cpu: FlatFunction | None = None,
     under_vmap: bool = True,
+    least_size: int = 0,
 ) -> Any:
     """Returns `function(*arrays)`, which must not close over traced values.
 
@@ -30,10 +31,12 @@ def sealed(
         on_cpu: Computes the leaves of the same result. It is used in programs for a single CPU
             device, unless they are being exported. Only the lowering knows that.
         under_vmap: False drops `on_cpu` when the call is batched.
+        least_size: `on_cpu` is used only if an argument has so many elements, after any batching.
     """
     jaxpr, shapes = jax.make_jaxpr(function, return_shape=True)(*arrays)
     return jax.tree.unflatten(
-        jax.tree.structure(shapes), _sealed.bind(*arrays, call=_Call(jaxpr, on_cpu, under_vmap))
+        jax.tree.structure(shapes),
+        _sealed.bind(*arrays, call=_Call(jaxpr, on_cpu, under_vmap, least_size)),
     )
 
 
@@ -61,6 +64,7 @@ class _Call:
     jaxpr: Any
     on_cpu: FlatFunction | None
     under_vmap: bool
+    least_size: int
 
     def __call__(self, *args: Any) -> Sequence[jax.Array]:
         return jaxpr_as_fun(self.jaxpr)(*args)
@@ -77,6 +81,7 @@ def _lower_for_cpu(ctx: Any, *args: Any, call: _Call) -> Any:
     module = ctx.module_context
     one_device = getattr(module.axis_context, "num_devices", None) == 1
     usable = one_device and not module.lowering_parameters.for_export
+    usable = usable and any(aval.size >= call.least_size for aval in ctx.avals_in)
     return mlir.lower_fun((usable and call.on_cpu) or call, multiple_results=True)(ctx, *args)
 
 
@@ -92,7 +97,13 @@ def _batch(axis: Any, args: Sequence[Any], dims: Sequence[Any], *, call: _Call) 
     in_axes, out_axis = tuple(dims), None if all(dim is None for dim in dims) else 0
     vmap = functools.partial(vmap_over(axis), in_axes=in_axes, out_axes=out_axis)
     on_cpu = call.on_cpu if call.under_vmap or out_axis is None else None
-    outputs = sealed(vmap(call), *args, on_cpu=on_cpu and vmap(on_cpu), under_vmap=call.under_vmap)
+    outputs = sealed(
+        vmap(call),
+        *args,
+        on_cpu=on_cpu and vmap(on_cpu),
+        under_vmap=call.under_vmap,
+        least_size=call.least_size,
+    )
     return outputs, [out_axis] * len(outputs)
 
 

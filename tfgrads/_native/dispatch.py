@@ -16,6 +16,7 @@ from tfgrads._core.sealed import sealed
 from tfgrads._native import library
 
 _BEST = "best"
+_LEAST_SIZE = 2048  # Below this, calling a kernel costs more than it saves.
 _DTYPES = (np.dtype(np.float32), np.dtype(jnp.bfloat16))
 
 # None, _BEST or an instruction set. As a user context it is part of every jit cache key.
@@ -101,4 +102,8 @@ def accelerated(
         )
         return list(itertools.starmap(from_kernel, enumerate(outputs, len(arrays))))
 
-    return sealed(definition, *arrays, on_cpu=on_cpu, under_vmap=not weighted)
+    # XLA's convolution is slow at any size. A named instruction set means a test of its kernels.
+    least_size = 0 if weighted or selected.value != _BEST else _LEAST_SIZE
+    return sealed(
+        definition, *arrays, on_cpu=on_cpu, under_vmap=not weighted, least_size=least_size
+    )

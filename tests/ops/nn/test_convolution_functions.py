@@ -169,7 +169,11 @@ def test_a_symbolic_batch_size():
             r"pointwise_filter must have shape \(1, 1",
         ),
         ("nn.separable_conv2d", (X2, W2, MIX[:, :, :5], 1, "SAME"), "the .* pointwise_filter, 5"),
-        (V1 + "depthwise_conv2d", (X2, W2, 1, "SAME", 2, None, None, 2), "rate and dilations are"),
+        (
+            V1 + "depthwise_conv2d",
+            (X2, W2, 1, "SAME", 2, None, None, 2),
+            "rate and dilations mean the same",
+        ),
     ],
 )
 def test_errors_name_the_function_and_its_own_arguments(name, args, message):

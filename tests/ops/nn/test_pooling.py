@@ -225,7 +225,10 @@ _TOO_MANY = jax.ShapeDtypeStruct((3, 2**15, 2**15, 1), np.float32)
         ),
         (lambda: v1.nn.dilation2d(IMAGES, FILTER[:0], ONES, ONES, "SAME"), r"at least 1 by 1"),
         (lambda: v1.nn.dilation2d(IMAGES, FILTER, ONES, [1, 1], "SAME"), r"rates .* 4 entries"),
-        (lambda: v1.nn.avg_pool(IMAGES, 2, 2, "SAME", input=IMAGES), r"value and input .* both"),
+        (
+            lambda: v1.nn.avg_pool(IMAGES, 2, 2, "SAME", input=IMAGES),
+            r"value and input mean the same",
+        ),
     ],
 )
 def test_bad_values(call, message):

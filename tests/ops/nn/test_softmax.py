@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 from tests.support import assert_close, assert_ulps, normal, tf_value_and_vjp, value_and_vjp
-from tfgrads import compat, nn, raw_ops
+from tfgrads import compat, native_kernels, nn, raw_ops
 
 INF, NAN = np.inf, np.nan
 cross_entropy = nn.softmax_cross_entropy_with_logits
@@ -132,9 +132,10 @@ def test_the_gradient_of_the_logits_depends_on_the_labels():
 
 def test_a_first_order_step_skips_the_second_order_term():
     step = jax.grad(lambda x, y: raw_ops.SoftmaxCrossEntropyWithLogits(x, y).loss.sum())
-    costs = jax.jit(step).lower(normal(8, 100), normal(8, 100)).compile().cost_analysis()
     forward = jax.jit(lambda x, y: raw_ops.SoftmaxCrossEntropyWithLogits(x, y).backprop)
-    least = forward.lower(normal(8, 100), normal(8, 100)).compile().cost_analysis()
+    with native_kernels(False):  # XLA cannot count a kernel's operations.
+        costs = jax.jit(step).lower(normal(8, 100), normal(8, 100)).compile().cost_analysis()
+        least = forward.lower(normal(8, 100), normal(8, 100)).compile().cost_analysis()
     assert costs["flops"] <= least["flops"] + 800
     assert costs["transcendentals"] <= least["transcendentals"]
 

@@ -56,15 +56,16 @@ def _with_kernel(suffix: str, images: Sequence[int]) -> Callable[[Pass], Pass]:
                 )
             )
             depthwise = conv.groups > 1 and channels == (conv.groups,) * 2
+            pixels = conv.batch * math.prod(w.output_sizes)
+            # A few pixels do not repay packing the filter.
+            suitable = isinstance(pixels, int) and pixels >= 6 and len(axes) == 2
             return _native.accelerated(
                 ("depthwise" if depthwise else "convolution") + suffix,
                 functools.partial(definition, conv),
                 a,
                 b,
                 sizes=(conv.batch, *channels, *itertools.chain(*axes)),
-                when=len(axes) == 2
-                and (depthwise or conv.groups == 1)
-                and 0 not in (*conv.input_shape, *conv.output_shape),
+                when=suitable and (depthwise or conv.groups == 1) and 0 not in conv.input_shape,
                 channels_first=images if conv.layout.channels_first else (),
                 weighted=True,
             )

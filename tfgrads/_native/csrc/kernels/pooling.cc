@@ -3,8 +3,6 @@
 // Sizes: batch, height, width, channels, pooled height, pooled width, winner stride. The last four
 // inputs are the windows' top, bottom, left and right; they may reach into padding. A winner is
 // coded as row * stride + column, counted from its window's corner.
-#include <cmath>
-
 #include "simd.h"
 
 namespace tfgrads {
@@ -26,7 +24,6 @@ struct Axis {
       valid = valid && in_order && window.size() > 0;
       if (!valid) return;
       windows[i] = window;
-      widest = std::max(widest, window.size());
       for (Index p = window.begin; p < window.end; ++p) {
         covering[p] = {covering[p].size() ? covering[p].begin : i, i + 1};
       }
@@ -34,7 +31,7 @@ struct Axis {
   }
 
   const std::int32_t* starts;
-  Index pooled, size, widest = 1;
+  Index pooled, size;
   std::vector<Range> windows;   // The positions under each window.
   std::vector<Range> covering;  // The windows over each position.
   bool valid = true;
@@ -152,25 +149,22 @@ void find_maxima(const Pool& pool, const T* x, T* y, Code* winners) {
       });
 }
 
-// Sets each pixel of `output` to scale(row, column) times the sum of term(...) over its rectangle.
-template <class T, class Term, class Scale>
-void gather_sums(const Pool& pool, bool forward, T* output, Term term, Scale scale) {
-  pool.gather(forward, output,
-              [=](auto step, Index row, Index column, Index target, auto visit) TFGRADS_INLINE {
-                constexpr int N = decltype(step)::vectors;
-                Floats totals[N] = {};
-                visit([&](Index source, Index r, Index c) TFGRADS_INLINE {
-                  const auto at = term(r, c, row, column);
-                  unrolled<N>([&](int k) { totals[k] += at(source + k * kLanes, step.lanes); });
-                });
-                const auto scaled = scale(row, column);
-                unrolled<N>([&](int k) {
-                  store(output + target + k * kLanes, scaled(totals[k]), step.lanes);
-                });
-              });
+// Sets each element of the input's gradient to the sum of the terms of the windows over it.
+// term(i, j, row, column) gives the function that reads them for window (i, j).
+template <class T, class Term>
+void gather_gradient(const Pool& pool, T* x_grad, Term term) {
+  pool.gather(
+      false, x_grad,
+      [=](auto step, Index row, Index column, Index target, auto visit) TFGRADS_INLINE {
+        constexpr int N = decltype(step)::vectors;
+        Floats totals[N] = {};
+        visit([&](Index source, Index i, Index j) TFGRADS_INLINE {
+          const auto at = term(i, j, row, column);
+          unrolled<N>([&](int k) { totals[k] += at(source + k * kLanes, step.lanes); });
+        });
+        unrolled<N>([&](int k) { store(x_grad + target + k * kLanes, totals[k], step.lanes); });
+      });
 }
-
-constexpr auto kUnscaled = [](Index, Index) { return [](Floats total) { return total; }; };
 
 template <class T, class Code>
 void send_to_winners(const Pool& pool, const T* grad, const Code* winners, T* x_grad) {
@@ -179,7 +173,7 @@ void send_to_winners(const Pool& pool, const T* grad, const Code* winners, T* x_
       return Floats((load(winners + source, lanes) == code) & Ints(load(grad + source, lanes)));
     };
   };
-  gather_sums(pool, false, x_grad, term, kUnscaled);
+  gather_gradient(pool, x_grad, term);
 }
 
 // x, bounds -> maxima, winners.
@@ -217,15 +211,28 @@ template <class T>
 void average_pool(const Call& call) {
   const Pool pool(call);
   const T* x = call.input<T>(0, pool.elements());
-  // A power of two changes no digits, and keeps the sums from overflowing.
-  const float shrink = std::ldexp(.5f, -std::ilogb(float(pool.rows.widest * pool.columns.widest)));
-  const auto term = [=](Index, Index, Index, Index) {
-    return [=](Index source, auto lanes) { return load(x + source, lanes) * shrink; };
-  };
-  const auto scale = [=, &pool](Index i, Index j) {
-    return [count = area(pool, i, j) * shrink](Floats total) { return total / count; };
-  };
-  gather_sums(pool, true, call.output<T>(0, pool.pooled_elements()), term, scale);
+  T* y = call.output<T>(0, pool.pooled_elements());
+  pool.gather(
+      true, y, [=, &pool](auto step, Index i, Index j, Index target, auto visit) TFGRADS_INLINE {
+        constexpr int N = decltype(step)::vectors;
+        const auto average = [&](float scale, Floats(&means)[N]) TFGRADS_INLINE {
+          visit([&](Index source, Index, Index) TFGRADS_INLINE {
+            unrolled<N>(
+                [&](int k) { means[k] += scale * load(x + source + k * kLanes, step.lanes); });
+          });
+          unrolled<N>([&](int k) { means[k] /= area(pool, i, j) * scale; });
+        };
+        Floats means[N] = {}, zero_if_finite{};
+        average(1, means);
+        unrolled<N>([&](int k) { zero_if_finite += means[k] * 0; });
+        if (__builtin_expect(true_lanes(zero_if_finite != 0),
+                             false)) {  // Perhaps a sum overflowed.
+          Floats shrunken[N] = {};
+          average(0x1p-32f, shrunken);
+          unrolled<N>([&](int k) { means[k] = means[k] * 0 == 0 ? means[k] : shrunken[k]; });
+        }
+        unrolled<N>([&](int k) { store(y + target + k * kLanes, means[k], step.lanes); });
+      });
 }
 
 // grad, bounds -> the gradient of x.
@@ -238,7 +245,7 @@ void average_pool_backward(const Call& call) {
       return load(grad + source, lanes) * share;
     };
   };
-  gather_sums(pool, false, call.output<T>(0, pool.elements()), term, kUnscaled);
+  gather_gradient(pool, call.output<T>(0, pool.elements()), term);
 }
 
 TFGRADS_KERNEL(max_pool);
