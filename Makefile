@@ -23,7 +23,7 @@ test-core: $(VENV)/.extra-test
 	$(BIN)/python -m pip install -q --upgrade jax jaxlib
 	$(PYTEST) -m "not tensorflow" tests/core tests/tools tests/native
 
-# On an accelerator host, `make bench PEERS=` leaves TensorFlow and PyTorch out.
+# `make bench PEERS=` does not install the peers.
 PEERS ?= $(VENV)/.extra-peers
 bench: $(VENV)/.extra-bench $(PEERS)
 	$(BIN)/python -m benchmarks $(ARGS)

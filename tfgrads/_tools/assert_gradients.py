@@ -167,13 +167,13 @@ def _mismatch(
     if is_kink[worst]:
         explanation += (
             f" This is merely a kink: the slope is {left[worst]:.4g} on the left and "
-            f"{right[worst]:.4g} on the right, so the gradient may be right. Move off it."
+            f"{right[worst]:.4g} on the right, so the gradient may be right."
         )
     return int(worst[0]), int(worst[1]), explanation
 
 
 def _kinks(jacobians: Jacobians, steps: np.ndarray, theoretical: np.ndarray, allowed: Any) -> Any:
-    """One-sided slopes, and where they stay apart as the step shrinks, with the gradient between."""
+    """One-sided slopes, and where they stay apart as the step shrinks, round the gradient."""
     (left, right), (near_left, near_right) = (
         (jacobians.both(0 * h, h)[1], jacobians.both(h, 0 * h)[1]) for h in (steps, steps / 4)
     )
