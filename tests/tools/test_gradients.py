@@ -93,6 +93,11 @@ def test_no_dense_array_is_made():
     assert memory.temp_size_in_bytes + memory.output_size_in_bytes < 8 * 1024 * 64 * 4
 
 
+def test_an_eager_look_up_does_not_keep_a_copy_of_the_table():
+    _, pullback = jax.vjp(lambda t: gather(t, IDS), jnp.ones((99, 2)))
+    assert all(leaf.size <= IDS.size for leaf in jax.tree.leaves(pullback))
+
+
 def test_sparse_gradients_under_vmap_scan_and_sharding():
     grad = lambda ids, table=TABLE: gradients(lambda t: gather(t, ids) ** 2 / 2, [table])[0]
     assert_close(jax.vmap(grad)(IDS), [TABLE[IDS], IDS])

@@ -53,8 +53,6 @@ def with_forward_mode(
         results, pullback = jax.vjp(reverse, *inputs)
         leaves, results_tree = jax.tree.flatten(results)
         residuals, pullback_tree = jax.tree.flatten(pullback)
-        kept = len(residuals)
-        residuals += inputs if multilinear else ()
         tangent_types = [jax.typeof(y).to_tangent_aval() for y in leaves]
         grad_types = [jax.typeof(y).to_ct_aval() for y in leaves]
         live = [i for i, y in enumerate(results[0]) if has_gradient(y)]
@@ -63,6 +61,11 @@ def with_forward_mode(
             for i, is_reached in enumerate(reaches(tuple(inputs), results))
             if is_reached and not isinstance(tangents[i], SymbolicZero) and has_gradient(inputs[i])
         ]
+
+        # A multilinear op's derivative by one input depends only on the others.
+        factors = [i for i in range(len(inputs)) if multilinear and moving != [i]]
+        kept, input_types = len(residuals), [jax.typeof(x) for x in inputs]
+        residuals += [inputs[i] for i in factors]
 
         def pull(residuals: Sequence[Any], grads: Sequence[Any]) -> list[Any]:
             given = [
@@ -90,8 +93,8 @@ def with_forward_mode(
                 ) from error
 
         def plain_push(residuals: Sequence[Any], tangents: Sequence[Any]) -> list[Any]:
-            inputs = residuals[kept:]
-            given = replaced([ad.Zero(jax.typeof(x)) for x in inputs], moving, tangents)
+            inputs = replaced(list(map(zeros, input_types)), factors, residuals[kept:])
+            given = replaced(list(map(ad.Zero, input_types)), moving, tangents)
             outputs = jvp_of_moving(reverse.fun, inputs, given)[1][0]
             return [outputs[i] for i in live]
 

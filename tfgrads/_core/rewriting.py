@@ -17,19 +17,30 @@ def evaluate(closed: Any, args: Sequence[Any], step: Step) -> list[Any]:
     values = dict(
         zip([*jaxpr.constvars, *jaxpr.invars], [*getattr(closed, "consts", ()), *args], strict=True)
     )
-    last_use = {v: i for i, e in enumerate(jaxpr.eqns) for v in e.invars if not is_literal(v)}
+    equations = _needed(jaxpr)
+    last_use = {v: i for i, e in enumerate(equations) for v in e.invars if not is_literal(v)}
     last_use |= {v: -1 for v in jaxpr.outvars if not is_literal(v)}
 
     def read(atom: Any) -> Any:
         return atom.val if is_literal(atom) else values[atom]
 
-    for i, equation in enumerate(jaxpr.eqns):
+    for i, equation in enumerate(equations):
         with equation.ctx.manager:
             values.update(zip(equation.outvars, step(equation, list(map(read, equation.invars)))))
         for atom in equation.invars:  # Eagerly, these are real arrays that should be freed.
             if not is_literal(atom) and last_use[atom] == i:
                 values.pop(atom, None)
     return list(map(read, jaxpr.outvars))
+
+
+def _needed(jaxpr: Any) -> list[Equation]:
+    """Leaves out dead code, which eagerly could allocate arrays that nothing reads."""
+    live, needed = {atom for atom in jaxpr.outvars if not is_literal(atom)}, []
+    for equation in reversed(jaxpr.eqns):
+        if equation.effects or not live.isdisjoint(equation.outvars):
+            live.update(atom for atom in equation.invars if not is_literal(atom))
+            needed.append(equation)
+    return needed[::-1]
 
 
 def is_literal(atom: Any) -> bool:

@@ -112,7 +112,9 @@ def _sparse_step(equation: rewriting.Equation, inputs: list[Any]) -> Sequence[An
     primitive = equation.primitive.name
     if primitive == "add_any" and all(map(is_sparse, inputs)):
         return [add_n(inputs)]
-    if primitive == "jit" and any(map(adds_rows, rewriting.all_equations([equation]))):
+    if primitive == "jit" and (
+        any(map(is_sparse, inputs)) or any(map(adds_rows, rewriting.all_equations([equation])))
+    ):
         return rewriting.enter(equation, inputs, _sparse_step)
     inputs = [convert_to_tensor(x) if is_sparse(x) else x for x in inputs]
     if adds_rows(equation):
