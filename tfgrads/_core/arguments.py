@@ -45,6 +45,8 @@ def is_typed(value: Any) -> bool:
 
 def as_array(argument: str, value: Any, dtype: Any = None) -> jax.Array:
     """`jnp.asarray`, with an error that names the argument."""
+    if dtype is None and isinstance(value, jax.Array):
+        return value  # Under an eager jax.grad, jnp.asarray would copy it.
     try:
         if value is None:
             raise TypeError
