@@ -11,8 +11,6 @@ from tfgrads import nn
 @pytest.mark.parametrize(
     "f",
     [
-        lambda x: nn.top_k(x, 3)[0],
-        lambda x: nn.approx_min_k(x, 2, 1)[0],
         lambda x: nn.avg_pool2d(x, 3, 2, "SAME"),
         lambda x: nn.avg_pool2d(3e38 * jax.numpy.tanh(x), [2, 3], [3, 1], "VALID", "NCHW"),
     ],

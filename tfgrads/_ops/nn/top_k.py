@@ -19,7 +19,6 @@ from tfgrads._core.registry import gradient_of
 from tfgrads._ops.numerics import widened
 
 _OUTPUTS = ("values", "indices")
-_MOST_SELECTED = 16  # On an accelerator, so many selects hide in one pass over the gradient.
 
 
 def _check_count(argument: str, count: int, most: int, input: jax.Array) -> None:
@@ -70,23 +69,8 @@ def _take(x: jax.Array, indices: jax.Array, axis: int) -> jax.Array:
 
 def _put_back(op: Operation, grad: jax.Array, axis: int) -> jax.Array:
     """Zeros like the input, with `grad` at the selected positions."""
-    blank, indices = jnp.zeros_like(op.inputs[0]), op.outputs[1].astype(np.int32)
-
-    def scattered(grad: jax.Array) -> jax.Array:
-        return jax.vjp(lambda x: _take(x, indices, axis), blank)[1](grad)[0]
-
-    def selected(grad: jax.Array) -> jax.Array:
-        positions, result = (
-            jax.lax.broadcasted_iota(np.int32, blank.shape, axis % blank.ndim),
-            blank,
-        )
-        for index, value in zip(*(jnp.split(a, a.shape[axis], axis) for a in (indices, grad))):
-            result = jnp.where(positions == index, value, result)
-        return result
-
-    if not 0 < grad.shape[axis] <= _MOST_SELECTED:
-        return scattered(grad)
-    return jax.lax.platform_dependent(grad, cpu=scattered, default=selected)
+    blank = jnp.zeros_like(op.inputs[0])  # A select for each of the k moves more bytes on a TPU.
+    return jax.vjp(lambda x: _take(x, op.outputs[1], axis), blank)[1](grad)[0]
 
 
 @builtin_op("TopK", outputs=_OUTPUTS)
