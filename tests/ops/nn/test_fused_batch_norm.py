@@ -179,3 +179,16 @@ def test_sampled_rows_that_are_unlike_the_rest_cost_few_digits(path):
     assert_ulps(
         raw_ops.FusedBatchNorm(x, ONE, ZERO, [], []).reserve_space_2, [x.var(dtype=float)], 32
     )
+
+
+def test_frozen_grad_op_takes_channels_first_and_has_empty_last_outputs():
+    x, grad, vectors = normal(2, 3, 4, 1), normal(2, 3, 4, 1, seed=1), (ONE, ZERO, ONE)
+    last = raw_ops.FusedBatchNormGrad(grad, x, *vectors, is_training=False)
+    images = (np.moveaxis(a, 3, 1) for a in (grad, x))
+    first = raw_ops.FusedBatchNormGrad(*images, *vectors, is_training=False, data_format="NCHW")
+    assert_close([first[0][:, 0], *first[1:]], [last[0][..., 0], *last[1:3], *np.zeros((2, 0))])
+
+
+def test_rank_five_labelled_nhwc_is_refused():
+    with pytest.raises(ValueError, match="x must have rank 4 for data_format NHWC"):
+        nn.fused_batch_norm(np.ones((1,) * 5), ONE, ZERO)
