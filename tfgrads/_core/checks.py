@@ -105,6 +105,11 @@ def shape(argument: str, x: jax.Array, expected: Sequence[int], reason: str) -> 
         raise BadValue(f"{argument} must have shape {tuple(expected)}, {reason}, got {x.shape}.")
 
 
+def broadcasts_to(argument: str, x: jax.Array, owner: str, target: Sequence[int]) -> None:
+    if x.ndim > len(target) or any(n not in (1, m) for n, m in zip(x.shape[::-1], target[::-1])):
+        raise BadValue(f"{argument} must broadcast to {owner} {target}, got shape {x.shape}.")
+
+
 def one_of(argument: str, value: object, choices: Collection[object]) -> None:
     if value not in tuple(choices):
         listed = ", ".join(map(repr, choices))

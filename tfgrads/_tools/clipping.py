@@ -66,10 +66,7 @@ def clip_by_norm(
     """
     t, limit, given = _checked("t", t), _real("clip_norm", clip_norm), freeze("axes", axes)
     shape = t.values.shape if is_sparse(t) else t.shape
-    if limit.ndim > len(shape) or any(
-        n not in (1, m) for n, m in zip(limit.shape[::-1], shape[::-1])
-    ):
-        raise checks.BadValue(f"clip_norm must broadcast to t {shape}, got shape {limit.shape}.")
+    checks.broadcasts_to("clip_norm", limit, "t", shape)
     if given is not None:
         listed = given if isinstance(given, tuple) else (given,)
         given = tuple({checks.axis("axes", axis, len(shape)) for axis in listed})

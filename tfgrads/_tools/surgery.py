@@ -30,12 +30,7 @@ def _scaled(op: Operation, grad: jax.Array) -> tuple[jax.Array, None]:
 def _scale_each(x: Any, argument: str, scale: jax.Array) -> Any:
     def scale_one(leaf: Any) -> jax.Array:
         leaf = as_array("x", leaf)
-        if scale.ndim > leaf.ndim or any(
-            n not in (1, m) for n, m in zip(scale.shape[::-1], leaf.shape[::-1])
-        ):
-            raise checks.BadValue(
-                f"{argument} must broadcast to x {leaf.shape}, got {scale.shape}."
-            )
+        checks.broadcasts_to(argument, scale, "x", leaf.shape)
         return _scale_gradient(leaf, scale)
 
     return jax.tree.map(scale_one, x)

@@ -13,9 +13,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core.op import builtin_op
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
+from tfgrads._core.op import builtin_op, transposes
 from tfgrads._ops.nn.pooling import kernels, taps
 from tfgrads._ops.nn.windows import Windows
 from tfgrads._ops.numerics import widened
@@ -92,20 +90,13 @@ def to_winners(grad: jax.Array, offsets: jax.Array, *, windows: Windows) -> jax.
     return route(grad, offsets, windows)
 
 
-@gradient_of("_ToWinners")
-def _to_winners_gradient(op: Operation, grad: jax.Array) -> tuple[jax.Array, None]:
-    return at_winners(grad, op.inputs[1], **op.attrs), None
-
-
 @builtin_op("_AtWinners", own_dtype=["offsets"], listed=False)
 def at_winners(values: jax.Array, offsets: jax.Array, *, windows: Windows) -> jax.Array:
     """Reads `values`, which is shaped like the input, at each window's winner."""
     return pick(values, offsets, windows)
 
 
-@gradient_of("_AtWinners")
-def _at_winners_gradient(op: Operation, grad: jax.Array) -> tuple[jax.Array, None]:
-    return to_winners(grad, op.inputs[1], **op.attrs), None
+transposes(to_winners, at_winners)
 
 
 def route(grad: jax.Array, offsets: jax.Array, windows: Windows) -> jax.Array:
