@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 CXX_SOURCES := $(wildcard tfgrads/_native/csrc/*.* tfgrads/_native/csrc/kernels/*.cc)
 PYTEST := $(BIN)/python -m pytest -q -n auto --dist worksteal
 
-.PHONY: example saliency test test-core bench bench-costs tpu-costs lint sanitize test-install docs
+.PHONY: example saliency test test-slow test-core bench bench-costs tpu-costs lint sanitize test-install docs
 .PRECIOUS: $(VENV)/.extra-%
 
 example: $(VENV)/.extra-examples
@@ -16,7 +16,10 @@ saliency: $(VENV)/.extra-saliency
 	$(BIN)/python -m examples.saliency
 
 test: $(VENV)/.extra-test $(VENV)/.extra-oracle $(VENV)/.extra-examples
-	$(PYTEST)
+	$(PYTEST) -m "not slow"
+
+test-slow: $(VENV)/.extra-test $(VENV)/.extra-oracle $(VENV)/.extra-examples
+	$(PYTEST) -m slow
 
 # The tests that lean on JAX's own machinery. They need no TensorFlow.
 test-core: $(VENV)/.extra-test

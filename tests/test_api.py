@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import pkgutil
 
 import pytest
 
@@ -9,7 +10,12 @@ import tfgrads
 
 # These take a function where TensorFlow takes tensors of a graph.
 FUNCTIONAL = {"gradients", "compat.v1.gradients"}
-MODULES = ["", "nn", "math", "linalg", "test", "compat.v1", "compat.v1.nn"]
+OWN_MODULES = {f"tfgrads.{name}" for name in ("compat", "flax", "optimizers", "raw_ops")}
+MODULES = [
+    module.name.removeprefix("tfgrads.")
+    for module in pkgutil.walk_packages(tfgrads.__path__, "tfgrads.", onerror=lambda name: None)
+    if "._" not in module.name and module.name not in OWN_MODULES
+] + [""]
 
 
 def find(root, path):
@@ -18,15 +24,15 @@ def find(root, path):
     )
 
 
-@pytest.mark.parametrize("module", MODULES)
+@pytest.mark.parametrize("module", sorted({*MODULES} - {"compat.v1.test", "rules", "saliency"}))
 def test_signatures_are_tensorflows(tf, module):
     def arguments(function):
         parameters = inspect.signature(function).parameters.values()
-        return [
-            (p.name, tuple(p.default) if isinstance(p.default, list) else p.default)
-            for p in parameters
-            if p.kind != p.KEYWORD_ONLY
-        ]
+        return [(p.name, plain(p.default)) for p in parameters if p.kind != p.KEYWORD_ONLY]
+
+    def plain(default):
+        default = default.as_numpy_dtype if isinstance(default, tf.DType) else default
+        return tuple(default) if isinstance(default, list) else default
 
     ours, theirs = {}, {}
     for path in (f"{module}.{name}".strip(".") for name in find(tfgrads, module).__all__):
@@ -35,7 +41,7 @@ def test_signatures_are_tensorflows(tf, module):
     assert ours == theirs != {}
 
 
-@pytest.mark.parametrize("module", [*MODULES, "compat.v1.test", "rules", "saliency"])
+@pytest.mark.parametrize("module", MODULES)
 def test_everything_public_is_listed_and_documented(module):
     namespace = find(tfgrads, module)
     assert {name for name in dir(namespace) if not name.startswith("_")} == set(namespace.__all__)

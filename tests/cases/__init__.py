@@ -1,9 +1,13 @@
-"""The sample table: each module here lists `CASES` for one family of ops."""
+"""The sample table: each module in these folders lists `CASES` for one family of ops."""
 
 import importlib
 import pkgutil
 
 
-def all_cases():
-    modules = [f"{__name__}.{m.name}" for m in pkgutil.iter_modules(__path__) if m.name != "case"]
-    return [case for module in modules for case in importlib.import_module(module).CASES]
+def all_cases(*folders):
+    cases = []
+    for folder in folders or ("nn", "math", "array", "image"):
+        package = importlib.import_module(f"{__name__}.{folder}")
+        for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
+            cases += importlib.import_module(module.name).CASES
+    return cases

@@ -26,6 +26,8 @@ class Case:
         fixed: Float arrays that are cast but get no gradient.
         empty: The arguments to change for a call with no elements. Needed in an op's first case.
         true_derivative: False if the gradient is a convention that finite differences do not give.
+        differentiable: False for an op without a gradient, such as a comparison. Only its
+            signature and values are tested, and it needs no float input and no `empty`.
     """
 
     op: str
@@ -38,6 +40,7 @@ class Case:
     fixed: tuple = ()
     empty: dict | None = None
     true_derivative: bool = True
+    differentiable: bool = True
 
     @property
     def id(self):
@@ -55,7 +58,7 @@ class Case:
 
     def outputs(self, inputs, raw_ops=tfgrads.raw_ops, dtype=None):
         """All outputs, as a list."""
-        args = self.arguments(inputs, dtype or next(iter(inputs.values())).dtype)
+        args = self.arguments(inputs, dtype or next((x.dtype for x in inputs.values()), np.float32))
         result = self.call(raw_ops, **args) if self.call else getattr(raw_ops, self.op)(**args)
         return as_list(result)
 

@@ -11,6 +11,7 @@ import pytest
 
 import tfgrads
 from tfgrads import RegisterGradient, define_op, raw_ops
+from tfgrads._core.op import builtin_op
 
 X = jnp.array([1.0, -2.0, 3.0])
 seen = {}
@@ -154,3 +155,32 @@ def test_import_is_light_and_starts_no_backend():
         "jax.config.update('jax_num_cpu_devices', 3)"  # Refused once a backend is up.
     )
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
+
+
+def test_list_inputs_and_outputs():
+    @builtin_op("TestWeighEach", static_inputs=("by",), list_inputs=("values",), list_output=True)
+    def weigh_each(values, by):
+        return [by * x for x in values]
+
+    @tfgrads.RegisterGradient("TestWeighEach")
+    def _(op, *grads):
+        return [*(10 * op.inputs[-1] * grad for grad in grads), None]
+
+    assert weigh_each([1.0], 2) == [2.0]
+    assert jax.grad(lambda xs: weigh_each(xs, 2)[1])([1.0, 1.0]) == [0, 20]
+    with pytest.raises(TypeError, match=r"TestWeighEach: values must be a list of one or more"):
+        weigh_each([], 2)
+    with pytest.raises(TypeError, match=r"TestWeighEach: values\[1\] must be an array"):
+        weigh_each([1.0, "one"], 2)
+
+
+def test_a_linear_op_gets_its_transpose_as_its_gradient():
+    @builtin_op("TestTurn", static_inputs=("at",), list_inputs=("values",), linear=True)
+    def turn(values, at):
+        joined = 1j * jnp.concatenate(values)
+        return joined[:at], joined[at:]
+
+    xs = [np.complex64([1, 2]), np.complex64([3])]
+    got = jax.grad(lambda xs: turn(xs, 1)[1].imag.sum())(xs)
+    want = jax.grad(lambda xs: (1j * jnp.concatenate(xs))[1:].imag.sum())(xs)
+    np.testing.assert_array_equal(np.concatenate(got), np.concatenate(want))

@@ -18,8 +18,19 @@ from tfgrads._native import dispatch, library
 BUILT_IN = tfgrads.list_ops()  # Before any test defines its own.
 CASES = all_cases()
 FIRST = list({case.op: case for case in reversed(CASES)}.values())[::-1]
-every_case = pytest.mark.parametrize("case", CASES, ids=lambda case: case.id)
-every_op = pytest.mark.parametrize("case", FIRST, ids=lambda case: case.id)
+NN_OPS = {case.op for case in all_cases("nn")}
+
+
+def over(cases, slow_unless_nn=False):
+    def marks(case):
+        return pytest.mark.slow if slow_unless_nn and case.op not in NN_OPS else ()
+
+    return pytest.mark.parametrize(
+        "case", [pytest.param(c, id=c.id, marks=marks(c)) for c in cases]
+    )
+
+
+every_op = over([case for case in FIRST if case.differentiable], slow_unless_nn=True)
 
 
 def dot(a, b):
@@ -31,7 +42,7 @@ def test_every_op_has_a_case():
     assert sorted(case.op for case in FIRST) == ours
 
 
-@every_op
+@over(FIRST)
 def test_signature_is_tensorflows(case, tf):
     op = getattr(tfgrads.raw_ops, case.op)
     ours = dict(inspect.signature(op).parameters)
@@ -44,7 +55,17 @@ def test_signature_is_tensorflows(case, tf):
     assert op.__doc__
 
 
-@every_case
+@over([case for case in CASES if not case.differentiable])
+def test_values_match_tensorflow(case, tf):
+    inputs = {name: tf.constant(x) for name, x in case.inputs().items()}
+    if case.oracle:
+        want = as_list(case.oracle(tf, **case.arguments(inputs, np.float32)))
+    else:
+        want = case.outputs(inputs, tf.raw_ops, np.float32)
+    assert_close(jax.jit(case.outputs)(case.inputs()), want)
+
+
+@over([case for case in CASES if case.differentiable])
 def test_matches_tensorflow(case, tf):
     outputs, grads = jax.jit(case.outputs_and_gradients)(case.inputs())
     inputs = {name: tf.constant(x) for name, x in case.inputs().items()}
@@ -65,7 +86,7 @@ def test_matches_tensorflow(case, tf):
     assert_close(grads, {name: tf.convert_to_tensor(g) for name, g in want_grads.items()})
 
 
-@pytest.mark.parametrize("case", [c for c in CASES if c.true_derivative], ids=lambda case: case.id)
+@over([c for c in CASES if c.differentiable and c.true_derivative], slow_unless_nn=True)
 def test_first_and_second_derivatives_match_finite_differences(case, x64):
     x = case.inputs(np.float64)
     direction, other_direction = noise_like(x, 2), noise_like(x, 3)
@@ -156,7 +177,7 @@ def test_empty_input(case):
     chex.assert_tree_all_finite(grads)
 
 
-@every_case
+@over(all_cases("nn"))
 def test_kernels_match_xla(case):
     def run(instruction_set):
         with dispatch.selected(instruction_set):

@@ -1,6 +1,6 @@
 """Turns what callers pass into arrays and hashable attributes."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 import jax
@@ -67,6 +67,24 @@ def shape_of(value: Any) -> tuple[int, ...]:
 def as_arrays(**values: Any) -> list[jax.Array]:
     """Converts values that share a dtype. Python numbers and lists take that of the arrays."""
     return convert_inputs(values, own_dtype=())
+
+
+def spread_lists(values: Mapping[str, Any], lists: Collection[str]) -> dict[str, Any]:
+    """Replaces each argument in `lists` by its items, named `values[0]`, `values[1]` and so on."""
+    spread = {}
+    for argument, value in values.items():
+        if argument not in lists:
+            spread[argument] = value
+        elif not shape_of(value) or not len(value):
+            raise BadType(f"{argument} must be a list of one or more arrays, got {value!r:.80}.")
+        else:
+            spread |= {f"{argument}[{i}]": item for i, item in enumerate(value)}
+    return spread
+
+
+def spread_names(names: Iterable[str], spread: Collection[str]) -> tuple[str, ...]:
+    """The names in `spread` that stand for these arguments: each itself, or its items."""
+    return tuple(n for name in names for n in spread if n.partition("[")[0] == name)
 
 
 def convert_inputs(values: Mapping[str, Any], own_dtype: Sequence[str]) -> list[jax.Array]:

@@ -12,7 +12,7 @@ import jax
 import numpy as np
 
 from tfgrads._core import arguments, checks, overrides, registry, tracing
-from tfgrads._core.operation import Operation, apply_gradient
+from tfgrads._core.operation import Operation, apply_gradient, linear_gradient
 from tfgrads._core.registry import GradientFunction
 from tfgrads._core.reverse_mode import Arrays, Results, call_with_captured, differentiable
 
@@ -74,7 +74,10 @@ def builtin_op(
     constants: Sequence[str] = (),
     prepare: Callable[[dict[str, Any]], None] | None = None,
     multilinear: bool = False,
+    linear: bool = False,
     listed: bool = True,
+    list_inputs: Sequence[str] = (),
+    list_output: bool = False,
 ) -> Callable[[Callable[..., Any]], OpFunction]:
     """`define_op` as a decorator, with more options for the library's own ops.
 
@@ -85,16 +88,32 @@ def builtin_op(
         prepare: Sees, and may change, the arguments of every call before they are traced. It is
             the place to check concrete indices.
         multilinear: The op is linear in each input, like a convolution; see `with_forward_mode`.
+        linear: The op is linear in its float inputs together, like a reshape or a concatenation.
+            This registers its transpose as its gradient.
         listed: False keeps a helper op out of `raw_ops`.
+        list_inputs: Inputs that are lists of arrays. As in TensorFlow, the gradient function sees
+            their items as inputs of their own, and returns a gradient for each.
+        list_output: The op returns a list, even of one array.
     """
 
     def define(forward: Callable[..., Any]) -> OpFunction:
         definition = _Definition(
-            op_type, forward, outputs, static_inputs, own_dtype, constants, prepare, multilinear
+            op_type,
+            forward,
+            outputs=outputs,
+            static_inputs=static_inputs,
+            own_dtype=own_dtype,
+            constants=constants,
+            prepare=prepare,
+            multilinear=multilinear,
+            list_inputs=list_inputs,
+            list_output=list_output,
         )
         op = definition.function(first_only=False)
         if listed:
             registry.register_op(op_type, op)
+        if linear:
+            registry.gradient_of(op_type)(linear_gradient)
         _definitions[op] = definition
         return op
 
@@ -127,17 +146,20 @@ class _Definition:
         self,
         op_type: str,
         forward: Callable[..., Any],
+        *,
         outputs: Sequence[str] | None,
         static_inputs: Sequence[str],
         own_dtype: Sequence[str],
         constants: Sequence[str],
         prepare: Callable[[dict[str, Any]], None] | None,
         multilinear: bool,
+        list_inputs: Sequence[str],
+        list_output: bool,
     ) -> None:
         if not callable(forward):
             raise TypeError(f"define_op: forward must be a function, got {forward!r}.")
         self.type, self.forward, self.prepare = op_type, forward, prepare
-        self.multilinear = multilinear
+        self.multilinear, self.list_inputs, self.list_output = multilinear, list_inputs, list_output
         self.own_dtype, self.constants = (*own_dtype, _KEY), constants
         self.output_tuple: Any = outputs and collections.namedtuple("Outputs", outputs)
         parameters = inspect.signature(forward).parameters
@@ -179,9 +201,13 @@ class _Definition:
         if self.prepare:
             self.prepare(values)
         dynamic = self.dynamic if values.get(_KEY) is None else (*self.dynamic, _KEY)
+        if self.list_inputs:
+            values = arguments.spread_lists(values, self.list_inputs)
+            dynamic = arguments.spread_names(dynamic, values)
         arrays = [values[argument] for argument in dynamic]
         if not all(map(arguments.is_typed, arrays)):
-            arrays = arguments.convert_inputs(dict(zip(dynamic, arrays)), self.own_dtype)
+            own_dtype = arguments.spread_names(self.own_dtype, dynamic)
+            arrays = arguments.convert_inputs(dict(zip(dynamic, arrays)), own_dtype)
         static = [arguments.freeze(argument, values[argument]) for argument in self.static]
         specialised = self.specialised(first_only, dynamic, *static)
         active = dict(overrides.active.value)
@@ -213,6 +239,7 @@ class _Specialised:
     ) -> None:
         self.definition, self.first_only, self.dynamic = definition, first_only, dynamic
         self.static = dict(zip(definition.static, static, strict=True))
+        self.inputs = arguments.spread_names(definition.inputs, (*dynamic, *self.static))
         self.varied = [argument not in definition.constants for argument in dynamic]
         op_type = definition.type
         registered = functools.partial(registry.get_gradient_function, op_type)
@@ -239,6 +266,8 @@ class _Specialised:
     def _forward(self, *arrays: jax.Array) -> Results:
         definition = self.definition
         values = self.static | dict(zip(self.dynamic, arrays, strict=True))
+        for argument in definition.list_inputs:
+            values[argument] = [values.pop(n) for n in arguments.spread_names([argument], values)]
         with checks.errors_named(definition.type):
             result = definition.forward(*[values.pop(n) for n in definition.inputs], **values)
         outputs, saved = (
@@ -252,16 +281,21 @@ class _Specialised:
     ) -> list[Any]:
         definition = self.definition
         values = dict(zip(self.dynamic, arrays, strict=True))
-        inputs = [values[n] if n in values else np.array(self.static[n]) for n in definition.inputs]
+        inputs = [values[n] if n in values else np.array(self.static[n]) for n in self.inputs]
         attrs = types.MappingProxyType({n: self.static[n] for n in definition.attrs})
-        op = Operation(definition.type, tuple(inputs), results[0], attrs, results[1])
-        by_name = dict(
-            zip(definition.inputs, apply_gradient(gradient, op, definition.inputs, grads))
-        )
+
+        def forward(*inputs: Any) -> Arrays:
+            given = values | dict(zip(self.inputs, inputs, strict=True))
+            return self._forward(*[given[argument] for argument in self.dynamic])[0]
+
+        op = Operation(definition.type, tuple(inputs), results[0], attrs, results[1], forward)
+        by_name = dict(zip(self.inputs, apply_gradient(gradient, op, self.inputs, grads)))
         return [by_name.get(argument) for argument in self.dynamic]
 
     def _returned(self, results: Results) -> Any:
         outputs = results[0]
+        if self.definition.list_output:
+            return list(outputs)
         if self.first_only or len(outputs) == 1:
             return outputs[0]
         return self.definition.output_tuple(*outputs) if self.definition.output_tuple else outputs

@@ -1,7 +1,7 @@
 """What a gradient function is given, and the checks on what it returns."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import jax
@@ -27,6 +27,7 @@ class Operation:
     outputs: tuple[jax.Array, ...]
     attrs: Mapping[str, Any]
     _saved: tuple[jax.Array, ...] = ()
+    _forward: Callable[..., Any] | None = None  # From `inputs` to `outputs`, in plain JAX.
 
     @property
     def name(self) -> str:
@@ -48,6 +49,19 @@ class Operation:
 def saved_by(op: Operation) -> tuple[jax.Array, ...]:
     """The arrays that the op's forward function returned in `WithSaved`."""
     return op._saved
+
+
+def linear_gradient(op: Operation, *grads: jax.Array | None) -> list[Any]:
+    """The gradient of an op that is linear in its float inputs together: its transpose."""
+    assert op._forward is not None
+    # Zeros serve as well as the inputs, which then need not be kept for the backward pass.
+    inputs = [tracing.zeros(jax.typeof(x)) if tracing.has_gradient(x) else x for x in op.inputs]
+    outputs, pullback = tracing.vjp_of_floats(op._forward, *inputs)
+    given = [
+        tracing.zeros(jax.typeof(y).to_ct_aval()) if grad is None else conjugate(grad)
+        for y, grad in zip(outputs, grads, strict=True)
+    ]
+    return list(map(conjugate, pullback(tuple(given))))
 
 
 def apply_gradient(
