@@ -18,6 +18,7 @@ from tfgrads._native import dispatch, library
 BUILT_IN = tfgrads.list_ops()  # Before any test defines its own.
 CASES = all_cases()
 FIRST = list({case.op: case for case in reversed(CASES)}.values())[::-1]
+JAX_ONLY = ("key", "axis_name", "size", "num_segments")
 NN_OPS = {case.op for case in all_cases("nn")}
 
 
@@ -47,7 +48,7 @@ def test_signature_is_tensorflows(case, tf):
     op = getattr(tfgrads.raw_ops, case.op)
     ours = dict(inspect.signature(op).parameters)
     theirs = inspect.signature(getattr(tf.raw_ops, case.op)).parameters
-    assert [name for name in ours if name not in ("key", "axis_name")] == list(theirs)
+    assert [name for name in ours if name in theirs or name not in JAX_ONLY] == list(theirs)
     for name, parameter in theirs.items():
         default = parameter.default
         default = default.as_numpy_dtype if isinstance(default, tf.DType) else default
