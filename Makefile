@@ -6,7 +6,8 @@ BIN := $(VENV)/bin
 CXX_SOURCES := $(wildcard tfgrads/_native/csrc/*.* tfgrads/_native/csrc/kernels/*.cc)
 PYTEST := $(BIN)/python -m pytest -q -n auto --dist worksteal
 
-.PHONY: example saliency test test-slow test-core bench bench-costs tpu-costs lint sanitize test-install docs
+.PHONY: example saliency test test-slow test-core bench bench-costs tpu-costs
+.PHONY: tpu-check test-colab lint sanitize test-install docs
 .PRECIOUS: $(VENV)/.extra-%
 
 example: $(VENV)/.extra-examples
@@ -36,6 +37,12 @@ bench-costs: $(VENV)/.extra-bench $(PEERS)
 
 tpu-costs:
 	bash .ci/tpu $(PYTHON313) -m benchmarks.tpu_costs $(ARGS)
+
+tpu-check:
+	bash .ci/tpu $(PYTHON313) -m tests.devices.tpu_check $(ARGS)
+
+test-colab:
+	bash .ci/colab $(PYTHON313)
 
 lint: $(VENV)/.extra-lint
 	$(BIN)/ruff check .

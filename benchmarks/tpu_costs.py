@@ -4,16 +4,13 @@ Start it with `make tpu-costs`, which isolates the compiler.
 """
 
 import re
-import socket
-import sys
 from collections.abc import Callable
 from typing import Any
 
 import jax
 import numpy as np
-from jax.experimental import topologies
 
-from benchmarks import report
+from benchmarks import report, tpu
 from benchmarks.workload import Workload
 from benchmarks.workloads import losses, normalisation, pooling
 
@@ -54,10 +51,7 @@ def _costs(work: Workload, function: Callable[..., Any], sharding: Any) -> list[
 
 
 def main() -> None:
-    if any(name == "eth0" or name.startswith(("en", "wl")) for _, name in socket.if_nameindex()):
-        sys.exit("This process has a network. Use `make tpu-costs`.")
-    device = topologies.get_topology_desc("v5e:2x2", "tpu").devices[0]
-    sharding, rows = jax.sharding.SingleDeviceSharding(device), []
+    sharding, rows = jax.sharding.SingleDeviceSharding(tpu.devices()[0]), []
     for work in _WORKS:
         costs = [_costs(work, f, sharding) for f in (work.ours, work.plain) if f]
         rows.append([work.family, work.size, *(" / ".join(pair) for pair in zip(*costs))])

@@ -19,7 +19,8 @@ from tfgrads._ops.numerics import widened
 class IndexedSlices:
     """A table that is zero except for `values[i]` added at row `indices[i]`. Duplicates add up.
 
-    It is a pytree of `values` and `indices`, so it passes through jit, vmap and scan.
+    It is a pytree of `values` and `indices`, so it passes through jit, vmap and scan. Adding it to
+    an array, as `optax.apply_updates` does, touches only its rows.
 
     Args:
         values: The rows, of shape [n, ...].
@@ -30,6 +31,7 @@ class IndexedSlices:
     values: jax.Array
     indices: jax.Array
     dense_shape: tuple[int, ...] | None
+    __array_ufunc__ = None  # So that a NumPy array leaves `+` to us.
 
     def __init__(
         self, values: TensorLike, indices: TensorLike, dense_shape: TensorLike | None = None
@@ -60,6 +62,27 @@ class IndexedSlices:
     def __neg__(self) -> "IndexedSlices":
         return with_values(self, -self.values)
 
+    def __add__(self, other: Any) -> Any:
+        if is_sparse(other):
+            return add_n([self, other])
+        with checks.errors_named("IndexedSlices"):
+            table = as_array("the other term", other)
+            shape = self.dense_shape or (*table.shape[:1], *self.values.shape[1:])
+            checks.shape("the other term", table, shape, "like the slices")
+            checks.indices_in_range("indices", self.indices, shape[0])
+        values = self.values.astype(jnp.result_type(table, self.values))
+        if jnp.issubdtype(values.dtype, jnp.inexact):  # A bad index spoils the nearest row.
+            is_valid = (self.indices >= 0) & (self.indices < shape[0])
+            values = jnp.where(jnp.expand_dims(is_valid, range(1, values.ndim)), values, jnp.nan)
+        mode = "clip" if jnp.issubdtype(values.dtype, jnp.inexact) else "drop"
+        rows = table.astype(values.dtype).at[self.indices]
+        return rows.add(values, mode=mode, wrap_negative_indices=False)
+
+    __radd__ = __add__
+
+    def __rsub__(self, other: Any) -> jax.Array:
+        return -self + other
+
     def __repr__(self) -> str:
         return f"IndexedSlices({self.values!r}, {self.indices!r}, dense_shape={self.dense_shape})"
 
@@ -69,9 +92,8 @@ class IndexedSlices:
 
     @classmethod
     def tree_unflatten(cls, dense_shape: Any, leaves: Sequence[Any]) -> "IndexedSlices":
-        slices = object.__new__(
-            cls
-        )  # JAX puts placeholders and batches here, so nothing is checked.
+        # JAX puts placeholders and batches here, so nothing is checked.
+        slices = object.__new__(cls)
         (slices.values, slices.indices), slices.dense_shape = leaves, dense_shape
         return slices
 

@@ -1,6 +1,8 @@
 """The arithmetic of batch normalisation: statistics that keep their digits, and the gradient."""
 
 import dataclasses
+import functools
+import math
 from collections.abc import Hashable
 from typing import NamedTuple
 
@@ -9,6 +11,9 @@ import jax.numpy as jnp
 
 from tfgrads import _native
 from tfgrads._ops.nn.channels import Channels
+
+# Every device gets every part's statistics, so past this many a second all-reduce is used instead.
+_MOST_PARTS = 64
 
 
 class Standardiser(NamedTuple):
@@ -31,9 +36,12 @@ class Batch:
     epsilon: float
     axis_name: Hashable | None
 
+    @property
+    def devices(self) -> int:
+        return 1 if self.axis_name is None else jax.lax.axis_size(self.axis_name)
+
     def count(self, dtype: jax.typing.DTypeLike) -> jax.Array:
-        devices = 1 if self.axis_name is None else jax.lax.axis_size(self.axis_name)
-        return jnp.asarray(self.channels.elements, dtype) * devices
+        return jnp.asarray(self.channels.elements, dtype) * self.devices
 
     def averages(self, *sums: jax.Array) -> jax.Array:
         """Turns this device's sums into the whole batch's averages, in one all-reduce."""
@@ -92,6 +100,44 @@ def _rough_mean(batch: Batch, x: jax.Array) -> jax.Array:
 
 
 def _statistics(batch: Batch, x: jax.Array) -> tuple[Standardiser, jax.Array]:
+    """On several devices, each finds the statistics of its own part, and one all-reduce follows."""
+    shards = _shards(x)
+    count = shards * batch.devices
+    if not 1 < count <= _MOST_PARTS or x.size == 0:
+        return _statistics_of_whole(batch, x)
+    x = x.reshape(shards, x.shape[0] // shards, *x.shape[1:])
+    part = Batch(Channels(x.shape[1:], batch.channels.axis), batch.epsilon, None)
+    by, variance = jax.vmap(functools.partial(_statistics_of_whole, part))(x)
+    first = 0 if batch.axis_name is None else shards * jax.lax.axis_index(batch.axis_name)
+    is_own = first + jnp.arange(shards)[:, None, None, None] == jnp.arange(count)[:, None]
+    table = jnp.where(is_own, jnp.stack([*by, variance], 1)[:, :, None], 0).sum(0)
+    return _merged(*(table if batch.axis_name is None else jax.lax.psum(table, batch.axis_name)))
+
+
+def _shards(x: jax.Array) -> int:
+    """Into how many equal parts jit may have split the first axis."""
+    sharding = jax.typeof(x).sharding
+    explicit = jax.tree.leaves(sharding.spec[0])
+    devices = math.prod(sharding.mesh.shape[axis] for axis in (*explicit, *sharding.mesh.auto_axes))
+    return math.gcd(devices, x.shape[0]) if isinstance(x.shape[0], int) else 1
+
+
+def _merged(
+    means: jax.Array, remainders: jax.Array, inverse_deviations: jax.Array, variances: jax.Array
+) -> tuple[Standardiser, jax.Array]:
+    """The statistics of equally large parts together. Each argument has a row per part."""
+    offsets = (means - means[0]) + remainders
+    shift = offsets.mean(0)
+    offsets -= shift
+    mean = means[0] + shift
+    deviations = jnp.hypot(1 / inverse_deviations, offsets)
+    unit = jnp.maximum(deviations.max(0), jnp.finfo(mean.dtype).tiny)  # Or squares could overflow.
+    inverse_deviation = 1 / (unit * jnp.sqrt(jnp.square(deviations / unit).mean(0)))
+    by = Standardiser(mean, (means[0] - mean) + shift, inverse_deviation)
+    return by, (variances + offsets * offsets).mean(0)
+
+
+def _statistics_of_whole(batch: Batch, x: jax.Array) -> tuple[Standardiser, jax.Array]:
     total, spread = batch.channels.sum, batch.channels.spread
     # Sums of shrunken values stand in for sums that overflow. The barrier stops XLA from moving the
     # factor outside the square.

@@ -36,7 +36,7 @@ def _loss_and_backprop(features: jax.Array, labels: jax.Array) -> tuple[jax.Arra
     masked = (target == 0) & (log_p == -jnp.inf)
     loss = jnp.sum(jnp.where(masked, 0, target * -log_p), -1)
     p, others = exponentials.values / total, exponentials.excess / total
-    backprop = jnp.where(p > DOMINANT, (1 - target) - others, p - target)
+    backprop = jnp.where(p > DOMINANT, (jnp.ones_like(p) - target) - others, p - target)
     return loss.astype(features.dtype), backprop.astype(features.dtype)
 
 

@@ -244,7 +244,7 @@ def fused_batch_norm(
         y and the new moving mean and variance, in float32 or wider. The batch's variance enters
         with Bessel's correction. No gradient flows through these two, or to `mean` and `variance`.
     """
-    return fused_batch_norm_v3(
+    y, mean, variance, *_ = fused_batch_norm_v3(
         x,
         scale,
         offset,
@@ -256,4 +256,14 @@ def fused_batch_norm(
         is_training=is_training,
         axis_name=axis_name,
         name=name,
-    )[:3]
+    )
+    return y, _unmapped(mean, axis_name), _unmapped(variance, axis_name)
+
+
+def _unmapped(statistic: Any, axis_name: Hashable | None) -> jax.Array:
+    """Lets `vmap(out_axes=None)` return a shared statistic. An op's outputs all count as mapped."""
+    if axis_name is None:
+        return statistic
+    names = axis_name if isinstance(axis_name, tuple) else (axis_name,)
+    mapped = [name for name in names if name not in jax.sharding.get_abstract_mesh().manual_axes]
+    return jax.lax.pmax(jax.lax.stop_gradient(statistic), tuple(mapped)) if mapped else statistic

@@ -1,0 +1,11 @@
+"""What needs a package besides JAX. Importing tfgrads loads none of it."""
+
+import importlib.util
+
+
+def require(package: str, user: str, extra: str) -> None:
+    if importlib.util.find_spec(package) is None:
+        raise ModuleNotFoundError(
+            f"{user} needs {package}. Install it, or install tfgrads with its [{extra}] extra.",
+            name=package,
+        )
