@@ -10,11 +10,11 @@ import tfgrads
 
 # These take a function where TensorFlow takes tensors of a graph.
 FUNCTIONAL = {"gradients", "compat.v1.gradients"}
-OWN_MODULES = {f"tfgrads.{name}" for name in ("compat", "flax", "optimizers", "raw_ops")}
+OWN_MODULES = {"compat.v1.test", "flax", "optimizers", "rules", "saliency"}
 MODULES = [
     module.name.removeprefix("tfgrads.")
     for module in pkgutil.walk_packages(tfgrads.__path__, "tfgrads.", onerror=lambda name: None)
-    if "._" not in module.name and module.name not in OWN_MODULES
+    if "._" not in module.name and module.name not in ("tfgrads.compat", "tfgrads.raw_ops")
 ] + [""]
 
 
@@ -24,7 +24,7 @@ def find(root, path):
     )
 
 
-@pytest.mark.parametrize("module", sorted({*MODULES} - {"compat.v1.test", "rules", "saliency"}))
+@pytest.mark.parametrize("module", sorted({*MODULES} - OWN_MODULES))
 def test_signatures_are_tensorflows(tf, module):
     def arguments(function):
         parameters = inspect.signature(function).parameters.values()
@@ -44,5 +44,6 @@ def test_signatures_are_tensorflows(tf, module):
 @pytest.mark.parametrize("module", MODULES)
 def test_everything_public_is_listed_and_documented(module):
     namespace = find(tfgrads, module)
-    assert {name for name in dir(namespace) if not name.startswith("_")} == set(namespace.__all__)
+    public = {name for name in dir(namespace) if not name.startswith("_")} - {"flax", "optimizers"}
+    assert public == set(namespace.__all__)
     assert all(getattr(namespace, name).__doc__ for name in namespace.__all__)

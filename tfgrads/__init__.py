@@ -5,6 +5,8 @@ from tfgrads._core.op import define_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.overrides import gradient_override_map
 from tfgrads._core.registry import RegisterGradient, get_gradient_function, list_ops, no_gradient
+from tfgrads._importer.compare import compare
+from tfgrads._importer.from_tf import from_tf
 from tfgrads._native.dispatch import native_kernels
 from tfgrads._ops.array.gather import gather
 from tfgrads._ops.array.identity import identity, stop_gradient
@@ -25,11 +27,13 @@ __all__ = [
     "add_n",
     "clip_by_global_norm",
     "clip_by_norm",
+    "compare",
     "compat",
     "convert_to_tensor",
     "custom_gradient",
     "define_op",
     "flip_gradient",
+    "from_tf",
     "gather",
     "get_gradient_function",
     "grad_pass_through",
@@ -53,3 +57,9 @@ __all__ = [
     "stop_gradient",
     "test",
 ]
+
+
+def __getattr__(name: str) -> object:
+    if name in ("flax", "optimizers"):  # They need extras, so they load on first use.
+        return __import__(f"tfgrads.{name}", fromlist=["__all__"])
+    raise AttributeError(f"module 'tfgrads' has no attribute {name!r}")

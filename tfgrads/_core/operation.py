@@ -108,8 +108,5 @@ def _as_gradient_of(x: Any, grad: Any, source: str, name: str) -> jax.Array | No
     grad = jnp.asarray(grad)
     if grad.shape != x.shape:
         raise ValueError(f"{source} must return shape {x.shape} for {name}, got {grad.shape}.")
-    expected = jax.typeof(x).to_ct_aval()
     grad = (grad if jnp.iscomplexobj(x) else grad.real).astype(x.dtype)
-    if expected.sharding.mesh.explicit_axes and jax.typeof(grad).sharding != expected.sharding:
-        grad = jax.sharding.reshard(grad, expected.sharding)
-    return tracing.vary_over(grad, tracing.varying_axes(expected))
+    return tracing.typed_like(grad, jax.typeof(x).to_ct_aval())

@@ -77,6 +77,10 @@ def gradient_of(*op_types: str) -> Callable[[_Gradient], _Gradient]:
     return register
 
 
+def has_gradient_named(name: str) -> bool:
+    return name in _gradients
+
+
 def is_builtin(gradient: GradientFunction | None) -> bool:
     return gradient is None or gradient in _builtin_gradients
 

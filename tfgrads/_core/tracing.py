@@ -1,6 +1,7 @@
 """Small helpers over JAX's tracing that work alike on every supported version."""
 
-from collections.abc import Callable, Sequence
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import jax
@@ -71,6 +72,13 @@ def vary_over(x: jax.Array, axes: frozenset) -> jax.Array:
     return jax.lax.pcast(x, tuple(missing), to="varying") if missing else x
 
 
+def typed_like(x: jax.Array, aval: Any) -> jax.Array:
+    """Gives `x` the explicit sharding and the varying axes of an abstract value of its shape."""
+    if aval.sharding.mesh.explicit_axes and jax.typeof(x).sharding != aval.sharding:
+        x = jax.sharding.reshard(x, aval.sharding)
+    return vary_over(x, varying_axes(aval))
+
+
 def vary_together(arrays: Sequence[jax.Array], wanted: Sequence[bool]) -> list[jax.Array]:
     """Under `shard_map`, casts the wanted float arrays to the axes that any array varies over.
 
@@ -78,6 +86,13 @@ def vary_together(arrays: Sequence[jax.Array], wanted: Sequence[bool]) -> list[j
     """
     every = frozenset().union(*(varying_axes(jax.typeof(x)) for x in arrays))
     return [vary_over(x, every) if w and has_gradient(x) else x for x, w in zip(arrays, wanted)]
+
+
+@contextlib.contextmanager
+def outside_all_transforms() -> Iterator[None]:
+    """Calls on constants give concrete results here, even within jit or `shard_map`."""
+    with jax.core.eval_context(), jax.sharding.use_abstract_mesh(jax.sharding.AbstractMesh((), ())):
+        yield
 
 
 def is_compiling() -> bool:

@@ -1,0 +1,112 @@
+"""Keras models, in both Keras 2 and Keras 3."""
+
+import importlib
+
+import jax
+import numpy as np
+import pytest
+
+import tfgrads
+from tests.importer.support import imported_results, tensorflows_results
+from tests.support import assert_close, normal
+
+
+@pytest.fixture(params=["tf_keras", "keras"])
+def keras(request, tf):
+    module = importlib.import_module(request.param)
+    module.backend.clear_session()
+    module.utils.set_random_seed(0)
+    return module
+
+
+def by_name(weights):
+    return {w.handle._name.removesuffix(":0"): getattr(w, "_value", w) for w in weights}
+
+
+def assert_model_imports(tf, model, x, training, tolerance=1e-4, example=None):
+    apply, variables = tfgrads.from_tf(model, x if example is None else example, training=training)
+    y, new, by_weights, by_x = imported_results(apply, variables, [x])
+    function = tf.function(lambda x: model(x, training=training))
+    want_y, want_weights, want_x = tensorflows_results(
+        tf, function, by_name(model.trainable_weights), [x]
+    )
+    assert by_weights.keys() == want_weights.keys()
+    assert_close((y, by_x), (want_y, want_x), tolerance)
+    # A bias before a batch norm has a true gradient of 0, so each is measured against the others.
+    floor = np.median([np.abs(grad).max() for grad in want_weights.values()])
+    for name, want in want_weights.items():
+        allowed = tolerance * max(np.abs(want).max(), floor)
+        np.testing.assert_allclose(by_weights[name], want, rtol=0, atol=allowed, err_msg=name)
+    moving = by_name(model.non_trainable_weights)
+    assert_close(
+        {n: new["non_trainable"][n] for n in moving},
+        {n: v.numpy() for n, v in moving.items()},
+        tolerance,
+    )
+
+
+@pytest.mark.parametrize("training", [False, True])
+def test_a_small_convolutional_network(tf, keras, training):
+    layers = keras.layers
+    model = keras.Sequential(
+        [
+            keras.Input((12, 12, 3)),
+            layers.Conv2D(8, 3, padding="same", trainable=False),
+            layers.BatchNormalization(momentum=0.5),
+            layers.ReLU(6.0),
+            layers.SeparableConv2D(4, 3, dilation_rate=2, padding="same", activation="swish"),
+            layers.MaxPooling2D(),
+            layers.Conv2DTranspose(4, 3, 2, activation="gelu"),
+            layers.UpSampling2D(interpolation="bilinear"),
+            layers.AveragePooling2D(3, padding="same"),
+            layers.Flatten(),
+            layers.Dense(5, activation="softmax"),
+        ]
+    )
+    assert_model_imports(tf, model, normal(3, 12, 12, 3), training, example=normal(1, 12, 12, 3))
+
+
+def test_recurrent_layers_with_a_mask(tf, keras):
+    layers = keras.layers
+    model = keras.Sequential(
+        [
+            keras.Input((7,), dtype="int32"),
+            layers.Embedding(10, 4, mask_zero=True),
+            layers.Bidirectional(layers.LSTM(5, return_sequences=True)),
+            layers.GRU(3),
+        ]
+    )
+    tokens = np.int32([[3, 1, 4, 1, 5, 9, 2], [6, 5, 3, 0, 0, 0, 0]])
+    assert_model_imports(tf, model, tokens, training=True)
+
+
+def test_a_transformer_block(tf, keras):
+    layers, x = keras.layers, keras.Input((6, 8))
+    attended = layers.MultiHeadAttention(2, 4)(x, x, use_causal_mask=True)
+    hidden = layers.LayerNormalization()(x + attended)
+    fed = layers.Dense(8)(layers.Dense(16, activation="gelu")(hidden))
+    model = keras.Model(x, layers.LayerNormalization(epsilon=1e-6)(hidden + fed))
+    assert_model_imports(tf, model, normal(2, 6, 8), training=True)
+
+
+def test_dropout_follows_the_key_and_a_model_needs_no_example(tf, keras):
+    model = keras.Sequential([keras.Input((100,)), keras.layers.Dropout(0.5)])
+    apply, variables = tfgrads.from_tf(model, training=True)
+    x = normal(3, 100)
+    a, b, again = (apply(variables, x, key=jax.random.key(seed))[0] for seed in (0, 1, 0))
+    assert np.array_equal(a, again) and not np.array_equal(a, b) and 0.4 < np.mean(a == 0) < 0.6
+    if (
+        keras.__name__ == "keras"
+    ):  # Its seeds are variables, so without a key it drops as Keras does.
+        for _ in range(2):
+            y, variables = apply(variables, x)
+            assert_close(y, model(x, training=True))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["ResNet50", "MobileNetV2", "InceptionV3", "EfficientNetB0"])
+def test_an_application(tf, keras, name):
+    model = getattr(keras.applications, name)(
+        weights=None, input_shape=(75, 75, 3), classes=10, classifier_activation=None
+    )
+    assert_model_imports(tf, model, normal(2, 75, 75, 3), training=False, tolerance=1e-3)

@@ -1,0 +1,1 @@
+"""`from_tf` and `compare`. They import TensorFlow only when they are called."""

@@ -1,0 +1,148 @@
+"""Gets graphs out of what users bring: functions, Keras models, and frozen GraphDefs."""
+
+import contextlib
+import dataclasses
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import jax
+import numpy as np
+import tensorflow as tf
+
+from tfgrads._core import checks
+from tfgrads._importer.graph import pruned
+from tfgrads._importer.program import Program, Signature, Spec
+from tfgrads._importer.reader import Reader
+
+
+def is_array(x: Any) -> bool:
+    return hasattr(x, "shape") and hasattr(x, "dtype")
+
+
+def plain(value: Any) -> Any:
+    """Makes pytrees of the wrappers that TensorFlow puts round lists and dicts."""
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [*map(plain, value)]
+    if isinstance(value, tuple):
+        return value._make(map(plain, value)) if hasattr(value, "_make") else (*map(plain, value),)
+    return value
+
+
+def tf_dtype(x: Any) -> Any:
+    """A NumPy array counts as what JAX makes of it, so float64 is float32 unless x64 is on."""
+    return tf.as_dtype(
+        jax.dtypes.canonicalize_dtype(x.dtype)
+        if isinstance(x, np.ndarray) and x.dtype == np.float64
+        else x.dtype
+    )
+
+
+@dataclasses.dataclass
+class Traced:
+    """A function of flat tensors, with the structure of its result as of the last trace."""
+
+    function: Callable[..., Any]
+    signature: Signature
+    structure: Any = None
+
+    def __post_init__(self) -> None:
+        @tf.autograph.experimental.do_not_convert
+        def call(*tensors: Any) -> list[Any]:
+            args, kwargs = self.signature.arguments(tensors)
+            result = plain(converted(*args, **kwargs))
+            leaves, self.structure = jax.tree.flatten(result)
+            return [tf.convert_to_tensor(y) for y in leaves]
+
+        # A plain Python function needs AutoGraph for its loops and branches.
+        converted = (
+            tf.function(self.function) if inspect.isroutine(self.function) else self.function
+        )
+        self.flat = tf.function(call)
+
+    def program(self, reader: Reader, specs: Sequence[Spec]) -> Program:
+        concrete = self.flat.get_concrete_function(*(tf.TensorSpec(*spec) for spec in specs))
+        return Program(pruned(reader.function(concrete.graph)), specs, self.structure)
+
+
+def signature_of(args: Sequence[Any], kwargs: Mapping[str, Any]) -> tuple[Signature, list[Spec]]:
+    signature, arrays = Signature.of(plain(tuple(args)), plain(kwargs), is_array)
+    shapes = [tf.TensorShape(x.shape) for x in arrays]
+    return signature, [
+        Spec(None if shape.rank is None else tuple(shape), np.dtype(tf_dtype(x).as_numpy_dtype))
+        for x, shape in zip(arrays, shapes)
+    ]
+
+
+def read_function(
+    reader: Reader, function: Any, args: Sequence[Any], kwargs: Mapping[str, Any]
+) -> tuple[Signature, list[Program]]:
+    """The graph for the examples, and one for other batch sizes if the function allows that."""
+    if not callable(function):
+        raise checks.BadType(
+            f"function must be a tf.function, a Keras model or a GraphDef, got {function!r:.80}."
+        )
+    if not any(map(is_array, jax.tree.leaves(plain((args, kwargs))))):
+        declared_args, declared_kwargs = _declared_inputs(function)
+        args, kwargs = args or declared_args, {**declared_kwargs, **kwargs}
+    signature, specs = signature_of(args, kwargs)
+    traced = Traced(function, signature)
+    programs = [traced.program(reader, specs)]
+    batch = next((spec.shape[0] for spec in specs if spec.shape), None)
+    if batch is not None:
+        loose = [
+            spec._replace(shape=(None, *spec.shape[1:]))
+            if spec.shape and spec.shape[0] == batch
+            else spec
+            for spec in specs
+        ]
+        with contextlib.suppress(Exception):  # The function needs to know its batch size.
+            programs.append(traced.program(reader, loose))
+    return signature, programs
+
+
+def _declared_inputs(function: Any) -> tuple[Sequence[Any], Mapping[str, Any]]:
+    if getattr(function, "structured_input_signature", None):
+        return function.structured_input_signature
+    if getattr(function, "input_signature", None):
+        return function.input_signature, {}
+    if hasattr(function, "layers") and getattr(function, "inputs", None):
+        return [function.inputs[0] if len(function.inputs) == 1 else function.input], {}
+    return (), {}
+
+
+def read_graph_def(
+    reader: Reader, graph_def: Any, input_names: Any, output_names: Any
+) -> tuple[Signature, list[Program]]:
+    with tf.Graph().as_default() as graph:
+        tf.import_graph_def(graph_def, name="")
+
+    def tensors(argument: str, names: Any) -> list[Any]:
+        if names is None:
+            raise checks.BadValue(f"a GraphDef needs {argument}.")
+        try:
+            return [
+                graph.get_tensor_by_name(n if ":" in n else f"{n}:0")
+                for n in jax.tree.leaves(names)
+            ]
+        except KeyError as error:
+            raise checks.BadValue(
+                f"{argument} must name tensors of the graph. {error.args[0]}"
+            ) from None
+
+    inputs, outputs = tensors("input_names", input_names), tensors("output_names", output_names)
+    signature, specs = signature_of(inputs, {})
+    structure = jax.tree.structure(output_names)
+    return signature, [Program(pruned(reader.between(inputs, outputs)), specs, structure)]
+
+
+def variables_of(reader: Reader, function: Any) -> dict[str, dict[str, Any]]:
+    """The values of the variables. Only a Keras model knows which of its layers are frozen."""
+    frozen = {id(w.handle) for w in getattr(function, "non_trainable_weights", ())}
+    groups: dict[str, dict[str, Any]] = {"trainable": {}, "non_trainable": {}}
+    for handle, (name, variable) in reader.variables.items():
+        group = "trainable" if variable.trainable and handle not in frozen else "non_trainable"
+        groups[group][name] = jax.numpy.asarray(variable.numpy())
+    return groups
