@@ -1,5 +1,7 @@
 """TensorFlow's gradient ops for JAX."""
 
+import importlib as _importlib
+
 from tfgrads import compat, linalg, math, nn, raw_ops, rules, saliency, test
 from tfgrads._core.op import define_op
 from tfgrads._core.operation import Operation
@@ -19,6 +21,13 @@ from tfgrads._tools.reversible import rev_block
 from tfgrads._tools.surgery import custom_gradient, flip_gradient, grad_pass_through, scale_gradient
 
 __version__ = "0.1.0"
+
+
+def __getattr__(name: str) -> object:
+    if name in ("flax", "optimizers"):  # They need extras, so they load on first use.
+        return _importlib.import_module(f"tfgrads.{name}")
+    raise AttributeError(f"module 'tfgrads' has no attribute {name!r}")
+
 
 __all__ = [
     "IndexedSlices",
@@ -57,9 +66,3 @@ __all__ = [
     "stop_gradient",
     "test",
 ]
-
-
-def __getattr__(name: str) -> object:
-    if name in ("flax", "optimizers"):  # They need extras, so they load on first use.
-        return __import__(f"tfgrads.{name}", fromlist=["__all__"])
-    raise AttributeError(f"module 'tfgrads' has no attribute {name!r}")

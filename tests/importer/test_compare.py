@@ -76,7 +76,8 @@ def test_the_report_says_where_and_by_how_much(tf):
     assert lines.splitlines()[:3] == [
         "1 of 2 results differ.",
         "  ok       output               within 0.0e+00",
-        "  DIFFERS  gradient of args[0]  by up to 1, in 1 of 2 entries; at [1] TensorFlow has 0, JAX 1",
+        "  DIFFERS  gradient of args[0]  by up to 1, in 1 of 2 entries; "
+        "at [1] TensorFlow has 0, JAX 1",
     ]
     (gradient,) = tfgrads.compare(tf.norm, jnp.linalg.norm, np.zeros(2, np.float32)).gradients
     assert gradient.error == np.inf and "JAX nan" in gradient.detail
