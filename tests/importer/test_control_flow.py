@@ -57,7 +57,9 @@ def test_a_loop_whose_shapes_grow_is_unrolled(tf):
     def function(x):
         items, joined = tf.TensorArray(tf.float32, 0, dynamic_size=True), x[:1]
         for i in tf.range(3):
-            tf.autograph.experimental.set_loop_options(shape_invariants=[(joined, [None, 3])])
+            tf.autograph.experimental.set_loop_options(
+                shape_invariants=[(joined, tf.TensorShape([None, 3]))]
+            )
             items = items.write(i, tf.reduce_sum(x[: i + 1], 0))
             joined = tf.concat([joined, tf.sin(joined)], 0)
         return items.stack(), joined

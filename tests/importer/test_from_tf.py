@@ -1,6 +1,7 @@
 """Arguments, variables, randomness, the kinds of source, and what is refused."""
 
 import collections
+import inspect
 import subprocess
 import sys
 
@@ -224,6 +225,29 @@ def test_all_that_is_unsupported_is_listed_at_once(tf):
         "  the gradient 'Unheard' of Sin, which neither TensorFlow nor tfgrads has registered, "
         "at 'Sin'",
     ]
+
+
+def test_every_op_takes_each_input_and_attribute_of_its_nodes(tf):
+    from tensorflow.python.framework import op_def_registry
+
+    from tfgrads._importer import frame, reader
+
+    for op in {*tfgrads.list_ops(), *frame.HANDLERS} - {"_Variable"}:
+        if (definition := op_def_registry.get(op)) is None:  # Another test defined it.
+            continue
+        function = frame.HANDLERS.get(op) or getattr(tfgrads.raw_ops, op)
+        parameters = list(inspect.signature(function).parameters.values())[op in frame.HANDLERS :]
+        inputs = [p.name for p in parameters if p.kind != p.KEYWORD_ONLY]
+        theirs = [argument.name for argument in definition.input_arg]
+        assert len(inputs) == len(theirs), op
+        assert all(inputs.index(n) == i for i, n in enumerate(theirs) if n in inputs), op
+        inferred = {
+            name
+            for a in definition.input_arg
+            for name in (a.type_attr, a.number_attr, a.type_list_attr)
+        }
+        attrs = {reader._RENAMED.get(a.name, a.name) for a in definition.attr} - inferred
+        assert attrs <= {p.name for p in parameters if p.kind == p.KEYWORD_ONLY}, op
 
 
 def test_a_concrete_assertion_is_checked(tf):

@@ -91,7 +91,10 @@ def test_tensorflows_own_users_of_custom_gradients(tf):
             x * tf.stop_gradient(x),
         )
 
-    assert_imports(tf, function, X, variables=[weights])
+    apply, variables = assert_imports(tf, function, X, variables=[weights])
+    slope = jax.grad(lambda x: apply(variables, x)[0][0].sum())
+    with pytest.raises(LookupError, match="recompute_grad"):  # As in TensorFlow's graphs.
+        jax.jit(jax.grad(lambda x: slope(x).sum()))(X)
 
 
 def test_a_gradient_that_only_tfgrads_has_registered(tf):

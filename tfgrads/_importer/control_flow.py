@@ -90,6 +90,8 @@ def _while(
     """Only a scan has a gradient, so the loop becomes one if its length is known or bounded."""
     loop = _Loop(frame, cond, body, input, frame.key_for_nested())
     steps = _count_steps(frame, cond, body, input)
+    if steps == 0:
+        return [*input]
     if steps is None:
         carry = loop.until_false(_most_steps(cond, input))
     else:

@@ -14,6 +14,7 @@ from tfgrads._core.operation import Operation, apply_gradient
 from tfgrads._core.overrides import gradient_override_map
 from tfgrads._core.reverse_mode import Arrays, Results, call_with_captured
 from tfgrads._importer.graph import Graph, Node, Rule
+from tfgrads._ops.array.identity import prevent_gradient_op
 
 _Handler = TypeVar("_Handler", bound=Callable[..., Any])
 
@@ -65,18 +66,27 @@ class Frame:
         for node in graph.nodes:
             arguments = jax.tree.map(values.__getitem__, node.inputs)
             try:
-                if node.rule:
-                    results = self._with_rule(node, node.rule, arguments, values)
-                elif node.override:
-                    with gradient_override_map({node.op: node.override}):
-                        results = self._results(node, arguments)
-                else:
-                    results = self._results(node, arguments)
+                results = self._differentiable_results(node, arguments, values)
             except Exception as error:
                 error.add_note(f"In the graph's node {node.name!r}, a {node.op}.")
                 raise
             values.update(zip(node.outputs, results, strict=True))
         return [values[y] for y in graph.outputs]
+
+    def _differentiable_results(
+        self, node: Node, arguments: Sequence[Any], values: dict[Any, Any]
+    ) -> Sequence[Any]:
+        if node.rule:
+            return self._with_rule(node, node.rule, arguments, values)
+        if node.refusal:
+            return [
+                prevent_gradient_op(y, message=node.refusal) if isinstance(y, jax.Array) else y
+                for y in self._results(node, arguments)
+            ]
+        if node.override:
+            with gradient_override_map({node.op: node.override}):
+                return self._results(node, arguments)
+        return self._results(node, arguments)
 
     def _results(self, node: Node, arguments: Sequence[Any]) -> Sequence[Any]:
         if node.op in HANDLERS:

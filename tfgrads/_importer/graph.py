@@ -56,6 +56,7 @@ class Node:
         override: The name of the gradient that replaces the op's own.
         rule: That gradient, unless it is tfgrads that has it registered.
         problem: Why the node cannot be imported.
+        refusal: Why it cannot be differentiated.
     """
 
     name: str
@@ -67,6 +68,7 @@ class Node:
     override: str | None = None
     rule: Rule | None = None
     problem: str | None = None
+    refusal: str | None = None
 
     @property
     def functions(self) -> list[Graph]:

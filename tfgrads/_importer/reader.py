@@ -13,6 +13,8 @@ from tfgrads._core import registry
 from tfgrads._importer.frame import HANDLERS, WRITERS, parameters_of
 from tfgrads._importer.graph import CALLS, Graph, Node, Rule, pruned
 
+_RENAMED = {"squeeze_dims": "axis"}  # From a node's attribute to the keyword of `raw_ops`.
+_HARMLESS = ("PrintV2", "DisableCopyOnRead")
 _UNFROZEN = "freeze the variables first"
 _LOWERED = "TensorFlow 1 control flow: freeze with lower_control_flow=False"
 _ADVICE = {
@@ -36,7 +38,7 @@ class Reader:
 
     def function(self, graph: Any) -> Graph:
         """A `FuncGraph`, with the constants and variables that it captures made into nodes."""
-        self._meet(graph.variables)
+        self._meet([*graph.variables, *graph._watched_variables])
         bound = [
             (outer, inner) for outer, inner in graph.captures if not tf.is_symbolic_tensor(outer)
         ]
@@ -99,16 +101,21 @@ class Reader:
 
         arguments, inferred = _arguments(op)
         known = parameters_of(op.type)
-        attrs = {name: self._attribute(op, op.get_attr(name)) for name in given if name in known}
-        attrs.pop("name", None)
+        inferred |= {name for name in given if name.startswith("_")}
+        keywords = {name: _RENAMED.get(name, name) for name in given}
+        attrs = {
+            keyword: self._attribute(op, op.get_attr(name))
+            for name, keyword in keywords.items()
+            if keyword in known and keyword != "name"
+        }
         node = Node(op.name, op.type, arguments, outputs, attrs, op.type in WRITERS)
         for name in given:
-            if name not in attrs and name not in inferred and not name.startswith("_"):
+            if keywords[name] not in attrs and name not in inferred:
                 return dataclasses.replace(node, problem=f"{op.type} with the attribute {name!r}")
         override = given["_gradient_op_type"].s.decode() if "_gradient_op_type" in given else None
         if op.type in CALLS and (override is None or override.startswith("PartitionedCall")):
             return node  # That is how TensorFlow gives a function its ordinary gradient.
-        if override is None or not any(y.dtype not in _DISCRETE for y in op.outputs):
+        if override is None or all(map(_is_discrete, op.outputs)):
             return node
         node = dataclasses.replace(node, override=override)
         return self._with_gradient(op, node) if self._with_rules else node
@@ -129,7 +136,9 @@ class Reader:
                 self._nested[graph] = self.between(
                     graph.inputs, graph.outputs, graph.get_operations()
                 )
-            return self._nested[graph]
+            # Differentiating a function appends outputs to its graph.
+            read = self._nested[graph]
+            return dataclasses.replace(read, outputs=read.outputs[: len(op.outputs)])
         return value
 
     def _with_gradient(self, op: Any, node: Node) -> Node:
@@ -178,13 +187,20 @@ class Reader:
             raise ValueError("it reads a tensor of another function; pass that in as an argument")
         inputs = [*grads, *(inner for _, inner in captures)]
         names = [[None if x is None else x.name for x in side] for side in (inputs, returned)]
-        read = pruned(Graph(names[0], self.function(graph).nodes, names[1]))
+        nodes = map(_with_problem_deferred, self.function(graph).nodes)
+        read = pruned(Graph(names[0], [*nodes], names[1]))
         return Rule(read, [outer.name for outer, _ in captures])
 
 
-_HARMLESS = ("PrintV2", "DisableCopyOnRead")
-_DISCRETE = {t for t in vars(tf.dtypes).values() if isinstance(t, tf.DType) and t.is_integer}
-_DISCRETE |= {tf.bool, tf.string}
+def _is_discrete(tensor: Any) -> bool:
+    return tensor.dtype.is_integer or tensor.dtype in (tf.bool, tf.string)
+
+
+def _with_problem_deferred(node: Node) -> Node:
+    """A gradient within a gradient serves only higher orders. `tf.recompute_grad`'s just raises."""
+    if node.override and node.problem:
+        return dataclasses.replace(node, problem=None, refusal=node.problem)
+    return node
 
 
 def _arguments(op: Any) -> tuple[list[Any], set[str]]:
