@@ -6,12 +6,15 @@ BIN := $(VENV)/bin
 CXX_SOURCES := $(wildcard tfgrads/_native/csrc/*.* tfgrads/_native/csrc/kernels/*.cc)
 PYTEST := $(BIN)/python -m pytest -q -n auto --dist worksteal
 
-.PHONY: example saliency test test-slow test-core bench bench-costs tpu-costs
+.PHONY: example porting saliency test test-slow test-core bench bench-costs tpu-costs
 .PHONY: tpu-check test-colab lint sanitize test-install docs
 .PRECIOUS: $(VENV)/.extra-%
 
 example: $(VENV)/.extra-examples
 	$(BIN)/python -m examples.mnist
+
+porting: $(VENV)/.extra-examples $(VENV)/.extra-oracle
+	$(BIN)/python -m examples.porting
 
 saliency: $(VENV)/.extra-saliency
 	$(BIN)/python -m examples.saliency
@@ -56,8 +59,9 @@ sanitize: $(VENV)/.extra-test
 test-install:
 	bash .ci/install $(PYTHON)
 
-docs: $(VENV)/.built
+docs: $(VENV)/.extra-oracle $(VENV)/.extra-test
 	$(BIN)/python -m docs.write_ops
+	$(BIN)/python -m docs.write_coverage
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -23,14 +23,26 @@ def run_python(*arguments):
     return done.stdout
 
 
-def test_ops_page_is_current():
-    written = run_python("-c", "from docs.write_ops import page; print(page(), end='')")
-    assert written == (ROOT / "docs/ops.md").read_text(), "Run `make docs`."
+@pytest.mark.parametrize("name", ["ops", pytest.param("coverage", marks=pytest.mark.tensorflow)])
+def test_generated_page_is_current(name):
+    written = run_python("-c", f"from docs.write_{name} import page; print(page(), end='')")
+    assert written == (ROOT / f"docs/{name}.md").read_text(), "Run `make docs`."
 
 
-@pytest.mark.parametrize("page", sorted(PAGES), ids=lambda page: page.name)
+def with_marks(page):
+    marks = pytest.mark.tensorflow if "import tensorflow" in page.read_text() else ()
+    return pytest.param(page, id=page.name, marks=marks)
+
+
+@pytest.mark.parametrize("page", [*map(with_marks, sorted(PAGES))])
 def test_code_blocks_run(page):
     run_python("-c", "\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)))
+
+
+@pytest.mark.slow
+@pytest.mark.tensorflow
+def test_porting_example():
+    assert "Over 100 steps the losses differ by at most" in run_python("-m", "examples.porting")
 
 
 def test_optical_flow_example():

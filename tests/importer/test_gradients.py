@@ -71,6 +71,7 @@ def test_a_custom_gradient_is_differentiated_in_turn(tf):
 def test_custom_gradients_inside_calls_loops_and_branches(tf):
     @tf.custom_gradient
     def clipped(x):
+        x = tf.identity(x)  # TensorFlow fails if a branch's gradient reads an outer tensor.
         return x * 1.5, lambda grad: tf.clip_by_value(grad * x, -0.5, 0.5)
 
     def function(x):
