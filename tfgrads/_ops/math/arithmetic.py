@@ -1,0 +1,131 @@
+"""Sums, differences and products."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from tfgrads._core import checks
+from tfgrads._core.arguments import TensorLike, as_arrays, freeze
+from tfgrads._core.op import builtin_op
+from tfgrads._core.operation import Operation
+from tfgrads._core.registry import gradient_of
+from tfgrads._ops.math.broadcasting import summed_to
+from tfgrads._ops.math.casts import as_dtype
+from tfgrads._ops.math.elementwise import Pair, binary, check_operands, partials_of, unary
+from tfgrads._ops.numerics import widened
+
+
+@binary("AddV2", "Add")
+def add(x: jax.Array, y: jax.Array) -> jax.Array:
+    """x + y, with broadcasting."""
+    return x + y
+
+
+@gradient_of("AddV2", "Add")
+def _add_gradient(op: Operation, grad: jax.Array) -> list[jax.Array]:
+    return [grad if x.shape == grad.shape else summed_to(widened(grad), x.shape) for x in op.inputs]
+
+
+@binary("Sub")
+def subtract(x: jax.Array, y: jax.Array) -> jax.Array:
+    """x - y, with broadcasting."""
+    return x - y
+
+
+@gradient_of("Sub")
+def _subtract_gradient(op: Operation, grad: jax.Array) -> Pair:
+    x_grad, y_grad = _add_gradient(op, grad)
+    return x_grad, -y_grad
+
+
+@unary("Neg", check=checks.numeric)
+def negative(x: jax.Array) -> jax.Array:
+    """-x."""
+    return -x
+
+
+@gradient_of("Neg")
+def _negative_gradient(op: Operation, grad: jax.Array) -> jax.Array:
+    return -grad
+
+
+@binary("Mul")
+def multiply(x: jax.Array, y: jax.Array) -> jax.Array:
+    """x * y, with broadcasting."""
+    return x * y
+
+
+@partials_of("Mul")
+def _multiply_partials(x: jax.Array, y: jax.Array, grad: jax.Array) -> Pair:
+    return grad * y, grad * x
+
+
+@binary("MulNoNan")
+def multiply_no_nan(x: jax.Array, y: jax.Array) -> jax.Array:
+    """x * y, with broadcasting, but 0 wherever y is 0, even if x is infinite or NaN."""
+    return jnp.where(y == 0, 0, x * y)
+
+
+@partials_of("MulNoNan")
+def _multiply_no_nan_partials(x: jax.Array, y: jax.Array, grad: jax.Array) -> Pair:
+    return multiply_no_nan(grad, y), multiply_no_nan(x, grad)
+
+
+@builtin_op("AddN", list_inputs=("inputs",))
+def add_n_op(inputs: list[jax.Array]) -> jax.Array:
+    """The sum of a list of arrays of one shape and dtype."""
+    named = {f"inputs[{i}]": x for i, x in enumerate(inputs)}
+    checks.numeric("inputs[0]", inputs[0])
+    checks.same_dtype(**named)
+    for argument, x in named.items():
+        checks.shape(argument, x, inputs[0].shape, "like inputs[0]")
+    return functools.reduce(jax.lax.add, map(widened, inputs)).astype(inputs[0].dtype)
+
+
+@gradient_of("AddN")
+def _add_n_gradient(op: Operation, grad: jax.Array) -> list[jax.Array]:
+    return [grad] * len(op.inputs)
+
+
+@checks.public
+def accumulate_n(
+    inputs: Sequence[TensorLike],
+    shape: Sequence[int | None] | None = None,
+    tensor_dtype: Any = None,
+    name: str | None = None,
+) -> jax.Array:
+    """The sum of a list of arrays, which must have `shape` and `tensor_dtype` if those are given.
+
+    None in `shape` stands for any size.
+    """
+    total = add_n_op(inputs)
+    sizes = total.shape if shape is None else freeze("shape", shape)
+    if not (
+        isinstance(sizes, tuple)
+        and len(sizes) == total.ndim
+        and all(size is None or size == actual for size, actual in zip(sizes, total.shape))
+    ):
+        raise checks.BadValue(f"shape must be that of the inputs, {total.shape}, got {shape}.")
+    if tensor_dtype is not None and as_dtype("tensor_dtype", tensor_dtype) != total.dtype:
+        raise checks.BadType(
+            f"tensor_dtype must be that of the inputs, {total.dtype}, got {tensor_dtype}."
+        )
+    return total
+
+
+@checks.public
+def polyval(coeffs: Sequence[TensorLike], x: TensorLike, name: str | None = None) -> jax.Array:
+    """The polynomial with these coefficients, highest power first, at x. All of them broadcast."""
+    if not isinstance(coeffs, list | tuple):
+        raise checks.BadValue(f"coeffs must be a list, got {coeffs!r:.80}.")
+    named = {"x": x} | {f"coeffs[{i}]": coefficient for i, coefficient in enumerate(coeffs)}
+    arrays = as_arrays(**named)
+    check_operands(checks.numeric, **dict(zip(named, arrays)))
+    point, *coefficients = map(widened, arrays)
+    total = jnp.zeros_like(point)
+    for i, coefficient in enumerate(coefficients):
+        total = add(multiply(total, point) if i else total, coefficient)
+    return total.astype(arrays[0].dtype)

@@ -1,0 +1,92 @@
+"""The larger or smaller of two arrays, and clipping between two bounds."""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+
+from tfgrads._core import checks
+from tfgrads._core.arguments import TensorLike, as_arrays
+from tfgrads._core.op import builtin_op
+from tfgrads._core.operation import Operation
+from tfgrads._core.registry import gradient_of
+from tfgrads._ops.math.broadcasting import summed_to
+from tfgrads._ops.math.elementwise import Pair, binary, by_parts, partials_of
+from tfgrads._ops.math.where import routed
+from tfgrads._ops.numerics import widened
+
+
+@binary("Maximum", check=checks.real)
+def maximum(x: jax.Array, y: jax.Array) -> jax.Array:
+    """The larger of x and y, with broadcasting, or NaN if either is.
+
+    At a tie x takes the whole gradient, and at a NaN y does.
+    """
+    return jnp.maximum(x, y)
+
+
+@partials_of("Maximum")
+def _maximum_partials(x: jax.Array, y: jax.Array, grad: jax.Array) -> Pair:
+    return routed(grad, x >= y)
+
+
+@binary("Minimum", check=checks.real)
+def minimum(x: jax.Array, y: jax.Array) -> jax.Array:
+    """The smaller of x and y, with broadcasting, or NaN if either is.
+
+    At a tie x takes the whole gradient, and at a NaN y does.
+    """
+    return jnp.minimum(x, y)
+
+
+@partials_of("Minimum")
+def _minimum_partials(x: jax.Array, y: jax.Array, grad: jax.Array) -> Pair:
+    return routed(grad, x <= y)
+
+
+def _check_bounds(t: jax.Array, low: jax.Array, high: jax.Array) -> None:
+    checks.same_dtype(t=t, clip_value_min=low, clip_value_max=high)
+    checks.broadcasts_to("clip_value_min", low, "t", t.shape)
+    checks.broadcasts_to("clip_value_max", high, "t", t.shape)
+
+
+@builtin_op("ClipByValue")
+def clip_by_value_op(
+    t: jax.Array, clip_value_min: jax.Array, clip_value_max: jax.Array
+) -> jax.Array:
+    """t, kept between two bounds that broadcast to it. On a bound, t takes the gradient.
+
+    The two parts of a complex number are clipped separately. Of crossed bounds, the upper one wins.
+    """
+    checks.numeric("t", t)
+    _check_bounds(t, clip_value_min, clip_value_max)
+    return by_parts(jnp.clip, t, clip_value_min, clip_value_max)
+
+
+@gradient_of("ClipByValue")
+def _clip_by_value_gradient(op: Operation, grad: jax.Array) -> list[jax.Array]:
+    def share(
+        position: int, grad: jax.Array, t: jax.Array, low: jax.Array, high: jax.Array
+    ) -> jax.Array:
+        of_high, rest = routed(grad, jnp.maximum(t, low) > high)
+        of_low, of_t = routed(rest, t < low)
+        return (of_t, of_low, of_high)[position]
+
+    return [
+        summed_to(by_parts(functools.partial(share, i), widened(grad), *op.inputs), x.shape)
+        for i, x in enumerate(op.inputs)
+    ]
+
+
+@checks.public
+def clip_by_value(
+    t: TensorLike, clip_value_min: TensorLike, clip_value_max: TensorLike, name: str | None = None
+) -> jax.Array:
+    """t, kept between two bounds that broadcast to it. On a bound, t takes the gradient.
+
+    As in TensorFlow, this is Minimum and then Maximum, so of crossed bounds the lower one wins.
+    """
+    t, low, high = as_arrays(t=t, clip_value_min=clip_value_min, clip_value_max=clip_value_max)
+    checks.real("t", t)
+    _check_bounds(t, low, high)
+    return maximum(minimum(t, high), low)

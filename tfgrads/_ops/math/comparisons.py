@@ -1,0 +1,121 @@
+"""Comparisons, tests and logic. They give bools, and so have no gradient."""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+
+from tfgrads._core import checks
+from tfgrads._core.arguments import TensorLike
+from tfgrads._core.op import builtin_op
+from tfgrads._core.registry import no_gradient
+from tfgrads._ops.math.broadcasting import common_shape
+from tfgrads._ops.math.elementwise import binary, check_boolean, unary
+
+_ordering = functools.partial(binary, check=checks.real, differentiable=False)
+_float_test = functools.partial(unary, check=checks.floating, differentiable=False)
+_connective = functools.partial(binary, check=check_boolean, differentiable=False)
+
+
+def _equal(x: jax.Array, y: jax.Array, incompatible_shape_error: bool) -> jax.Array:
+    checks.same_dtype(x=x, y=y)
+    checks.flags(incompatible_shape_error=incompatible_shape_error)
+    try:
+        common_shape(x=x.shape, y=y.shape)
+    except checks.BadValue:
+        if incompatible_shape_error:
+            raise
+        return jnp.asarray(False)
+    return x == y
+
+
+@builtin_op("Equal")
+def equal_op(x: jax.Array, y: jax.Array, *, incompatible_shape_error: bool = True) -> jax.Array:
+    """x == y, with broadcasting. Shapes that do not fit raise, or else give one False."""
+    return _equal(x, y, incompatible_shape_error)
+
+
+@builtin_op("NotEqual")
+def not_equal_op(x: jax.Array, y: jax.Array, *, incompatible_shape_error: bool = True) -> jax.Array:
+    """x != y, with broadcasting. Shapes that do not fit raise, or else give one True."""
+    return ~_equal(x, y, incompatible_shape_error)
+
+
+no_gradient("Equal")
+no_gradient("NotEqual")
+
+
+def equal(x: TensorLike, y: TensorLike, name: str | None = None) -> jax.Array:
+    """x == y, with broadcasting."""
+    return equal_op(x, y, name=name)
+
+
+def not_equal(x: TensorLike, y: TensorLike, name: str | None = None) -> jax.Array:
+    """x != y, with broadcasting."""
+    return not_equal_op(x, y, name=name)
+
+
+@_ordering("Less")
+def less(x: jax.Array, y: jax.Array) -> jax.Array:
+    """x < y, with broadcasting."""
+    return x < y
+
+
+@_ordering("LessEqual")
+def less_equal(x: jax.Array, y: jax.Array) -> jax.Array:
+    """x <= y, with broadcasting."""
+    return x <= y
+
+
+@_ordering("Greater")
+def greater(x: jax.Array, y: jax.Array) -> jax.Array:
+    """x > y, with broadcasting."""
+    return x > y
+
+
+@_ordering("GreaterEqual")
+def greater_equal(x: jax.Array, y: jax.Array) -> jax.Array:
+    """x >= y, with broadcasting."""
+    return x >= y
+
+
+@_float_test("IsNan")
+def is_nan(x: jax.Array) -> jax.Array:
+    """Whether x is NaN."""
+    return jnp.isnan(x)
+
+
+@_float_test("IsInf")
+def is_inf(x: jax.Array) -> jax.Array:
+    """Whether x is infinite, of either sign."""
+    return jnp.isinf(x)
+
+
+@_float_test("IsFinite")
+def is_finite(x: jax.Array) -> jax.Array:
+    """Whether x is neither infinite nor NaN."""
+    return jnp.isfinite(x)
+
+
+@unary("LogicalNot", check=check_boolean, differentiable=False)
+def logical_not(x: jax.Array) -> jax.Array:
+    """Whether x is false."""
+    return ~x
+
+
+@_connective("LogicalAnd")
+def logical_and(x: jax.Array, y: jax.Array) -> jax.Array:
+    """Whether both x and y are true, with broadcasting."""
+    return x & y
+
+
+@_connective("LogicalOr")
+def logical_or(x: jax.Array, y: jax.Array) -> jax.Array:
+    """Whether x or y or both are true, with broadcasting."""
+    return x | y
+
+
+@checks.public
+def logical_xor(x: TensorLike, y: TensorLike, name: str | None = "LogicalXor") -> jax.Array:
+    """Whether just one of x and y is true, with broadcasting."""
+    return logical_and(logical_or(x, y), not_equal(x, y))

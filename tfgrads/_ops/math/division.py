@@ -1,0 +1,151 @@
+"""Quotients and remainders."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from tfgrads._core import checks
+from tfgrads._core.arguments import TensorLike, as_arrays
+from tfgrads._ops.math.casts import cast
+from tfgrads._ops.math.elementwise import (
+    Pair,
+    binary,
+    check_operands,
+    concrete_integer_y,
+    partials_of,
+)
+
+
+def _check_divisor(arguments: dict[str, Any]) -> None:
+    y = concrete_integer_y(arguments)
+    if y is not None and not y.all():
+        raise checks.BadValue("y must not hold 0, because integers cannot be divided by it.")
+
+
+def _is_integer(x: jax.Array) -> bool:
+    return jnp.issubdtype(x.dtype, jnp.integer)
+
+
+def _quotient(x: jax.Array, y: jax.Array) -> jax.Array:
+    return jax.lax.div(*jnp.broadcast_arrays(x, y))
+
+
+def _exact_quotient(x: jax.Array, y: jax.Array) -> jax.Array:
+    """XLA multiplies by the reciprocal of a constant divisor, which leaves 41 / 41 short of 1."""
+    return x / jnp.where(jnp.isnan(x), x, y)
+
+
+@binary("RealDiv", "Div", prepare=_check_divisor)
+def realdiv(x: jax.Array, y: jax.Array) -> jax.Array:
+    """x / y, with broadcasting. A quotient of integers is rounded towards zero."""
+    return _quotient(x, y)
+
+
+@partials_of("RealDiv", "Div")
+def _divide_partials(x: jax.Array, y: jax.Array, grad: jax.Array) -> Pair:
+    x_grad = grad / y
+    return x_grad, -x_grad * (x / y)  # y² could overflow.
+
+
+@binary("DivNoNan", check=checks.inexact)
+def _div_no_nan(x: jax.Array, y: jax.Array) -> jax.Array:
+    """x / y, with broadcasting, but 0 wherever y is 0. There both gradients are 0 too."""
+    return jnp.where(y == 0, 0, x / y)
+
+
+@partials_of("DivNoNan")
+def _div_no_nan_partials(x: jax.Array, y: jax.Array, grad: jax.Array) -> Pair:
+    x_grad = _div_no_nan(grad, y)
+    return x_grad, -x_grad * _div_no_nan(x, y)
+
+
+def divisor_of(x: jax.Array, y: jax.Array) -> jax.Array:
+    """y, but 1 where x is 0 and x / y would be NaN."""
+    return jnp.where((x == 0) & ((y == 0) | jnp.isnan(y)), 1, y)
+
+
+@binary("Xdivy", check=checks.inexact)
+def xdivy(x: jax.Array, y: jax.Array) -> jax.Array:
+    """x / y, with broadcasting, but 0 wherever x is 0. There both gradients are 0 too."""
+    return jnp.where(x == 0, 0, x / y)
+
+
+@partials_of("Xdivy")
+def _xdivy_partials(x: jax.Array, y: jax.Array, grad: jax.Array) -> Pair:
+    x_grad, y_grad = _divide_partials(x, divisor_of(x, y), grad)
+    return jnp.where(x == 0, 0, x_grad), y_grad
+
+
+@binary("FloorDiv", check=checks.real, prepare=_check_divisor, differentiable=False)
+def floordiv(x: jax.Array, y: jax.Array) -> jax.Array:
+    """x / y rounded down, with broadcasting. It has no gradient."""
+    return x // y if _is_integer(x) else jnp.floor(_exact_quotient(x, y))
+
+
+@binary("TruncateDiv", check=checks.real, prepare=_check_divisor, differentiable=False)
+def truncatediv(x: jax.Array, y: jax.Array) -> jax.Array:
+    """x / y rounded towards zero, with broadcasting. It has no gradient."""
+    return _quotient(x, y) if _is_integer(x) else jnp.trunc(_exact_quotient(x, y))
+
+
+@binary("FloorMod", check=checks.real, prepare=_check_divisor)
+def floormod(x: jax.Array, y: jax.Array) -> jax.Array:
+    """The remainder of x / y that has the sign of y, with broadcasting."""
+    return jnp.mod(x, y)
+
+
+@partials_of("FloorMod")
+def _floormod_partials(x: jax.Array, y: jax.Array, grad: jax.Array) -> Pair:
+    return grad, -grad * floordiv(x, y)
+
+
+@binary("TruncateMod", "Mod", check=checks.real, prepare=_check_divisor)
+def truncatemod(x: jax.Array, y: jax.Array) -> jax.Array:
+    """The remainder of x / y that has the sign of x, with broadcasting."""
+    return jnp.fmod(x, y)
+
+
+@partials_of("TruncateMod", "Mod")
+def _truncatemod_partials(x: jax.Array, y: jax.Array, grad: jax.Array) -> Pair:
+    return grad, -grad * truncatediv(x, y)
+
+
+def _as_inexact(x: TensorLike, y: TensorLike) -> list[jax.Array]:
+    arrays = as_arrays(x=x, y=y)
+    check_operands(checks.numeric, x=arrays[0], y=arrays[1])
+    if not _is_integer(arrays[0]):
+        return arrays
+    return [cast(a, np.float32 if a.dtype.itemsize < 4 else np.float64) for a in arrays]
+
+
+@checks.public
+def truediv(x: TensorLike, y: TensorLike, name: str | None = None) -> jax.Array:
+    """x / y, with broadcasting.
+
+    Integers become floats first: float32 up to 16 bits, and beyond that float64 in JAX's x64 mode.
+    """
+    return realdiv(*_as_inexact(x, y))
+
+
+def divide(x: TensorLike, y: TensorLike, name: str | None = None) -> jax.Array:
+    """x / y, with broadcasting. Integers become floats, as in `truediv`."""
+    return truediv(x, y, name)
+
+
+@checks.public
+def divide_no_nan(x: TensorLike, y: TensorLike, name: str | None = None) -> jax.Array:
+    """As `divide`, but 0 wherever y is 0. There both gradients are 0 too."""
+    return _div_no_nan(*_as_inexact(x, y))
+
+
+def reciprocal_no_nan(x: TensorLike, name: str | None = None) -> jax.Array:
+    """1 / x, but 0 wherever x is 0. There the gradient is 0 too."""
+    return _div_no_nan(1, x, name)
+
+
+@checks.public
+def div(x: TensorLike, y: TensorLike, name: str | None = None) -> jax.Array:
+    """x / y as in Python 2: a quotient of integers is rounded down."""
+    return (floordiv if _is_integer(as_arrays(x=x, y=y)[0]) else realdiv)(x, y)

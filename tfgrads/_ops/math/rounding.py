@@ -1,0 +1,55 @@
+"""Rounding to whole numbers, and stepping to the next float."""
+
+import jax
+import jax.numpy as jnp
+
+from tfgrads._core import checks
+from tfgrads._core.arguments import TensorLike
+from tfgrads._core.op import builtin_op
+from tfgrads._core.operation import Operation
+from tfgrads._core.registry import gradient_of
+from tfgrads._ops.math.broadcasting import summed_to
+from tfgrads._ops.math.elementwise import Pair, check_operands, unary
+from tfgrads._ops.numerics import widened
+
+
+@unary("Floor", check=checks.real, differentiable=False)
+def floor(x: jax.Array) -> jax.Array:
+    """The largest whole number that is not above x. It has no gradient."""
+    return jnp.floor(x)
+
+
+@unary("Ceil", check=checks.real, differentiable=False)
+def ceil(x: jax.Array) -> jax.Array:
+    """The smallest whole number that is not below x. It has no gradient."""
+    return jnp.ceil(x)
+
+
+@unary("Round", check=checks.real, differentiable=False)
+def round(x: jax.Array) -> jax.Array:
+    """The nearest whole number, and the even one at a tie. It has no gradient."""
+    return jnp.round(x)
+
+
+@unary("Rint", check=checks.floating, differentiable=False)
+def rint(x: jax.Array) -> jax.Array:
+    """As `round`, for floats only."""
+    return jnp.rint(x)
+
+
+@builtin_op("NextAfter")
+def next_after_op(x1: jax.Array, x2: jax.Array) -> jax.Array:
+    """The float next to x1 in the direction of x2, with broadcasting. x1 takes the gradient."""
+    check_operands(checks.floating, x1=x1, x2=x2)
+    return jnp.nextafter(x1, x2)
+
+
+@gradient_of("NextAfter")
+def _next_after_gradient(op: Operation, grad: jax.Array) -> Pair:
+    x1, x2 = op.inputs
+    return summed_to(widened(grad), x1.shape), jnp.zeros_like(x2)
+
+
+def nextafter(x1: TensorLike, x2: TensorLike, name: str | None = None) -> jax.Array:
+    """The float next to x1 in the direction of x2, with broadcasting. x1 takes the gradient."""
+    return next_after_op(x1, x2, name=name)
