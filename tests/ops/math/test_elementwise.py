@@ -124,6 +124,7 @@ def complex_grad(y):
     return W if jnp.iscomplexobj(y) else W.real
 
 
+@pytest.mark.slow
 def test_complex_numbers(tf):
     calls = {name: [Z, W[0]][: arity(name)] for name in COMPLEX_LIKE_TENSORFLOW.split()}
     calls["ComplexAbs"] = [Z * (Z.real > 0)]
@@ -133,21 +134,16 @@ def test_complex_numbers(tf):
     assert_values_match(tf, calls | {"ClipByValue": [Z, np.complex64(-1), np.complex64(0.5 + 1j)]})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", COMPLEX_MENDED.split())
-def test_tensorflows_complex_gradient_is_not_ours(tf, name):
+def test_mended_complex_gradients_depart_from_tensorflow(tf, name):
     with pytest.raises(AssertionError, match="Not equal to tolerance"):
         assert_gradients_match(tf, {name: [Z, W][: arity(name)]}, complex_grad)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    "name",
-    [
-        *COMPLEX_MENDED.split(),
-        *[
-            pytest.param(name, marks=pytest.mark.slow)
-            for name in f"{COMPLEX_LIKE_TENSORFLOW} {COMPLEX_GRAD_OPS} ClipByValue".split()
-        ],
-    ],
+    "name", f"{COMPLEX_MENDED} {COMPLEX_LIKE_TENSORFLOW} {COMPLEX_GRAD_OPS} ClipByValue".split()
 )
 def test_complex_derivatives_match_finite_differences(name, x64):
     op = getattr(raw_ops, name)

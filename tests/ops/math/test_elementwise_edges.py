@@ -105,6 +105,7 @@ def test_masked_roots_have_a_finite_hessian():
         assert_close(hessian, np.diag([0, 0, 0.5]))
 
 
+@pytest.mark.slow
 def test_third_derivatives_in_every_mode(x64):
     def total(x):
         return tfgrads.sqrt(x) + math.multiply_no_nan(math.reciprocal(x), x - 1) + tfgrads.cosh(x)
@@ -184,6 +185,7 @@ def mixture(x, w):
     return tfgrads.realdiv(y, w) + math.angle(tfgrads.complex(x, w)) + math.nextafter(x, w)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["explicit", "shard_map", "symbolic"])
 def test_sharded_and_symbolic_batches(how):
     x, w = normal(8, 3), np.abs(normal(3))

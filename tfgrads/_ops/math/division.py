@@ -112,12 +112,13 @@ def _truncatemod_partials(x: jax.Array, y: jax.Array, grad: jax.Array) -> Pair:
     return grad, -grad * truncatediv(x, y)
 
 
-def _as_inexact(x: TensorLike, y: TensorLike) -> list[jax.Array]:
-    arrays = as_arrays(x=x, y=y)
-    check_operands(checks.numeric, x=arrays[0], y=arrays[1])
-    if not _is_integer(arrays[0]):
-        return arrays
-    return [cast(a, np.float32 if a.dtype.itemsize < 4 else np.float64) for a in arrays]
+def _as_inexact(x: TensorLike, y: TensorLike) -> Pair:
+    x, y = as_arrays(x=x, y=y)
+    check_operands(checks.numeric, x=x, y=y)
+    if not _is_integer(x):
+        return x, y
+    dtype = np.float32 if x.dtype.itemsize < 4 else np.float64
+    return cast(x, dtype), cast(y, dtype)
 
 
 @checks.public

@@ -43,7 +43,11 @@ def _without_overflow(x: jax.Array, exponential: Formula, formula: Formula) -> j
     return jnp.where(is_far, grown * (math.e / 2), formula(grown))
 
 
-@unary("Sinh", slope=lambda x: cosh(x))
+def _sinh_slope(x: jax.Array) -> jax.Array:
+    return cosh(x)
+
+
+@unary("Sinh", slope=_sinh_slope)
 def sinh(x: jax.Array) -> jax.Array:
     """The hyperbolic sine."""
     if jnp.iscomplexobj(x):

@@ -74,7 +74,8 @@ def _count_of(condition: Any) -> int | None:
 
 
 def _settle_size(arguments: dict[str, Any]) -> None:
-    count, size = _count_of(arguments["condition"]), freeze("size", arguments["size"])
+    count = _count_of(arguments["condition"])
+    size: Any = freeze("size", arguments["size"])
     if size is None and count is None:
         raise checks.BadType(
             "the number of rows depends on the condition, which is traced. "
