@@ -1,0 +1,147 @@
+"""Combining the rows that share a segment id, for the sorted, unsorted and sparse segment ops."""
+
+import dataclasses
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from tfgrads._core import checks
+from tfgrads._core.arguments import freeze
+from tfgrads._core.rows import take_rows
+from tfgrads._core.tracing import has_gradient
+from tfgrads._ops.array.gather import as_indices
+from tfgrads._ops.math.reductions import integer_mean
+from tfgrads._ops.math.scans import shifted
+from tfgrads._ops.numerics import widened
+
+
+def checked_count(argument: str, value: Any) -> Any:
+    count = freeze(argument, value)
+    if not jax.export.is_symbolic_dim(count):
+        checks.whole_number(argument, count, 0)
+    return count
+
+
+def _host_ids(arguments: dict[str, Any]) -> np.ndarray | None:
+    """Concrete ids, or None if they are traced."""
+    try:
+        ids = checks.concrete(arguments["segment_ids"])
+    except ValueError:
+        raise checks.BadType("segment_ids must be an array of integers.") from None
+    if ids is not None and ids.size:
+        checks.integer("segment_ids", ids)
+    return ids
+
+
+def check_unsorted_ids(arguments: dict[str, Any]) -> None:
+    ids, count = _host_ids(arguments), checked_count("num_segments", arguments["num_segments"])
+    if ids is not None and ids.max(initial=0) >= (count if isinstance(count, int) else np.inf):
+        kept = np.maximum(ids, 0) if count else ids[ids >= 0]
+        checks.indices_in_range("segment_ids", kept, count)
+
+
+def count_sorted_ids(arguments: dict[str, Any]) -> None:
+    """Checks concrete ids, and finds `num_segments` from them if it was not given."""
+    ids = _host_ids(arguments)
+    if arguments["num_segments"] is None:
+        if ids is None:
+            raise checks.BadType(
+                "segment_ids is traced, so the size of the result is unknown. Pass num_segments=."
+            )
+        arguments["num_segments"] = int(ids.max(initial=0)) + 1 if ids.size else 0
+    count = checked_count("num_segments", arguments["num_segments"])
+    checks.indices_in_range("segment_ids", ids, count)
+    if ids is not None and ids.ndim == 1 and (falls := ids[1:] < ids[:-1]).any():
+        at = falls.argmax() + 1
+        raise checks.BadValue(
+            f"segment_ids must be sorted, got {ids[at]} after {ids[at - 1]} at position {at}."
+        )
+
+
+def _aligned(per_row: jax.Array, rank: int) -> jax.Array:
+    return jnp.expand_dims(per_row, tuple(range(per_row.ndim, rank)))
+
+
+def read_rows(table: jax.Array, indices: jax.Array) -> jax.Array:
+    """`take_rows`, also from a table that has none."""
+    if table.shape[0] == 0:
+        fill = jnp.nan if has_gradient(table) else 0
+        table = jnp.full((1, *table.shape[1:]), fill, table.dtype)
+    return take_rows(table, indices)
+
+
+@dataclasses.dataclass(frozen=True)
+class Segments:
+    """Assigns rows to `count` segments.
+
+    A negative id drops its row. One of `count` or more is a mistake, and makes all results NaN.
+    """
+
+    ids: jax.Array
+    count: int
+
+    @classmethod
+    def without_drops(cls, argument: str, ids: jax.Array, count: int) -> "Segments":
+        """For a vector of ids in which a negative one is a mistake too."""
+        checks.rank(argument, ids, 1)
+        ids = as_indices(argument, ids)
+        return cls(jnp.where(ids < 0, count, ids), count)
+
+    def has_mistake(self) -> jax.Array:
+        return jnp.any(self.ids >= self.count)
+
+    def combined(self, how: str, rows: jax.Array, start: Any) -> jax.Array:
+        """Folds each segment's rows into `start`; `how` is add, multiply, min or max."""
+        shape = (self.count, *rows.shape[self.ids.ndim :])
+        start = _aligned(jnp.asarray(start, rows.dtype), len(shape))
+        if has_gradient(rows):
+            start = jnp.where(self.has_mistake(), jnp.nan, start)
+        table = jnp.broadcast_to(start, shape)
+        if self.count == 0:
+            return table
+        return getattr(table.at[self.ids], how)(rows, mode="drop", wrap_negative_indices=False)
+
+    def total(self, rows: jax.Array) -> jax.Array:
+        return self.combined("add", widened(rows), 0)
+
+    def sizes(self) -> jax.Array:
+        return self.total(jnp.ones_like(self.ids, np.int32))
+
+    def divided(self, table: jax.Array, root: bool = False) -> jax.Array:
+        """Divides each segment's entry by its number of rows, or by the square root of that."""
+        table = widened(table)
+        sizes = _aligned(jnp.maximum(self.sizes(), 1), table.ndim).astype(table.real.dtype)
+        return table / (jnp.sqrt(sizes) if root else sizes)
+
+    def mean(self, rows: jax.Array) -> jax.Array:
+        if has_gradient(rows):
+            return self.divided(self.total(rows))
+        return integer_mean(rows, self.total, _aligned(jnp.maximum(self.sizes(), 1), rows.ndim))
+
+    def spread(self, table: jax.Array) -> jax.Array:
+        """Gives each row its segment's entry, and a dropped row zeros."""
+        rows = read_rows(widened(table), jnp.maximum(self.ids, 0))
+        return jnp.where(_aligned(self.ids < 0, rows.ndim), 0, rows)
+
+    def product_of_others(self, rows: jax.Array) -> jax.Array:
+        """For each row, the product of the rest of its segment.
+
+        It multiplies those before by those after, since dividing would fail at zeros.
+        """
+        order = jnp.argsort(self.ids.ravel())
+        ordered = read_rows(rows.reshape(self.ids.size, *rows.shape[self.ids.ndim :]), order)
+        ids = _aligned(read_rows(self.ids.ravel(), order), ordered.ndim)
+
+        def combine(before: Any, after: Any) -> tuple[jax.Array, jax.Array]:
+            return jnp.where(before[1] == after[1], before[0], 1) * after[0], after[1]
+
+        def product_so_far(reverse: bool) -> jax.Array:
+            continues = shifted(ids, 0, 0, reverse) == ids
+            earlier = jnp.where(continues, shifted(ordered, 0, 1, reverse), 1)
+            return jax.lax.associative_scan(combine, (earlier, ids), reverse)[0]
+
+        others = product_so_far(False) * product_so_far(True)
+        # A dropped row's gradient is zero, whatever the other dropped rows hold.
+        return read_rows(jnp.where(ids < 0, 0, others), jnp.argsort(order)).reshape(rows.shape)
