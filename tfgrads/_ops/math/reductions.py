@@ -11,7 +11,7 @@ import numpy as np
 
 from tfgrads._core import checks
 from tfgrads._core.op import builtin_op
-from tfgrads._core.operation import Operation
+from tfgrads._core.operation import Operation, linear_gradient
 from tfgrads._core.registry import gradient_of, no_gradient
 from tfgrads._ops.math.axes import reduction_axes
 from tfgrads._ops.math.derived_gradient import derived_gradient
@@ -70,7 +70,7 @@ def integer_mean(x: jax.Array, total: Callable[[jax.Array], jax.Array], count: A
     return floor + ((floor < 0) & (error % count != 0)).astype(x.dtype)
 
 
-@reduction_op("Sum", linear=True)
+@reduction_op("Sum")
 def sum_op(input: jax.Array, axis: Axes, *, keep_dims: bool = False) -> jax.Array:
     """The sum along the axes."""
     checks.numeric("input", input)
@@ -78,7 +78,7 @@ def sum_op(input: jax.Array, axis: Axes, *, keep_dims: bool = False) -> jax.Arra
     return jnp.sum(input, axes, dtype, keepdims=keep_dims).astype(input.dtype)
 
 
-@reduction_op("Mean", linear=True)
+@reduction_op("Mean")
 def mean_op(input: jax.Array, axis: Axes, *, keep_dims: bool = False) -> jax.Array:
     """The mean along the axes. That of integers is rounded towards zero."""
     checks.numeric("input", input)
@@ -89,6 +89,11 @@ def mean_op(input: jax.Array, axis: Axes, *, keep_dims: bool = False) -> jax.Arr
     return integer_mean(input, lambda x: jnp.sum(x, axes, x.dtype, keepdims=keep_dims), count)
 
 
+@gradient_of("Sum", "Mean")
+def _sum_gradient(op: Operation, grad: jax.Array) -> tuple[jax.Array, None]:
+    return linear_gradient(op, grad)[0], None  # An empty `axis` would pass for a float input.
+
+
 @reduction_op("Prod")
 def prod_op(input: jax.Array, axis: Axes, *, keep_dims: bool = False) -> jax.Array:
     """The product along the axes. Its gradient never divides, so it is right at zeros."""
@@ -97,7 +102,9 @@ def prod_op(input: jax.Array, axis: Axes, *, keep_dims: bool = False) -> jax.Arr
     return jnp.prod(input, axes, dtype, keepdims=keep_dims).astype(input.dtype)
 
 
-gradient_of("Prod")(derived_gradient)
+@gradient_of("Prod")
+def _prod_gradient(op: Operation, grad: jax.Array) -> tuple[jax.Array, None]:
+    return derived_gradient(op, grad)[0], None
 
 
 @reduction_op("Max")

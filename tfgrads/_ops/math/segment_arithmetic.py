@@ -6,6 +6,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.sharding import PartitionSpec
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import freeze
@@ -18,7 +19,7 @@ from tfgrads._ops.numerics import widened
 
 
 def checked_count(argument: str, value: Any) -> Any:
-    count = freeze(argument, value)
+    count: Any = freeze(argument, value)
     if not jax.export.is_symbolic_dim(count):
         checks.whole_number(argument, count, 0)
     return count
@@ -101,7 +102,16 @@ class Segments:
         table = jnp.broadcast_to(start, shape)
         if self.count == 0:
             return table
-        return getattr(table.at[self.ids], how)(rows, mode="drop", wrap_negative_indices=False)
+
+        def scatter(table: jax.Array, ids: jax.Array, rows: jax.Array) -> jax.Array:
+            return getattr(table.at[ids], how)(rows, mode="drop", wrap_negative_indices=False)
+
+        sharding = jax.typeof(rows).sharding
+        if not any(sharding.spec) and not any(jax.typeof(self.ids).sharding.spec):
+            return scatter(table, self.ids, rows)
+        # Segments span devices, so XLA must choose how to combine them.
+        result = sharding.update(spec=PartitionSpec(None, *sharding.spec[self.ids.ndim :]))
+        return jax.sharding.auto_axes(scatter, out_sharding=result)(table, self.ids, rows)
 
     def total(self, rows: jax.Array) -> jax.Array:
         return self.combined("add", widened(rows), 0)
