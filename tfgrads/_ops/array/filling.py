@@ -1,0 +1,180 @@
+"""Arrays made of one or two values."""
+
+import math
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from tfgrads._core import checks
+from tfgrads._core.arguments import TensorLike, as_array, as_arrays
+from tfgrads._core.op import builtin_op
+from tfgrads._core.registry import no_gradient
+from tfgrads._ops.array.gather import as_indices
+from tfgrads._ops.array.layout import Sizes, as_dtype, integer, integers, layout_op
+from tfgrads._ops.numerics import widened
+
+
+@layout_op("Fill", "dims", sums=True)
+def _fill(dims: Sizes, value: jax.Array) -> jax.Array:
+    """An array of shape `dims` that holds the scalar `value` everywhere."""
+    value = value[0] if value.shape == (1,) else value
+    checks.rank("value", value, 0)
+    return jnp.broadcast_to(value, integers("dims", dims, least=0))
+
+
+@builtin_op("ZerosLike")
+def _zeros_like(x: jax.Array) -> jax.Array:
+    """Zeros of the shape and dtype of `x`."""
+    return jnp.zeros_like(x)
+
+
+@builtin_op("OnesLike")
+def _ones_like(x: jax.Array) -> jax.Array:
+    """Ones of the shape and dtype of `x`."""
+    return jnp.ones_like(x)
+
+
+no_gradient("ZerosLike")
+no_gradient("OnesLike")
+
+
+@layout_op("OneHot", "depth", sums=True, own_dtype=("indices",))
+def _one_hot(
+    indices: jax.Array, depth: int, on_value: jax.Array, off_value: jax.Array, *, axis: int = -1
+) -> jax.Array:
+    """`on_value` at each index along a new axis of size `depth`, and `off_value` elsewhere."""
+    checks.rank("on_value", on_value, 0)
+    checks.rank("off_value", off_value, 0)
+    checks.same_dtype(on_value=on_value, off_value=off_value)
+    axis = checks.axis("axis", axis, indices.ndim + 1)
+    indices = jnp.expand_dims(as_indices("indices", indices), axis)
+    positions = jnp.arange(integer("depth", depth, least=0), dtype=indices.dtype)
+    positions = jnp.expand_dims(positions, [a for a in range(indices.ndim) if a != axis])
+    return jnp.where(indices == positions, on_value, off_value)
+
+
+def _jax_dtype(dtype: Any) -> np.dtype:
+    return jax.dtypes.canonicalize_dtype(as_dtype("dtype", dtype))
+
+
+def _check_no_layout(layout: object) -> None:
+    if layout is not None:
+        raise checks.BadValue(f"layout must be None, got {layout!r}. Use JAX's shardings instead.")
+
+
+def _template(argument: str, value: TensorLike, dtype: Any) -> jax.Array:
+    x = as_array(argument, value)
+    if dtype is None or x.dtype == _jax_dtype(dtype):
+        return x
+    return jnp.zeros_like(x, _jax_dtype(dtype))  # Only its shape and sharding matter.
+
+
+@checks.public
+def fill(
+    dims: TensorLike, value: TensorLike, name: str | None = None, layout: None = None
+) -> jax.Array:
+    """An array of shape `dims` that holds the scalar `value` everywhere."""
+    _check_no_layout(layout)
+    return _fill(dims, value)
+
+
+@checks.public
+def zeros(
+    shape: TensorLike, dtype: Any = np.float32, name: str | None = None, layout: None = None
+) -> jax.Array:
+    """An array of zeros."""
+    return fill(shape, np.zeros((), _jax_dtype(dtype)), layout=layout)
+
+
+@checks.public
+def ones(
+    shape: TensorLike, dtype: Any = np.float32, name: str | None = None, layout: None = None
+) -> jax.Array:
+    """An array of ones."""
+    return fill(shape, np.ones((), _jax_dtype(dtype)), layout=layout)
+
+
+@checks.public
+def zeros_like(
+    input: TensorLike, dtype: Any = None, name: str | None = None, layout: None = None
+) -> jax.Array:
+    """Zeros of the shape of `input`, and by default of its dtype."""
+    _check_no_layout(layout)
+    return _zeros_like(_template("input", input, dtype))
+
+
+@checks.public
+def ones_like(
+    input: TensorLike, dtype: Any = None, name: str | None = None, layout: None = None
+) -> jax.Array:
+    """Ones of the shape of `input`, and by default of its dtype."""
+    _check_no_layout(layout)
+    return _ones_like(_template("input", input, dtype))
+
+
+def zeros_like_v1(
+    tensor: TensorLike, dtype: Any = None, name: str | None = None, optimize: bool = True
+) -> jax.Array:
+    """As `zeros_like`. `optimize` is ignored."""
+    return zeros_like(tensor, dtype, name)
+
+
+def ones_like_v1(
+    tensor: TensorLike, dtype: Any = None, name: str | None = None, optimize: bool = True
+) -> jax.Array:
+    """As `ones_like`. `optimize` is ignored."""
+    return ones_like(tensor, dtype, name)
+
+
+@checks.public
+def one_hot(
+    indices: TensorLike,
+    depth: int,
+    on_value: TensorLike | None = None,
+    off_value: TensorLike | None = None,
+    axis: int | None = None,
+    dtype: Any = None,
+    name: str | None = None,
+) -> jax.Array:
+    """Marks each index along a new axis.
+
+    Args:
+        indices: Integers of any shape. One outside [0, depth) marks nothing, as in TensorFlow.
+        depth: The size of the new axis.
+        on_value: The mark, by default 1.
+        off_value: What stands elsewhere, by default 0.
+        axis: Where the new axis goes, by default last.
+        dtype: By default that of the two values, or float32 if neither is given.
+        name: A named scope for the op.
+    """
+    values = {"on_value": on_value, "off_value": off_value}
+    given = {argument: value for argument, value in values.items() if value is not None}
+    if dtype is not None or not given:
+        given = {"dtype": np.zeros((), _jax_dtype(np.float32 if dtype is None else dtype))} | given
+    arrays = dict(zip(given, as_arrays(**given)))
+    checks.same_dtype(**arrays)
+    common = next(iter(arrays.values())).dtype
+    on = arrays.get("on_value", np.ones((), common))
+    off = arrays.get("off_value", np.zeros((), common))
+    return _one_hot(indices, depth, on, off, axis=-1 if axis is None else axis)
+
+
+@checks.public
+def sequence_mask(
+    lengths: TensorLike, maxlen: int | None = None, dtype: Any = np.bool_, name: str | None = None
+) -> jax.Array:
+    """Marks the first `lengths[...]` of `maxlen` positions along a new last axis.
+
+    `maxlen` is by default the longest length, so it must be given when `lengths` is traced.
+    """
+    x = as_array("lengths", lengths)
+    checks.real("lengths", x)
+    if maxlen is None:
+        known = checks.concrete(lengths)
+        if known is None:
+            raise checks.BadType("lengths is traced, so pass maxlen=, or make it concrete.")
+        maxlen = math.ceil(known.max(initial=0))
+    positions = jnp.arange(integer("maxlen", maxlen, least=0), dtype=np.int32)
+    return (positions < widened(x)[..., None]).astype(_jax_dtype(dtype))

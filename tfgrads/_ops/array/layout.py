@@ -1,0 +1,160 @@
+"""What the ops that only move, copy or drop elements have in common."""
+
+import dataclasses
+import functools
+import inspect
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from tfgrads._core import checks, registry, tracing
+from tfgrads._core.arguments import freeze
+from tfgrads._core.op import OpFunction, builtin_op
+from tfgrads._core.operation import Operation, linear_gradient
+from tfgrads._ops.numerics import index_dtype, widened
+
+Sizes = Sequence[int]
+Pairs = Sequence[Sequence[int]]
+_Decorator = Callable[[Callable[..., Any]], OpFunction]
+
+
+def layout_op(op_type: str, *static_inputs: str, sums: bool = False, **options: Any) -> _Decorator:
+    """`builtin_op` for a linear op, whose gradient is its transpose.
+
+    `sums` is for one that copies elements: its gradient adds up the copies, in float32 or better.
+    """
+
+    @registry.gradient_of(op_type)
+    def transpose(op: Operation, *grads: Any) -> list[Any]:
+        def widen(x: Any) -> Any:
+            return widened(x) if sums and x is not None else x
+
+        wide = dataclasses.replace(op, inputs=tuple(map(widen, op.inputs)))
+        input_grads = linear_gradient(wide, *map(widen, grads))
+        # An empty static input, such as a scalar's shape, arrives as float64.
+        empty = [isinstance(x, np.ndarray) and not x.size for x in op.inputs]
+        return [None if is_empty else grad for is_empty, grad in zip(empty, input_grads)]
+
+    return builtin_op(op_type, static_inputs=static_inputs, **options)
+
+
+def partly_traced_op(op_type: str, *static_inputs: str, traceable: Sequence[str]) -> _Decorator:
+    """`layout_op` with lists of integers that stay static as far as they are concrete.
+
+    The forward function gets each of the `traceable` inputs as a tuple, whose entries are numbers
+    or traced scalars. So a caller's `[i, 0]` says more than the traced array of the same values.
+    """
+
+    def define(forward: Callable[..., Any]) -> OpFunction:
+        signature = inspect.signature(forward)
+        names = list(signature.parameters)
+
+        def with_known(*inputs: Any, known: tuple, **attrs: Any) -> Any:
+            values = dict(zip(names, inputs))
+            for argument, entries in zip(traceable, known, strict=True):
+                values[argument] = _merged(argument, values[argument], entries)
+            return forward(**values, **attrs)
+
+        known = inspect.Parameter("known", inspect.Parameter.KEYWORD_ONLY)
+        with_known.__signature__ = signature.replace(  # type: ignore[attr-defined]
+            parameters=[*signature.parameters.values(), known]
+        )
+        static = layout_op(op_type, *static_inputs, *traceable, listed=False)(forward)
+        traced = builtin_op(
+            op_type, static_inputs=static_inputs, own_dtype=traceable, listed=False
+        )(with_known)
+
+        @functools.wraps(static)
+        def op(*args: Any, **kwargs: Any) -> Any:
+            given = dict(zip(names, args)) | kwargs
+            lists = [given.get(argument) for argument in traceable]
+            if not any_traced(lists):
+                return static(*args, **kwargs)
+            known = jax.tree.map(lambda x: None if any_traced(x) else x, lists)
+            return traced(*args, **kwargs, known=known)
+
+        registry.register_op(op_type, op)
+        return op
+
+    return define
+
+
+def any_traced(values: Any) -> bool:
+    return any(isinstance(x, jax.core.Tracer) for x in jax.tree.leaves(values))
+
+
+def _merged(argument: str, array: jax.Array, known: Any) -> Any:
+    """`known`, with each None replaced from `array`. None itself stands for every entry."""
+    if known is not None and (not isinstance(known, tuple) or None not in known):
+        return known
+    checks.integer(argument, array)
+    checks.rank(argument, jnp.atleast_1d(array), 1)
+    entries = jnp.atleast_1d(array).astype(index_dtype())
+    known = known or (None,) * len(entries)
+    return tuple(entries[i] if entry is None else entry for i, entry in enumerate(known))
+
+
+def nan_unless(valid: Any, x: jax.Array) -> jax.Array:
+    """`x`, but NaN with a NaN gradient where not `valid`. Integers and booleans get 0."""
+    if valid is True:
+        return x
+    if tracing.has_gradient(x):
+        return x * jnp.where(valid, 1, jnp.nan).astype(x.dtype)
+    return jnp.where(valid, x, jnp.zeros((), x.dtype))
+
+
+def sharded_like(x: jax.Array, other: jax.Array) -> jax.Array:
+    """`x` with the explicit sharding of an array of its rank, as selects and updates demand."""
+    sharding = jax.typeof(other).sharding
+    return jax.sharding.reshard(x, sharding) if sharding.mesh.explicit_axes else x
+
+
+def integer(argument: str, value: Any, least: float = -math.inf) -> Any:
+    """A static integer, which may be symbolic, or come in a list of one as TensorFlow allows."""
+    value = freeze(argument, value)
+    if isinstance(value, tuple) and len(value) == 1:
+        return integer(argument, value[0], least)
+    if not jax.export.is_symbolic_dim(value):
+        checks.whole_number(argument, value, least)
+    return value
+
+
+def integers(argument: str, value: Any, least: float = -math.inf) -> tuple[Any, ...]:
+    """A frozen input as a tuple of integers. Symbolic and traced entries pass unchecked."""
+    entries = value if isinstance(value, tuple) else (value,)
+    for entry in entries:
+        if not isinstance(entry, jax.Array) and not jax.export.is_symbolic_dim(entry):
+            checks.whole_number(f"each entry of {argument}", entry, least)
+    return entries
+
+
+def check_length(argument: str, entries: Sequence[Any], count: int, per: str) -> None:
+    if len(entries) != count:
+        raise checks.BadValue(
+            f"{argument} must have one entry for each {per}, so {count}, got {len(entries)}."
+        )
+
+
+def pairs(argument: str, value: Any, count: int, per: str) -> tuple[tuple[int, ...], ...]:
+    """A frozen input as `count` pairs of sizes, such as the padding before and after each axis."""
+    if not isinstance(value, tuple) or any(
+        not isinstance(pair, tuple) or len(pair) != 2 for pair in value
+    ):
+        raise checks.BadValue(f"{argument} must be a list of [before, after] pairs, got {value}.")
+    check_length(argument, value, count, per)
+    return tuple(integers(argument, pair, 0) for pair in value)
+
+
+def as_dtype(argument: str, value: Any) -> np.dtype:
+    """A dtype of numbers or booleans, as NumPy's."""
+    try:
+        dtype = np.dtype(value)
+    except TypeError:
+        dtype = np.dtype(object)
+    if not jnp.issubdtype(dtype, jnp.number) and dtype != np.bool_:
+        raise checks.BadType(f"{argument} must be a numeric or boolean dtype, got {value!r}.")
+    return dtype

@@ -1,0 +1,134 @@
+"""Reversing and rolling the elements along axes."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from tfgrads._core import checks
+from tfgrads._core.arguments import TensorLike, freeze, shape_of
+from tfgrads._core.op import builtin_op
+from tfgrads._core.operation import Operation
+from tfgrads._core.registry import gradient_of
+from tfgrads._ops.array.gather import as_indices
+from tfgrads._ops.array.layout import (
+    Sizes,
+    check_length,
+    integers,
+    layout_op,
+    nan_unless,
+    partly_traced_op,
+)
+from tfgrads._ops.math.axes import reduction_axes
+from tfgrads._ops.renamed import either
+
+
+@layout_op("Reverse", "dims")
+def _reverse(tensor: jax.Array, dims: Sequence[bool]) -> jax.Array:
+    """Reverses each axis whose entry in `dims` is True."""
+    flags = dims if isinstance(dims, tuple) else (dims,)
+    check_length("dims", flags, tensor.ndim, f"axis of tensor {tensor.shape}")
+    checks.flags(**{f"dims[{axis}]": flag for axis, flag in enumerate(flags)})
+    return jnp.flip(tensor, [axis for axis, flag in enumerate(flags) if flag])
+
+
+@layout_op("ReverseV2", "axis")
+def _reverse_v2(tensor: jax.Array, axis: Sizes) -> jax.Array:
+    """Reverses the listed axes."""
+    return jnp.flip(tensor, reduction_axes("axis", integers("axis", axis), tensor.ndim))
+
+
+def _check_concrete_lengths(arguments: dict[str, Any]) -> None:
+    if shape := shape_of(arguments["input"]):
+        axis = checks.axis("seq_dim", freeze("seq_dim", arguments["seq_dim"]), len(shape))
+        checks.indices_in_range("seq_lengths", arguments["seq_lengths"], shape[axis] + 1)
+
+
+@builtin_op("ReverseSequence", own_dtype=("seq_lengths",), prepare=_check_concrete_lengths)
+def _reverse_sequence(
+    input: jax.Array, seq_lengths: jax.Array, *, seq_dim: int, batch_dim: int = 0
+) -> jax.Array:
+    """Reverses the first `seq_lengths[i]` steps along `seq_dim` of each example `i`."""
+    checks.min_rank("input", input, 2)
+    time = checks.axis("seq_dim", seq_dim, input.ndim)
+    batch = checks.axis("batch_dim", batch_dim, input.ndim)
+    if time == batch:
+        raise checks.BadValue(f"seq_dim and batch_dim must differ, got axis {time} for both.")
+    checks.shape("seq_lengths", seq_lengths, (input.shape[batch],), "one for each example")
+
+    def along(axis: int, vector: jax.Array) -> jax.Array:
+        return jnp.expand_dims(vector, [a for a in range(input.ndim) if a != axis])
+
+    lengths = along(batch, as_indices("seq_lengths", seq_lengths))
+    if input.size == 0:
+        return input
+    steps = along(time, jnp.arange(input.shape[time], dtype=lengths.dtype))
+    sources = jnp.where(steps < lengths, lengths - 1 - steps, steps)
+    valid = (lengths >= 0) & (lengths <= input.shape[time])
+    return nan_unless(valid, jnp.take_along_axis(input, sources, time, mode="clip"))
+
+
+@gradient_of("ReverseSequence")
+def _reverse_sequence_gradient(op: Operation, grad: jax.Array) -> tuple[jax.Array, None]:
+    return _reverse_sequence(grad, op.inputs[1], **op.attrs), None
+
+
+@partly_traced_op("Roll", "axis", traceable=("shift",))
+def _roll(input: jax.Array, shift: Sizes, axis: Sizes) -> jax.Array:
+    """Moves the elements `shift[i]` places along `axis[i]`, wrapping round at the end."""
+    checks.min_rank("input", input, 1)
+    shifts, axes = integers("shift", shift), integers("axis", axis)
+    check_length("shift", shifts, len(axes), "entry of axis")
+    for places, along in zip(shifts, axes):
+        input = jnp.roll(input, places, checks.axis("axis", along, input.ndim))
+    return input
+
+
+def reverse(tensor: TensorLike, axis: TensorLike, name: str | None = None) -> jax.Array:
+    """Reverses the listed axes of `tensor`."""
+    return _reverse_v2(tensor, axis, name=name)
+
+
+def reverse_sequence(
+    input: TensorLike,
+    seq_lengths: TensorLike,
+    seq_axis: int | None = None,
+    batch_axis: int | None = None,
+    name: str | None = None,
+) -> jax.Array:
+    """Reverses the start of each sequence in a batch, and leaves its padding in place.
+
+    Args:
+        input: The batch.
+        seq_lengths: How many steps to reverse in each example. A length that does not fit raises if
+            it is concrete; if it is traced, that example and its gradient are NaN.
+        seq_axis: The axis of the steps, which must be given.
+        batch_axis: The axis of the examples, by default 0.
+        name: A named scope for the op.
+    """
+    batch_dim = 0 if batch_axis is None else batch_axis
+    return _reverse_sequence(input, seq_lengths, seq_dim=seq_axis, batch_dim=batch_dim, name=name)
+
+
+@checks.public
+def reverse_sequence_v1(
+    input: TensorLike,
+    seq_lengths: TensorLike,
+    seq_axis: int | None = None,
+    batch_axis: int | None = None,
+    name: str | None = None,
+    seq_dim: int | None = None,
+    batch_dim: int | None = None,
+) -> jax.Array:
+    """As `reverse_sequence`, where `seq_dim` and `batch_dim` are old names for the axes."""
+    time = either(seq_axis=seq_axis, seq_dim=seq_dim)
+    batch = either(batch_axis=batch_axis, batch_dim=batch_dim)
+    return reverse_sequence(input, seq_lengths, time, batch)
+
+
+def roll(
+    input: TensorLike, shift: TensorLike, axis: TensorLike, name: str | None = None
+) -> jax.Array:
+    """Moves the elements along one axis or several, wrapping round. `shift` may be traced."""
+    return _roll(input, shift, axis, name=name)
