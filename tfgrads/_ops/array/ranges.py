@@ -28,7 +28,7 @@ def _scalar(argument: str, value: Any) -> Any:
         scalar = jnp.asarray(value).reshape(())
         checks.real(argument, scalar)
         return scalar
-    frozen = freeze(argument, value)
+    frozen: Any = freeze(argument, value)
     number = frozen[0] if isinstance(frozen, tuple) else frozen
     if not jax.export.is_symbolic_dim(number):
         checks.number(argument, number)
@@ -43,7 +43,8 @@ def _range_dtype(given: dict[str, Any], scalars: dict[str, Any], dtype: Any) -> 
         default = np.float32 if floats else np.int32
         return max(typed, key=lambda t: t.itemsize, default=np.dtype(default))
     dtype = as_dtype("dtype", dtype)
-    checks.real("the result", np.zeros((), dtype))
+    if dtype.kind in "bc":
+        raise checks.BadType(f"dtype must be a floating-point or integer dtype, got {dtype}.")
     for argument in floats if dtype.kind in "iu" else ():
         if not is_typed(given[argument]):
             raise checks.BadType(f"{argument} must be an integer for {dtype}, got a float.")
@@ -127,7 +128,7 @@ def _spaced(start: jax.Array, stop: jax.Array, num: int, axis: int) -> jax.Array
     start, stop = (
         jnp.expand_dims(x, axis) for x in jnp.broadcast_arrays(widened(start), widened(stop))
     )
-    steps = jnp.expand_dims(jnp.arange(num), [a for a in np.arange(start.ndim) if a != axis])
+    steps = jnp.expand_dims(jnp.arange(num), np.delete(np.arange(start.ndim), axis).tolist())
     # Halves cannot overflow. XLA would multiply by the reciprocal of a divisor that it can see, and
     # then whole steps would not come out whole.
     gaps = jax.lax.optimization_barrier(jnp.asarray(jax.core.max_dim(num - 1, 1), start.dtype))
