@@ -228,6 +228,9 @@ def test_tensorflow_has_no_gradient_for_these_values(tf):
             tf.range(value, 5.0),
         ]
     assert tape.gradient(outputs, value) is None
+    with pytest.raises(LookupError), tf.GradientTape() as tape:
+        tape.watch(value)
+        tape.gradient(tf.raw_ops.Snapshot(input=value), value)
 
 
 def test_accepts_what_tensorflow_refuses_but_makes_sense(tf):
