@@ -136,7 +136,9 @@ CASES = [
         fixed=("scale",),
         empty={"scale": np.zeros(0)},
     ),
-    _without_gradient("Range", start=0.5, limit=-2.0, delta=-0.75),
+    _without_gradient(
+        "Range", start=np.float32(0.5), limit=np.float32(-2), delta=np.float32(-0.75)
+    ),
     _without_gradient("Range", "integers", start=2, limit=11, delta=3),
     _without_gradient("ZerosLike", x=sample(2, 3)),
     _without_gradient("OnesLike", x=sample(2, 3)),
