@@ -1,0 +1,175 @@
+"""Reading and writing slices at index vectors, the same way on every run and platform.
+
+The indexed axes are flattened into the rows of a table. Row -1 stands for an index out of range.
+"""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from tfgrads._core import checks
+from tfgrads._core.rows import take_rows
+from tfgrads._core.tracing import has_gradient
+from tfgrads._ops.array.gather import as_indices
+from tfgrads._ops.numerics import index_dtype, widened
+
+
+def ignores_bad_indices(policy: Any) -> bool:
+    checks.one_of("bad_indices_policy", policy, ("", "DEFAULT", "ERROR", "IGNORE"))
+    return policy == "IGNORE"
+
+
+def check_concrete_vectors(indices: Any, shape: Sequence[int]) -> None:
+    """Raises for a concrete index vector that lies outside `shape`."""
+    values = checks.concrete(indices)
+    if values is not None and values.ndim and values.shape[-1] <= len(shape):
+        for axis in range(values.shape[-1]):
+            checks.indices_in_range(f"indices[..., {axis}]", values[..., axis], shape[axis])
+
+
+def slices_shape(indices: jax.Array, owner: str, shape: Sequence[int]) -> tuple[int, ...]:
+    """The shape of the slices that `indices` picks out of an array of this shape."""
+    checks.min_rank("indices", indices, 1)
+    if indices.shape[-1] > len(shape):
+        raise checks.BadValue(
+            f"the last axis of indices must be no longer than the rank of {owner} {tuple(shape)}, "
+            f"got shape {indices.shape}."
+        )
+    return (*indices.shape[:-1], *shape[indices.shape[-1] :])
+
+
+def rows_at(indices: jax.Array, shape: Sequence[int]) -> jax.Array:
+    """The row of each index vector."""
+    indices = as_indices("indices", indices)
+    sizes = shape[: indices.shape[-1]]
+    count = math.prod(sizes)
+    dtype = index_dtype() if isinstance(count, int) and count >= 2**31 else np.dtype(np.int32)
+    if isinstance(count, int) and count > np.iinfo(dtype).max:
+        raise checks.BadValue(f"indexing axes of sizes {tuple(sizes)} needs JAX's x64 mode.")
+    if indices.dtype.itemsize < dtype.itemsize:
+        indices = indices.astype(dtype)
+    rows = jnp.sum(indices[..., :0], -1, dtype)  # Zeros, sharded as the indices are.
+    inside = rows == 0
+    for axis, size in enumerate(sizes):
+        inside &= (indices[..., axis] >= 0) & (indices[..., axis] < size)
+        rows = rows * size + indices[..., axis].astype(dtype)
+    return jnp.where(inside, rows, -1)
+
+
+def slices_where(keep: jax.Array, slices: jax.Array) -> jax.Array:
+    """Zeroes the slices that `keep`, which covers their leading axes, leaves out."""
+    keep = jnp.expand_dims(keep, range(keep.ndim, slices.ndim))
+    return jnp.where(keep, slices, np.zeros((), slices.dtype))
+
+
+def _as_table(x: jax.Array, depth: int) -> jax.Array:
+    return x.reshape(math.prod(x.shape[:depth]), *x.shape[depth:])
+
+
+def read_slices(x: jax.Array, indices: jax.Array, ignore: bool) -> jax.Array:
+    """The slices of `x` at `indices`. One out of range is NaN, or 0 with `ignore`."""
+    table, rows = _as_table(x, indices.shape[-1]), rows_at(indices, x.shape)
+    if table.shape[0] == 0:  # XLA cannot gather from nothing.
+        table = jnp.pad(table, [(0, 1)] + [(0, 0)] * (table.ndim - 1))
+    if ignore:
+        return slices_where(rows >= 0, take_rows(table, jnp.maximum(rows, 0)))
+    return take_rows(table, rows)
+
+
+def write_slices(
+    x: jax.Array, indices: jax.Array, slices: jax.Array, method: str, ignore: bool
+) -> jax.Array:
+    """`x` with `slices` combined into it by a method of `x.at`: set, add, max or min.
+
+    A slice out of range is dropped. Unless `ignore`, the first slice of a float result then becomes
+    NaN. Marking all of them would cost every update in place a pass over the whole array.
+    """
+
+    def write(x: jax.Array, indices: jax.Array, slices: jax.Array) -> jax.Array:
+        table, rows = _as_table(x, indices.shape[-1]), rows_at(indices, x.shape).ravel()
+        if x.size == 0 or rows.size == 0:
+            return x
+        slices = jnp.broadcast_to(slices, (*indices.shape[:-1], *table.shape[1:]))
+        table = _write_rows(table, rows, slices.reshape(rows.size, *table.shape[1:]), method)
+        if has_gradient(x) and not ignore:
+            table = _scatter(table, jnp.where((rows < 0).any(), 0, -1), np.nan, "set")
+        return table.reshape(x.shape)
+
+    return _sharded_like(x, write, x, indices, slices)
+
+
+def write_into_zeros(
+    shape: Sequence[int], indices: jax.Array, slices: jax.Array, method: str, ignore: bool
+) -> jax.Array:
+    """`write_slices` on zeros. Here a slice out of range makes the whole result NaN."""
+    x = jnp.zeros(shape, slices.dtype)
+    if has_gradient(slices) and not ignore:
+        x = jnp.where((rows_at(indices, shape) < 0).any(), np.nan, x)
+    return write_slices(x, indices, slices, method, ignore=True)
+
+
+def is_overwritten(indices: jax.Array, shape: Sequence[int]) -> jax.Array:
+    """For each index vector in range, whether the same one comes again later."""
+
+    def find(rows: jax.Array) -> jax.Array:
+        order = jnp.arange(rows.size).reshape(rows.shape)
+        last = jnp.zeros(math.prod(shape[: indices.shape[-1]]) + 1, order.dtype)
+        return (rows >= 0) & (order < _scatter(last, rows, order, "max")[rows])
+
+    rows = rows_at(indices, shape)
+    return _sharded_like(rows, find, rows)
+
+
+def _sharded_like(result: jax.Array, function: Callable[..., jax.Array], *args: Any) -> jax.Array:
+    """Under explicit sharding, leaves the layout inside `function` to the compiler."""
+    sharding = jax.typeof(result).sharding
+    meshes = [jax.typeof(x).sharding.mesh for x in (result, *args)]
+    explicit = [mesh for mesh in meshes if mesh.explicit_axes]
+    if explicit:
+        sharding = jax.NamedSharding(explicit[0], sharding.spec)
+        axes = explicit[0].explicit_axes
+        function = jax.sharding.auto_axes(function, axes=axes, out_sharding=sharding)
+    return function(*args)
+
+
+def _write_rows(table: jax.Array, rows: jax.Array, values: jax.Array, method: str) -> jax.Array:
+    dtype = table.dtype
+    if method == "add":
+        table, values = widened(table), widened(values)
+    in_order = functools.partial(_scatter, method=method)
+    order_matters = method == "set" or (method == "add" and has_gradient(table))
+    if not order_matters or rows.size == 1:
+        return in_order(table, rows, values).astype(dtype)
+    merged = functools.partial(scatter_merged, method=method)
+    # Only on CPU does XLA write one row after another.
+    table = jax.lax.platform_dependent(table, rows, values, cpu=in_order, default=merged)
+    return table.astype(dtype)
+
+
+def _scatter(table: jax.Array, rows: jax.Array, values: Any, method: str) -> jax.Array:
+    return getattr(table.at[rows], method)(values, mode="drop", wrap_negative_indices=False)
+
+
+def scatter_merged(table: jax.Array, rows: jax.Array, values: jax.Array, method: str) -> jax.Array:
+    """Sets or adds with one write to each row, so that parallel writes cannot race."""
+    position = jnp.arange(rows.size)
+    rows, order = jax.lax.sort_key_val(rows, position)
+    values = values[order]
+
+    def repeats(distance: jax.Array) -> jax.Array:
+        return (position >= distance) & (rows == jnp.roll(rows, distance))
+
+    def add_earlier(state: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        distance, sums = state
+        return 2 * distance, sums + slices_where(repeats(distance), jnp.roll(sums, distance, 0))
+
+    if method == "add":  # Running sums within each run of equal rows, by doubling.
+        start = (jnp.ones_like(rows, shape=()), values)
+        _, values = jax.lax.while_loop(lambda state: repeats(state[0]).any(), add_earlier, start)
+    ends_run = (position == rows.size - 1) | (rows != jnp.roll(rows, -1))
+    return _scatter(table, jnp.where(ends_run, rows, -1), values, method)
