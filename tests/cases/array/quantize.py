@@ -19,7 +19,8 @@ _FAKE = {
 
 def _with_xla(tf, **args):
     """TensorFlow's CPU kernel refuses a given range for each slice."""
-    return tf.function(tf.raw_ops.QuantizeAndDequantizeV2, jit_compile=True)(**args)
+    op = tf.raw_ops.QuantizeAndDequantizeV2
+    return tf.function(lambda args: op(**args), jit_compile=True)(args)
 
 
 def _pullback_of(op_type, *names):

@@ -31,8 +31,6 @@ def test_an_eager_gradient_checks_both_passes():
         jax.grad(root)(NAN)
     with pytest.raises(ValueError, match=r"in the gradient of 'the \{input\}': the tensor has Inf"):
         jax.grad(root)(ZERO)
-    with pytest.raises(ValueError, match="in the gradient of"):
-        tfgrads.gradients(root, [ZERO])
     assert jax.grad(root)(ONE) == jax.jvp(root, (ONE,), (ONE,))[1] == 0.5
     assert jax.hessian(root)(ONE) == -0.25
 
@@ -51,9 +49,20 @@ def test_compiled_code_reports_through_checkify_only(mapped):
     assert jax.jit(f)(np.stack([ONE, ZERO]))[1].tolist() == [[0.5], [np.inf]]
 
 
-def test_an_exported_function_can_be_serialized():
+def test_checks_under_gradients_and_checkpoint():
+    for f in (lambda x: tfgrads.gradients(root, [x]), jax.grad(jax.checkpoint(root))):
+        assert "in the gradient of" in checkify.checkify(f)(ZERO)[0].get()
+
+
+def test_the_gradient_can_be_overridden():
+    with tfgrads.gradient_override_map({"CheckNumerics": lambda op, grad: jnp.minimum(grad, 3)}):
+        assert jax.grad(root)(ZERO) == 3
+
+
+def test_a_checkified_function_can_be_serialized():
     pytest.importorskip("flatbuffers")
-    exported = jax.export.export(jax.jit(jax.grad(root)))(ONE)
+    checked = checkify.checkify(jax.grad(root))
+    exported = jax.export.export(jax.jit(lambda x: checked(x)[1]))(ONE)
     assert jax.export.deserialize(exported.serialize()).call(ONE) == 0.5
 
 

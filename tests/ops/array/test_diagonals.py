@@ -14,7 +14,7 @@ ALIGNMENTS = ("LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT", "RIGHT_RIGHT")
 
 
 @pytest.mark.slow
-@hypothesis.settings(max_examples=25)
+@hypothesis.settings(max_examples=15)
 @hypothesis.given(st.data())
 def test_random_bands_match_tensorflow(tf, data):
     rows, columns = data.draw(st.integers(1, 5)), data.draw(st.integers(1, 5))

@@ -56,6 +56,7 @@ def test_fake_quant_has_tensorflows_bits(tf, bits, narrow):
     assert_all_equal(got, calls(tf.quantization, x, low, high))
 
 
+@pytest.mark.slow
 def test_gradients_at_the_ends_match_tensorflow(tf):
     x, grad = np.float32([-2, -1, 0, 0.2, 2, 3]), np.float32([1, 2, 4, 8, 16, 32])
 

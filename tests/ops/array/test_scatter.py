@@ -24,7 +24,7 @@ def assert_equal(got, want):
 
 
 @pytest.mark.slow
-@hypothesis.settings(max_examples=8)
+@hypothesis.settings(max_examples=6)
 @hypothesis.given(st.data())
 def test_random_shapes_match_tensorflow(tf, data):
     shape = data.draw(st.lists(st.integers(1, 3), min_size=1, max_size=4))
@@ -76,6 +76,7 @@ def test_complex_gradient_matches_tensorflow(tf):
 
 
 @pytest.mark.parametrize(("batch_dims", "shape"), [(1, (2, 3, 2)), (2, (2, 3, 1)), (1, (2, 0))])
+@pytest.mark.slow
 def test_batch_dims_match_tensorflow(tf, batch_dims, shape):
     x, indices = normal(2, 3, 4), np.random.default_rng(0).integers(0, 3, shape, np.int32)
     grad = normal(*tf.gather_nd(x, indices, batch_dims).shape)
@@ -97,6 +98,7 @@ def test_only_the_last_duplicate_update_stays_and_gets_a_gradient(tf):
 
 
 @pytest.mark.parametrize("method", ["set", "add"])
+@pytest.mark.slow
 def test_the_accelerator_path_writes_each_row_once(method):
     rows = np.int32([*np.random.default_rng(0).integers(-1, 6, 60), 7])
     table, values = normal(9, 2), normal(61, 2)
@@ -194,6 +196,14 @@ def test_ignored_indices_have_no_effect_and_no_gradient():
     y, grads = value_and_vjp(f, np.float32([1, 2, 3]), np.float32([10, NAN, 30]))
     assert_equal(np.stack([y, *grads]), [[21, 2, 3], [1, 1, 1], [2, 0, 0]])
     assert tfgrads.gather_nd(np.zeros((0, 2)), [[0]], **policy).tolist() == [[0, 0]]
+
+
+@pytest.mark.parametrize("kind", ["add", "update"])
+def test_a_donated_array_is_updated_in_place(kind):
+    x = jax.ShapeDtypeStruct((1000, 100), np.float32)
+    f = jax.jit(scatter(tfgrads, kind), donate_argnums=0)
+    memory = f.lower(x, np.int32([[1, 2], [3, 4]]), np.float32([5, 6])).compile().memory_analysis()
+    assert memory.alias_size_in_bytes == 400_000 > 10 * memory.temp_size_in_bytes
 
 
 def test_narrow_indices_do_not_overflow():

@@ -44,7 +44,7 @@ def boolean_mask(
                 "the result's length depends on mask, which is traced. Pass it as `size=`."
             )
         return gather(x, np.flatnonzero(known), axis=first)
-    checks.whole_number("size", length, least=0 if known is None else np.count_nonzero(known))
+    checks.whole_number("size", length, least=0 if known is None else int(np.count_nonzero(known)))
     if flags.size == 0:
         return jnp.pad(x, [(0, length * (i == first)) for i in range(x.ndim)])
     count = jnp.count_nonzero(flags)

@@ -82,8 +82,9 @@ def check_numerics(tensor: TensorLike, message: str, name: str | None = None) ->
     """Returns `tensor`, and raises ValueError with `message` if it or its gradient is not finite.
 
     Only concrete values can raise, as in eager code and under an eager `jax.grad`. Under `jax.jit`,
-    `jax.vmap` or a loop, the check does nothing unless the whole function, with any `jax.grad`, is
-    wrapped in `jax.experimental.checkify.checkify`, which returns the error.
+    `jax.vmap`, `gradients` or a loop, the check does nothing unless the whole function, with any
+    `jax.grad`, is wrapped in `jax.experimental.checkify.checkify`, which returns the error. JAX can
+    serialize an exported function only if it is so wrapped.
     """
     return _check_numerics(tensor, message=message, name=name)
 

@@ -109,7 +109,9 @@ def write_into_zeros(
     """`write_slices` on zeros. Here a slice out of range makes the whole result NaN."""
     x = jnp.zeros(shape, slices.dtype)
     if has_gradient(slices) and not ignore:
-        x = jnp.where((rows_at(indices, shape) < 0).any(), np.nan, x)
+        is_bad = (rows_at(indices, shape) < 0).any()
+        x = jnp.where(is_bad, np.nan, x)
+        slices = jnp.where(is_bad, np.nan, slices) if method == "set" else slices
     return write_slices(x, indices, slices, method, ignore=True)
 
 
@@ -141,6 +143,7 @@ def _write_rows(table: jax.Array, rows: jax.Array, values: jax.Array, method: st
     dtype = table.dtype
     if method == "add":
         table, values = widened(table), widened(values)
+        method = "max" if dtype == np.bool_ else method
     in_order = functools.partial(_scatter, method=method)
     order_matters = method == "set" or (method == "add" and has_gradient(table))
     if not order_matters or rows.size == 1:
