@@ -32,6 +32,10 @@ def test_an_eager_gradient_checks_both_passes():
     with pytest.raises(ValueError, match=r"in the gradient of 'the \{input\}': the tensor has Inf"):
         jax.grad(root)(ZERO)
     assert jax.grad(root)(ONE) == jax.jvp(root, (ONE,), (ONE,))[1] == 0.5
+
+
+@pytest.mark.slow
+def test_an_eager_hessian():
     assert jax.hessian(root)(ONE) == -0.25
 
 
@@ -59,6 +63,7 @@ def test_the_gradient_can_be_overridden():
         assert jax.grad(root)(ZERO) == 3
 
 
+@pytest.mark.slow
 def test_a_checkified_function_can_be_serialized():
     pytest.importorskip("flatbuffers")
     checked = checkify.checkify(jax.grad(root))

@@ -140,6 +140,7 @@ def test_long_half_precision_sums_do_not_stall():
     assert [float(total[0]) for total in sums(ones)] == [9984] * 3
 
 
+@pytest.mark.slow
 def test_a_scalar_update_and_a_lone_index_vector():
     def f(x, value):
         x = tfgrads.tensor_scatter_nd_add(x, [[0], [0]], value)
