@@ -1,0 +1,115 @@
+"""Contrast, brightness, standardization and flips."""
+
+import math
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from tfgrads._core import checks
+from tfgrads._core.arguments import TensorLike, as_array
+from tfgrads._core.op import builtin_op
+from tfgrads._core.operation import Operation
+from tfgrads._core.registry import gradient_of
+from tfgrads._ops.image.pixels import as_image_or_batch, float_dtype, product
+from tfgrads._ops.math.broadcasting import common_shape
+from tfgrads._ops.nn.moments import moments
+from tfgrads._ops.numerics import widened
+
+
+def to_unit_range(argument: str, images: jax.Array) -> jax.Array:
+    """Floats to compute with. An integer dtype's largest value becomes 1."""
+    checks.real(argument, images)
+    x = images.astype(float_dtype(images))
+    is_float = jnp.issubdtype(images.dtype, jnp.floating)
+    return x if is_float else product(x, 1 / jnp.iinfo(images.dtype).max)
+
+
+def from_unit_range(x: jax.Array, dtype: Any) -> jax.Array:
+    """The inverse of `to_unit_range`. Integers saturate."""
+    if jnp.issubdtype(dtype, jnp.integer):
+        least, most = float(jnp.iinfo(dtype).min), float(jnp.iinfo(dtype).max)
+        x = jnp.clip(x * (most + 0.5), least, most)
+    return x.astype(dtype)
+
+
+def _channel_means(images: jax.Array) -> jax.Array:
+    return moments(images, (-3, -2), keepdims=True)[0]
+
+
+@builtin_op("AdjustContrastv2", own_dtype=("contrast_factor",))
+def _adjust_contrast(images: jax.Array, contrast_factor: jax.Array) -> jax.Array:
+    """Scales each pixel's distance from its channel's mean. The last axes are HWC."""
+    checks.floating("images", images)
+    checks.min_rank("images", images, 3)
+    checks.real("contrast_factor", contrast_factor)
+    checks.rank("contrast_factor", contrast_factor, 0)
+    x = widened(images)
+    mean = _channel_means(x)
+    return ((x - mean) * contrast_factor.astype(x.dtype) + mean).astype(images.dtype)
+
+
+@gradient_of("AdjustContrastv2")
+def _adjust_contrast_gradient(op: Operation, grad: jax.Array) -> list[jax.Array]:
+    images, factor = op.inputs
+    x = widened(images)
+    # The map of the images is symmetric, so it is its own transpose.
+    return [_adjust_contrast(grad, factor), jnp.sum(widened(grad) * (x - _channel_means(x)))]
+
+
+@checks.public
+def adjust_contrast(images: TensorLike, contrast_factor: TensorLike) -> jax.Array:
+    """Computes `(images - mean) * contrast_factor + mean`, with a mean for each image and channel.
+
+    The last three axes are height, width and channels. Integer images saturate.
+    """
+    x = as_array("images", images)
+    if jnp.issubdtype(x.dtype, jnp.floating):
+        return _adjust_contrast(x, contrast_factor)
+    return from_unit_range(_adjust_contrast(to_unit_range("images", x), contrast_factor), x.dtype)
+
+
+@checks.public
+def adjust_brightness(image: TensorLike, delta: TensorLike) -> jax.Array:
+    """Adds `delta`. For an integer image, 1 stands for the largest value, and sums saturate."""
+    x, change = as_array("image", image), as_array("delta", delta)
+    checks.real("delta", change)
+    common_shape(image=x.shape, delta=change.shape)
+    return from_unit_range(to_unit_range("image", x) + change.astype(float_dtype(x)), x.dtype)
+
+
+@jax.jit
+def _standardized(image: jax.Array) -> jax.Array:
+    axes, x = (-3, -2, -1), image.astype(float_dtype(image))
+    x -= jax.lax.stop_gradient(moments(x, axes, keepdims=True)[0])
+    x -= x.mean(axes, keepdims=True)  # What the rounding of a large mean left over.
+    # Keeps the squares in range. An image that this shrinks stays above the least variance.
+    x /= jax.lax.stop_gradient(jnp.abs(x).max(axes, keepdims=True, initial=1))
+    variance = jnp.square(x).mean(axes, keepdims=True)
+    least = 1 / jnp.asarray(math.prod(x.shape[-3:]), x.dtype)
+    return x / jnp.sqrt(jnp.where(variance < least, least, variance))
+
+
+@checks.public
+def per_image_standardization(image: TensorLike) -> jax.Array:
+    """Gives each image, in the last three axes, mean 0 and variance 1.
+
+    An image of N values is divided by at least 1 / sqrt(N), so a flat one becomes zeros. The result
+    is float32, or float64 for a float64 image.
+    """
+    x = as_array("image", image)
+    checks.real("image", x)
+    checks.min_rank("image", x, 3)
+    return _standardized(x)
+
+
+@checks.public
+def flip_left_right(image: TensorLike) -> jax.Array:
+    """Reverses the width of an image of shape [height, width, channels], or of a batch of them."""
+    return jnp.flip(as_image_or_batch("image", image), -2)
+
+
+@checks.public
+def flip_up_down(image: TensorLike) -> jax.Array:
+    """Reverses the height of an image of shape [height, width, channels], or of a batch of them."""
+    return jnp.flip(as_image_or_batch("image", image), -3)

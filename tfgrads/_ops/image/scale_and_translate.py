@@ -1,0 +1,155 @@
+"""Resampling with a choice of kernels, at a scale and offset that may be traced."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from tfgrads._core import checks
+from tfgrads._core.op import builtin_op
+from tfgrads._core.operation import Operation
+from tfgrads._core.registry import gradient_of
+from tfgrads._ops.image import pixels
+from tfgrads._ops.image.pixels import cubic, float_dtype, product
+from tfgrads._ops.image.resampling import contracted, resampled
+
+_PLACEMENT = ("scale", "translation")
+
+
+def _lanczos(distance: jax.Array, radius: int) -> jax.Array:
+    flat = distance <= 1e-3
+    angle = np.pi * jnp.where(flat, 1, distance)
+    return jnp.where(flat, 1, radius * jnp.sin(angle) * jnp.sin(angle / radius) / angle**2)
+
+
+# Each kernel's radius, and its weight at a distance within that.
+_KERNELS: dict[str, tuple[float, Callable[[jax.Array], jax.Array]]] = {
+    **{f"lanczos{n}": (n, functools.partial(_lanczos, radius=n)) for n in (1, 3, 5)},
+    "gaussian": (1.5, lambda d: jnp.where(d < 1.5, jnp.exp(-2 * d**2), 0)),
+    "box": (1, lambda d: (1 + jnp.sign(0.5 - d)) / 2),
+    "triangle": (1, lambda d: 1 - d),
+    "keyscubic": (2, lambda d: cubic(d, 0, 1 / 2)),
+    "mitchellcubic": (2, lambda d: cubic(d, 1 / 3, 1 / 3)),
+}
+
+
+def _matrix(
+    old: int, new: int, scale: jax.Array, translation: jax.Array, kernel_type: str, antialias: bool
+) -> jax.Array:
+    """The weight of each input pixel in each output pixel, along one axis."""
+    radius, kernel = _KERNELS[kernel_type]
+    step = 1 / scale
+    stretch = jnp.where(step > 1, step, 1) if antialias else jnp.ones_like(step)
+    centres = jnp.arange(new, dtype=scale.dtype)[:, None] + 0.5
+    at = product(centres, step) - product(step, translation)
+    sources = jnp.arange(old, dtype=scale.dtype)
+    distance = jnp.abs(product(sources + 0.5 - at, 1 / stretch))
+    reach = product(radius, stretch)
+    is_tap = (sources >= at - reach - 0.5) & (sources <= at + reach - 0.5) & (distance <= radius)
+    is_tap &= (at >= 0) & (at <= old)
+    weights = jnp.where(is_tap, kernel(jnp.where(is_tap, distance, 0)), 0)
+    total = weights.sum(axis=1, keepdims=True)
+    is_valid = (scale > 0) & ~jnp.isnan(translation)
+    return weights / jnp.where(is_valid, jnp.where(total == 0, 1, total), jnp.nan)
+
+
+def _matrices(
+    old: Sequence[int],
+    new: Sequence[int],
+    scale: jax.Array,
+    translation: jax.Array,
+    kernel_type: str,
+    antialias: bool,
+) -> list[jax.Array]:
+    kernel_type = str(kernel_type).lower()
+    checks.one_of("kernel_type", kernel_type, _KERNELS)
+    checks.flags(antialias=antialias)
+    for argument, value in zip(_PLACEMENT, (scale, translation)):
+        checks.real(argument, value)
+        checks.shape(argument, value, (2,), "for the height and the width")
+    dtype = float_dtype(scale, translation)
+    axes = zip(old, new, scale.astype(dtype), translation.astype(dtype))
+    return [_matrix(*axis, kernel_type, antialias) for axis in axes]
+
+
+def _check_concrete_scale(arguments: dict[str, Any]) -> None:
+    scale, _ = (pixels.concrete_coordinates(arguments, argument) for argument in _PLACEMENT)
+    if scale is not None and scale.dtype.kind in "iuf" and not (scale > 0).all():
+        raise checks.BadValue(f"scale must be positive, got {scale.tolist()}.")
+
+
+@builtin_op(
+    "ScaleAndTranslate",
+    static_inputs=("size",),
+    own_dtype=_PLACEMENT,
+    prepare=_check_concrete_scale,
+)
+def scale_and_translate_op(
+    images: jax.Array,
+    size: Any,
+    scale: jax.Array,
+    translation: jax.Array,
+    *,
+    kernel_type: str = "lanczos3",
+    antialias: bool = True,
+) -> jax.Array:
+    """Resamples NHWC images so that the point p lands at `p * scale + translation`.
+
+    `kernel_type` is lanczos1, lanczos3, lanczos5, gaussian, box, triangle, keyscubic or
+    mitchellcubic. `antialias` widens it when shrinking. Outputs whose centre lies outside the image
+    are 0. A scale that is not positive raises if it is concrete, and gives NaN if it is traced. The
+    result is float32, or float64 for float64 images.
+    """
+    checks.real("images", images)
+    old, new = pixels.size_of("images", images), pixels.new_size("size", size)
+    matrices = _matrices(old, new, scale, translation, kernel_type, antialias)
+    return resampled(images.astype(float_dtype(images)), matrices)
+
+
+@builtin_op("ScaleAndTranslateGrad", own_dtype=_PLACEMENT, prepare=_check_concrete_scale)
+def _scale_and_translate_grad(
+    grads: jax.Array,
+    original_image: jax.Array,
+    scale: jax.Array,
+    translation: jax.Array,
+    *,
+    kernel_type: str = "lanczos3",
+    antialias: bool = True,
+) -> jax.Array:
+    """The gradient of ScaleAndTranslate's images, with the shape and dtype of `original_image`."""
+    old, new = pixels.sizes_of_grad_op(grads, original_image)
+    matrices = _matrices(old, new, scale, translation, kernel_type, antialias)
+    grads = grads.astype(float_dtype(grads, original_image))
+    return resampled(grads, [matrix.T for matrix in matrices]).astype(original_image.dtype)
+
+
+def _placement_gradients(op: Operation, images: jax.Array, grads: jax.Array) -> Sequence[jax.Array]:
+    """The gradients of `scale` and `translation`, which both ops take last."""
+
+    def response(scale: jax.Array, translation: jax.Array) -> jax.Array:
+        rows, columns = _matrices(
+            images.shape[1:3], grads.shape[1:3], scale, translation, **op.attrs
+        )
+        x = images.astype(float_dtype(images))
+        return jnp.sum(grads * contracted(contracted(x, rows, 1), columns, 2))
+
+    return jax.grad(response, (0, 1))(*(x.astype(float_dtype(x)) for x in op.inputs[2:]))
+
+
+@gradient_of("ScaleAndTranslate")
+def _scale_and_translate_gradient(op: Operation, grad: jax.Array) -> list[Any]:
+    images, _, scale, translation = op.inputs
+    images_grad = _scale_and_translate_grad(
+        grad, images.astype(grad.dtype), scale, translation, **op.attrs
+    )
+    return [images_grad, None, *_placement_gradients(op, images, grad)]
+
+
+@gradient_of("ScaleAndTranslateGrad")
+def _scale_and_translate_grad_gradient(op: Operation, grad: jax.Array) -> list[Any]:
+    grads, _, scale, translation = op.inputs
+    grads_grad = scale_and_translate_op(grad, grads.shape[1:3], scale, translation, **op.attrs)
+    return [grads_grad, None, *_placement_gradients(op, grad, grads)]
