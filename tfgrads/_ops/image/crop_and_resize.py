@@ -1,5 +1,6 @@
 """Cutting boxes out of images, and sampling each on a grid of one size."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -66,7 +67,6 @@ def _samples(
     checks.one_of("method", method, ("bilinear", "nearest"))
     checks.real("boxes", boxes)
     checks.rank("box_ind", box_ind, 1)
-    boxes = boxes.reshape(0, 4) if boxes.shape == (0,) else boxes
     checks.shape("boxes", boxes, (box_ind.shape[0], 4), "a row for each entry of box_ind")
     boxes, box_ind = boxes.astype(float_dtype(boxes)), as_indices("box_ind", box_ind)
     batch, height, width, _ = image_shape
@@ -221,7 +221,7 @@ def _crop_and_resize_gradient(op: Operation, grad: jax.Array) -> list[Any]:
     method = op.attrs["method"]
     image_grad = _grad_image(grad, boxes, box_ind, image.shape, T=grad.dtype, method=method)
     # As in TensorFlow, the boxes get the bilinear gradient under either method.
-    return [image_grad, _grad_boxes(grad, image, boxes, box_ind).reshape(boxes.shape), None, None]
+    return [image_grad, _grad_boxes(grad, image, boxes, box_ind), None, None]
 
 
 @gradient_of("CropAndResizeGradImage")
@@ -231,13 +231,13 @@ def _grad_image_gradient(op: Operation, grad: jax.Array) -> list[Any]:
     grads_grad = _crop_and_resize(grad, boxes, box_ind, grads.shape[1:3], method=method)
     if method == "nearest":
         return [grads_grad, None, None, None]
-    return [grads_grad, _grad_boxes(grads, grad, boxes, box_ind).reshape(boxes.shape), None, None]
+    return [grads_grad, _grad_boxes(grads, grad, boxes, box_ind), None, None]
 
 
 @gradient_of("CropAndResizeGradBoxes")
 def _grad_boxes_gradient(op: Operation, grad: jax.Array) -> list[Any]:
     floats = [x.astype(float_dtype(x)) for x in op.inputs[:3]]
-    _, pullback = jax.vjp(lambda *args: _box_gradients(*args, op.inputs[3]), *floats)
+    _, pullback = jax.vjp(functools.partial(_box_gradients, box_ind=op.inputs[3]), *floats)
     return [*pullback(grad), None]
 
 

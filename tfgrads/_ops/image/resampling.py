@@ -63,11 +63,11 @@ class Taps:
 def resampled(images: jax.Array, maps: Sequence[Taps | jax.Array]) -> jax.Array:
     """Applies a matrix, sparse or dense, to each of the height and the width of NHWC images."""
     # Rows are the cheaper to read, so the pass across them gets the fewer rows.
-    for axis in (1, 2) if maps[0].shape[0] < maps[0].shape[1] else (2, 1):
+    order = (1, 2) if maps[0].shape[0] < maps[0].shape[1] else (2, 1)
+    for axis in order:
         matrix = maps[axis - 1]
         if isinstance(matrix, Taps):
-            # Fused with the next pass, this one would be repeated for each tap of that.
-            images = jax.lax.optimization_barrier(_by_taps(images, matrix, axis))
+            images = _by_taps(images, matrix, axis, is_second=axis == order[1])
         else:
             images = _by_matrix(images, matrix, axis)
     return images
@@ -96,11 +96,14 @@ def contracted(x: jax.Array, matrix: jax.Array, axis: int, precision: str = "hig
     return jnp.einsum(subscripts, x, matrix.astype(x.dtype), precision=precision)
 
 
-def _by_taps(x: jax.Array, taps: Taps, axis: int) -> jax.Array:
+def _by_taps(x: jax.Array, taps: Taps, axis: int, is_second: bool) -> jax.Array:
     pixels, weights = taps.table()
     weights = weights.astype(x.dtype)
 
     def by_gathers(x: jax.Array) -> jax.Array:
+        if is_second and len(pixels) > 1:
+            # XLA stores an array that is padded. It would otherwise repeat the first pass per tap.
+            x = jnp.pad(x, [(0, int(other == axis)) for other in range(x.ndim)])
         values = [picked(x, tap, axis) for tap in pixels]
         factors = [along(tap, axis, x.ndim) for tap in weights]
         if taps.interpolates and len(values) == 2:
