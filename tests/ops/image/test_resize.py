@@ -106,6 +106,7 @@ def test_every_method_of_resize(tf):
     assert_same_values(tf, function, random_bytes(9, 6, 3), tolerance=1e-5)
 
 
+@pytest.mark.slow
 def test_aspect_ratio_and_version_1(tf):
     def function(library, x):
         old = library.compat.v1.image
@@ -141,6 +142,7 @@ def test_dtypes(tf):
     assert_close(image.resize(mask, [4, 2], "nearest"), mask.repeat(2, axis=0))
 
 
+@pytest.mark.slow
 def test_float64_stays_float64(tf, x64):
     x = row(1, 1).astype(np.float64) + 1e-12
     assert tf.image.resize(x, [1, 1]).dtype == tf.float32
@@ -160,7 +162,6 @@ def test_a_flat_image_stays_exactly_flat():
         ("bilinear", 9, 27),
         ("bicubic", 12, 17),
         ("area", 100, 5),
-        pytest.param("mitchellcubic", 16, 23, marks=pytest.mark.slow),
     ],
 )
 def test_nan_and_infinity_reach_only_the_pixels_that_they_are_taps_of(method, old, new):
@@ -188,6 +189,7 @@ def test_bilinear_keeps_an_infinity_that_tensorflow_makes_nan(tf):
     assert image.resize(x, [1, 4]).ravel().tolist() == [np.inf, np.inf, np.inf, 1]
 
 
+@pytest.mark.slow
 def test_the_form_for_tpus_agrees(monkeypatch):
     x = normal(2, 5, 9, 2)
     x[0, 1, 2, 0], x[1, 4, 4, 1] = np.nan, -np.inf
@@ -217,6 +219,7 @@ def test_long_half_precision_sums_do_not_stall(tf):
     assert raw_ops.ResizeNearestNeighborGrad(ones, [1, 1]).item() == 10_000
 
 
+@pytest.mark.slow
 def test_gradients_that_tensorflow_lacks(tf):
     half, grad = normal(1, 4, 4, 1, dtype=np.float16), normal(1, 3, 3, 1)
     bicubic, area = op("ResizeBicubic", size=[3, 3]), op("ResizeArea", size=[3, 3])

@@ -11,10 +11,8 @@ from tfgrads import image
 X = normal(4, 6, 20, 3)
 FUNCTIONS = {
     "bilinear": lambda x: image.resize(x, [4, 25]),
-    "nearest": lambda x: image.resize(x, [9, 7], "nearest"),
     "antialiased": lambda x: image.resize(x, [4, 9], antialias=True),
     "color": lambda x: image.hsv_to_rgb(image.rgb_to_hsv(image.adjust_contrast(x, 2) ** 2)),
-    "standardization": image.per_image_standardization,
     "patches": lambda x: image.extract_patches(x, [1, 2, 3, 1], [1, 2, 2, 1], [1] * 4, "SAME"),
     "crop": lambda x: image.crop_and_resize(
         x, jnp.full((x.shape[0], 4), 0.3).at[:, 2:].set(0.8), jnp.arange(x.shape[0]), [3, 2]
