@@ -13,6 +13,11 @@ def _unary(x, *ops):
     return [Case(op, {"x": x}, empty={"x": _EMPTY}) for op in ops]
 
 
+def _digamma(tf, x):
+    """In float32, TensorFlow's gradient is NaN at some negative x."""
+    return tf.cast(tf.math.digamma(tf.cast(x, tf.float64)), tf.float32)
+
+
 def _igamma_grad_a(tf, a, x):
     """TensorFlow has no gradient for this op, so differences in float64 stand in for the op."""
     a, x = tf.cast(a, tf.float64), tf.cast(x, tf.float64)
@@ -20,7 +25,8 @@ def _igamma_grad_a(tf, a, x):
 
 
 CASES = [
-    *_unary(_REAL, "BesselI0e", "BesselI1e", "BesselJ0", "BesselJ1", "Dawsn", "Digamma", "Lgamma"),
+    *_unary(_REAL, "BesselI0e", "BesselI1e", "BesselJ0", "BesselJ1", "Dawsn", "Lgamma"),
+    Case("Digamma", {"x": _REAL}, oracle=_digamma, empty={"x": _EMPTY}),
     *_unary(_REAL / 2, "BesselI0", "BesselI1", "Erf", "Erfc", "FresnelCos", "FresnelSin"),
     *_unary(_POSITIVE, "BesselK0", "BesselK0e", "BesselK1", "BesselK1e", "BesselY0", "BesselY1"),
     *_unary(_POSITIVE, "Expint", "Spence"),

@@ -86,7 +86,7 @@ def lgamma_op(x: jax.Array) -> jax.Array:
     log, tiny = jnp.log(size), size < 0.5
     near = log_factorial(jnp.where(tiny, x, size - 1)) - jnp.where(tiny, log, 0)
     far = (size - 0.5) * (log - 1) + (stirling_remainder(size) + (math.log(2 * math.pi) - 1) / 2)
-    value = jnp.where(size < STIRLING, near, far)
+    value = jnp.where(size < STIRLING, jnp.where(size == 1, 0, near), far)  # Not -0.
     reflected = -jnp.log(jnp.abs(x * sin_cos_pi(x)[0]) / math.pi) - value
     pole = (x <= 0) & (x == jnp.floor(x))
     return jnp.where(pole, jnp.inf, jnp.where(x <= -0.5, reflected, value))

@@ -8,7 +8,7 @@ from tfgrads._ops.math.gamma import STIRLING, log_factorial, log_rising_ratio
 from tfgrads._ops.math.incomplete_gamma import poisson_term
 from tfgrads._ops.math.special import slope_of, special_op
 
-_MOST_TERMS = 100_000  # At the mean, the fraction needs about 5 min(a, b)^(1/3).
+_MOST_TERMS = 100_000  # At the mean, the fraction's length grows as the cube root of min(a, b).
 _State = tuple[jax.Array, jax.Array, jax.Array, jax.Array]
 
 
@@ -23,7 +23,8 @@ def _powers(a: jax.Array, b: jax.Array, x: jax.Array, drop: int) -> jax.Array:
     rate = jnp.where(total < 1, 1, total)  # Any rate gives the same; this one never shrinks x.
     left = poisson_term(a, rate * x, excess, drop) * rate**drop
     right = poisson_term(b, rate * (1 - x), -excess, drop) * rate**drop
-    return left / poisson_term(total, rate, jnp.zeros_like(rate)) * (a / total * b) * right
+    product_over_sum = jnp.minimum(a, b) * (jnp.maximum(a, b) / total)
+    return left / poisson_term(total, rate, jnp.zeros_like(rate)) * product_over_sum * right
 
 
 def _continued_fraction(a: jax.Array, b: jax.Array, x: jax.Array, gap: jax.Array) -> jax.Array:

@@ -27,6 +27,7 @@ def poisson_term(a: jax.Array, x: jax.Array, excess: jax.Array, drop: int = 0) -
     """x^(a - drop) exp(-x) / Γ(a + 1), given also x - a. It can be differentiated."""
     small = a < STIRLING
     power = jnp.where(small, a, 1) - drop
+    # Keeps 0 * inf out of the value where exp(-x) is 0, and out of the slope of x^0 at 0.
     base = jnp.where((x > 2000) | ((x == 0) & (power == 0)), 1, x)
     direct = times_exp(base**power, -x) * jnp.exp(-lgamma_op(jnp.where(small, a, 1) + 1))
 

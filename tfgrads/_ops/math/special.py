@@ -88,10 +88,8 @@ def sin_cos_pi(x: jax.Array) -> tuple[jax.Array, jax.Array]:
     """sin(πx) and cos(πx), with exact zeros."""
     quarters = jnp.round(2 * x)
     angle = math.pi * (x - quarters / 2)
-    sin, cos = (
-        power_series(lambda k, n=n: 1 / math.factorial(2 * k + n), -angle * angle, 0.62)  # type: ignore[misc]
-        for n in (1, 0)
-    )
-    sin, quadrant = angle * sin, quarters - 4 * jnp.floor(quarters / 4)
+    sin = angle * power_series(lambda k: 1 / math.factorial(2 * k + 1), -angle * angle, 0.62)
+    cos = power_series(lambda k: 1 / math.factorial(2 * k), -angle * angle, 0.62)
+    quadrant = quarters - 4 * jnp.floor(quarters / 4)
     odd, sign = (quadrant == 1) | (quadrant == 3), jnp.where(quadrant < 2, 1, -1)
     return sign * jnp.where(odd, cos, sin), sign * jnp.where(odd, -sin, cos)
