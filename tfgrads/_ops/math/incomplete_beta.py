@@ -5,7 +5,7 @@ import jax.numpy as jnp
 
 from tfgrads._core.arguments import TensorLike
 from tfgrads._ops.math.gamma import STIRLING, log_factorial, log_rising_ratio
-from tfgrads._ops.math.incomplete_gamma import poisson_term
+from tfgrads._ops.math.incomplete_gamma import count_down, poisson_term
 from tfgrads._ops.math.special import slope_of, special_op
 
 _MOST_TERMS = 100_000  # At the mean, the fraction's length grows as the cube root of min(a, b).
@@ -67,11 +67,10 @@ def _complement(a: jax.Array, b: jax.Array, x: jax.Array) -> jax.Array:
     """1 less the function, for a < 1 and x < (a + 1) / (a + b + 2), where it may be close to 1."""
     terms = 80 if x.dtype.itemsize > 4 else 36
 
-    def step(i: jax.Array, total: jax.Array) -> jax.Array:
-        k = (terms - i).astype(x.dtype)
+    def step(k: jax.Array, total: jax.Array) -> jax.Array:
         return (k - b) * x / k * (1 / (a + k) + total)
 
-    others = jax.lax.fori_loop(0, terms, step, jnp.zeros_like(x), unroll=4)
+    others = count_down(terms, step, jnp.zeros_like(x))
     growth = jnp.zeros_like(x)  # The product of 1 + a / (b + k), less 1.
     for k in range(STIRLING):
         growth += a / (b + k) * (1 + growth)

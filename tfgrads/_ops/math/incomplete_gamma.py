@@ -2,13 +2,16 @@
 
 import functools
 import math
+from collections.abc import Callable
 from fractions import Fraction
+from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from tfgrads._core.arguments import TensorLike
-from tfgrads._ops.math.approximation import Elementwise, horner, power_series
+from tfgrads._ops.math.approximation import Elementwise, horner
 from tfgrads._ops.math.error_function import erfc_op
 from tfgrads._ops.math.gamma import STIRLING, lgamma_op, log_factorial, stirling_remainder
 from tfgrads._ops.math.special import slope_of, special_op, times_exp
@@ -16,11 +19,18 @@ from tfgrads._ops.math.special import slope_of, special_op, times_exp
 _UNIFORM = 16  # From this a on, Temme's expansion serves near the mean.
 
 
+def count_down(count: int, step: Callable[[jax.Array, Any], Any], start: Any) -> Any:
+    """Runs `step` for k = count, ..., 1. Unrolled, higher derivatives take minutes to compile."""
+    ks = np.arange(count, 0, -1, dtype=jax.tree.leaves(start)[0].dtype)
+    return jax.lax.scan(lambda state, k: (step(k, state), None), start, ks)[0]
+
+
 def _log1p_deficit(u: jax.Array) -> jax.Array:
     """(u - log(1 + u)) / u², for u in [-2/3, 2], from the series of atanh."""
     w = 1 / (2 + u)
-    r = u * w
-    return w * (1 - 2 * r * w * power_series(lambda k: 1 / (2 * k + 3), r * r, 0.25))
+    r, terms = u * w, 26 if u.dtype.itemsize > 4 else 11
+    series = count_down(terms, lambda k, total: 1 / (2 * k + 1) + r * r * total, jnp.zeros_like(r))
+    return w * (1 - 2 * r * w * series)
 
 
 def poisson_term(a: jax.Array, x: jax.Array, excess: jax.Array, drop: int = 0) -> jax.Array:
@@ -45,22 +55,17 @@ def poisson_term(a: jax.Array, x: jax.Array, excess: jax.Array, drop: int = 0) -
 def _series(a: jax.Array, x: jax.Array) -> jax.Array:
     """P over the Poisson term, for x below the mean."""
     terms = 48 if x.dtype.itemsize > 4 else 28
-
-    def step(i: jax.Array, total: jax.Array) -> jax.Array:
-        return 1 + total * x / (a + (terms - i).astype(x.dtype))
-
-    return jax.lax.fori_loop(0, terms, step, jnp.ones_like(x), unroll=4)
+    return count_down(terms, lambda k, total: 1 + total * x / (a + k), jnp.ones_like(x))
 
 
 def _continued_fraction(a: jax.Array, x: jax.Array) -> jax.Array:
     """Q over the Poisson term, for x above the mean and 1: Legendre's fraction, from its end."""
     terms = 112 if x.dtype.itemsize > 4 else 28
 
-    def step(i: jax.Array, tail: jax.Array) -> jax.Array:
-        k = (terms - i).astype(x.dtype)
+    def step(k: jax.Array, tail: jax.Array) -> jax.Array:
         return k * ((a - k) / ((x - a) + (2 * k + 1) + tail))
 
-    return a / ((x - a) + 1 + jax.lax.fori_loop(0, terms, step, jnp.zeros_like(x), unroll=4))
+    return a / ((x - a) + 1 + count_down(terms, step, jnp.zeros_like(x)))
 
 
 @functools.cache
@@ -79,11 +84,15 @@ def _uniform(a: jax.Array, x: jax.Array, sign: jax.Array, term: jax.Array) -> ja
     """Q (sign 1) or P (sign -1) by Temme's expansion, for large a and x near it."""
     u = (x - a) / a
     eta = u * jnp.sqrt(2 * _log1p_deficit(u))
-    taylor, w = _temme_coefficients(30 if x.dtype.itemsize > 4 else 14), 1 / a
-    b: list[jax.Array | float] = [0.0, 0.0]
-    for m in range(len(taylor) - 1, 0, -1):
-        b.insert(0, taylor[m] + (m + 1) * w * b[1])
-    return erfc_op(sign * eta * jnp.sqrt(a / 2)) / 2 + sign * term * horner(b[:-2], eta)
+    taylor, w = jnp.array(_temme_coefficients(30 if x.dtype.itemsize > 4 else 14), x.dtype), 1 / a
+
+    def step(m: jax.Array, state: tuple[jax.Array, ...]) -> tuple[jax.Array, ...]:
+        total, last, before_last = state
+        coefficient = taylor[m.astype(np.int32)] + (m + 1) * w * before_last
+        return total * eta + coefficient, coefficient, last
+
+    series = count_down(taylor.size - 1, step, (jnp.zeros_like(eta),) * 3)[0]
+    return erfc_op(sign * eta * jnp.sqrt(a / 2)) / 2 + sign * term * series
 
 
 def _is_upper(a: jax.Array, x: jax.Array) -> jax.Array:
