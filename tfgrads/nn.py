@@ -1,5 +1,7 @@
 """The functions of `tf.nn`, and `fused_batch_norm`."""
 
+from tfgrads._ops.array.blocks import depth_to_space, space_to_batch, space_to_depth
+from tfgrads._ops.math.exponentials import sigmoid, tanh
 from tfgrads._ops.nn.activations import (
     crelu,
     elu,
@@ -85,6 +87,7 @@ __all__ = [
     "conv_transpose",
     "convolution",
     "crelu",
+    "depth_to_space",
     "depthwise_conv2d",
     "depthwise_conv2d_backprop_filter",
     "depthwise_conv2d_backprop_input",
@@ -115,14 +118,18 @@ __all__ = [
     "relu6",
     "selu",
     "separable_conv2d",
+    "sigmoid",
     "sigmoid_cross_entropy_with_logits",
     "silu",
     "softmax",
     "softmax_cross_entropy_with_logits",
     "softplus",
     "softsign",
+    "space_to_batch",
+    "space_to_depth",
     "sparse_softmax_cross_entropy_with_logits",
     "swish",
+    "tanh",
     "top_k",
     "weighted_cross_entropy_with_logits",
 ]

@@ -1,5 +1,11 @@
 """The functions of `tf.compat.v1.nn`."""
 
+from tfgrads._ops.array.blocks import (
+    depth_to_space_v1 as depth_to_space,
+    space_to_batch_v1 as space_to_batch,
+    space_to_depth_v1 as space_to_depth,
+)
+from tfgrads._ops.math.exponentials import tanh
 from tfgrads._ops.nn.activations import (
     crelu_v1 as crelu,
     elu,
@@ -112,6 +118,7 @@ __all__ = [
     "conv_transpose",
     "convolution",
     "crelu",
+    "depth_to_space",
     "depthwise_conv2d",
     "depthwise_conv2d_backprop_filter",
     "depthwise_conv2d_backprop_input",
@@ -152,8 +159,11 @@ __all__ = [
     "softmax_cross_entropy_with_logits_v2",
     "softplus",
     "softsign",
+    "space_to_batch",
+    "space_to_depth",
     "sparse_softmax_cross_entropy_with_logits",
     "swish",
+    "tanh",
     "top_k",
     "weighted_cross_entropy_with_logits",
     "xw_plus_b",
