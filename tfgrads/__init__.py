@@ -67,7 +67,6 @@ from tfgrads._ops.array.shapes import broadcast_dynamic_shape, rank, shape, shap
 from tfgrads._ops.array.slicing import slice, strided_slice
 from tfgrads._ops.array.stitch import dynamic_stitch
 from tfgrads._ops.array.tiling import broadcast_to, meshgrid, repeat, tile
-from tfgrads._ops.math import bitwise as _bitwise  # noqa: F401
 from tfgrads._ops.math.arithmetic import add, multiply, negative, subtract
 from tfgrads._ops.math.casts import cast, saturate_cast
 from tfgrads._ops.math.clamping import clip_by_value, maximum, minimum

@@ -5,6 +5,7 @@ from tfgrads._tools.rules import (
     guided_relu,
     pass_through,
     true_fused_batch_norm,
+    true_scatter_update,
     true_softmax_cross_entropy,
 )
 
@@ -13,5 +14,6 @@ __all__ = [
     "guided_relu",
     "pass_through",
     "true_fused_batch_norm",
+    "true_scatter_update",
     "true_softmax_cross_entropy",
 ]

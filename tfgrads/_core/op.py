@@ -281,7 +281,7 @@ class _Specialised:
     ) -> list[Any]:
         definition = self.definition
         values = dict(zip(self.dynamic, arrays, strict=True))
-        inputs = [values[n] if n in values else np.array(self.static[n]) for n in self.inputs]
+        inputs = [values[n] if n in values else _constant(self.static[n]) for n in self.inputs]
         attrs = types.MappingProxyType({n: self.static[n] for n in definition.attrs})
 
         def forward(*inputs: Any) -> Arrays:
@@ -299,3 +299,9 @@ class _Specialised:
         if self.first_only or len(outputs) == 1:
             return outputs[0]
         return self.definition.output_tuple(*outputs) if self.definition.output_tuple else outputs
+
+
+def _constant(value: Any) -> np.ndarray:
+    """A static input, for a gradient function. An empty one is a list of sizes or axes."""
+    array = np.array(value)
+    return array if array.size else array.astype(np.int32)

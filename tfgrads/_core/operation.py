@@ -51,17 +51,22 @@ def saved_by(op: Operation) -> tuple[jax.Array, ...]:
     return op._saved
 
 
-def linear_gradient(op: Operation, *grads: jax.Array | None) -> list[Any]:
-    """The gradient of an op that is linear in its float inputs together: its transpose."""
+def derived_gradient(op: Operation, *grads: jax.Array | None) -> list[Any]:
+    """The gradient of an op whose forward function JAX differentiates just as TensorFlow does."""
     assert op._forward is not None
-    # Zeros serve as well as the inputs, which then need not be kept for the backward pass.
-    inputs = [tracing.zeros(jax.typeof(x)) if tracing.has_gradient(x) else x for x in op.inputs]
-    outputs, pullback = tracing.vjp_of_floats(op._forward, *inputs)
+    outputs, pullback = tracing.vjp_of_floats(op._forward, *op.inputs)
     given = [
         tracing.zeros(jax.typeof(y).to_ct_aval()) if grad is None else conjugate(grad)
         for y, grad in zip(outputs, grads, strict=True)
     ]
     return list(map(conjugate, pullback(tuple(given))))
+
+
+def linear_gradient(op: Operation, *grads: jax.Array | None) -> list[Any]:
+    """The gradient of an op that is linear in its float inputs together: its transpose."""
+    # Zeros serve as well as the inputs, which then need not be kept for the backward pass.
+    inputs = [tracing.zeros(jax.typeof(x)) if tracing.has_gradient(x) else x for x in op.inputs]
+    return derived_gradient(dataclasses.replace(op, inputs=tuple(inputs)), *grads)
 
 
 def apply_gradient(

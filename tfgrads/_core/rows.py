@@ -44,7 +44,8 @@ def _explicit(x: Any, spec: Sequence[Any]) -> Any:
 
 
 def _in_range(indices: jax.Array, rows: int) -> jax.Array:
-    return (indices >= 0) & (indices <= min(rows - 1, jnp.iinfo(indices.dtype).max))
+    last = min(rows - 1, jnp.iinfo(indices.dtype).max) if isinstance(rows, int) else rows - 1
+    return (indices >= 0) & (indices <= last)
 
 
 @jax.jit(inline=True)
@@ -52,6 +53,9 @@ def _take_rows(table: jax.Array, indices: jax.Array) -> jax.Array:
     sharding = _explicit(
         table if any(_spec(table)) else indices, (*_spec(indices), *_spec(table)[1:])
     )
+    if table.shape[0] == 0:  # XLA cannot gather from nothing.
+        indices = jnp.full_like(indices, 1)
+        table = jnp.pad(table, [(0, 1)] + [(0, 0)] * (table.ndim - 1))
     return table.at[indices].get(mode="fill", wrap_negative_indices=False, out_sharding=sharding)
 
 

@@ -37,3 +37,17 @@ def exp_difference(x: jax.Array, largest: jax.Array) -> jax.Array:
     lost = (x - from_x) + ((from_x - difference) - largest)
     lost = jax.lax.stop_gradient(jnp.where(jnp.abs(lost) < 1, lost, 0))  # NaN at infinities.
     return jnp.exp(difference) * (1 + lost)
+
+
+def sigmoid_and_slope(x: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """The usual slope s (1 - s) cancels above zero; this keeps its digits in both tails."""
+    decay = jnp.exp(jnp.where(x < 0, x, -x))
+    larger = 1 / (1 + decay)
+    return jnp.where(x < 0, decay, 1) * larger, decay * larger * larger
+
+
+def shrink_factor(largest: jax.Array) -> jax.Array:
+    """The power of two that brings `largest` near 1. It is a constant, and scales exactly."""
+    limit = jnp.finfo(largest.dtype).maxexp - 2
+    exponent = jnp.frexp(jax.lax.stop_gradient(largest))[1].clip(-limit, limit)
+    return jnp.ldexp(jnp.ones_like(largest), -exponent)

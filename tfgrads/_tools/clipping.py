@@ -10,7 +10,7 @@ import numpy as np
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array, freeze
-from tfgrads._ops.numerics import widened
+from tfgrads._ops.numerics import shrink_factor, widened
 from tfgrads._tools.indexed_slices import IndexedSlices, is_sparse, merged_rows, with_values
 
 
@@ -24,9 +24,7 @@ class _Norm(NamedTuple):
 def _norm(arrays: Sequence[jax.Array], axes: tuple[int, ...] | None) -> _Norm:
     options: dict[str, Any] = {"axis": axes, "keepdims": axes is not None}
     largest = functools.reduce(jnp.maximum, [jnp.abs(x).max(**options, initial=0) for x in arrays])
-    limit = jnp.finfo(largest.dtype).maxexp - 2
-    exponent = jnp.frexp(jax.lax.stop_gradient(largest))[1].clip(-limit, limit)
-    shrink = jnp.ldexp(jnp.ones_like(largest), -exponent)
+    shrink = shrink_factor(largest)
     squares = sum(((x * shrink) * jnp.conj(x * shrink)).real.sum(**options) for x in arrays)
     is_zero = squares == 0  # The root has no slope there.
     return _Norm(shrink, jnp.where(is_zero, 0, jnp.sqrt(jnp.where(is_zero, 1, squares))))

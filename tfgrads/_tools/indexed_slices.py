@@ -1,6 +1,5 @@
 """Sparse gradients: some rows of a table, and the arithmetic that keeps them sparse."""
 
-import functools
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -12,6 +11,7 @@ from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array, as_arrays, freeze
 from tfgrads._core.rows import add_rows
 from tfgrads._ops.array.gather import as_indices
+from tfgrads._ops.math.arithmetic import add_n_op
 from tfgrads._ops.numerics import widened
 
 
@@ -170,8 +170,4 @@ def add_n(inputs: Iterable[Any], name: str | None = None) -> Any:
             raise checks.BadValue(f"inputs must all have one shape, got {described}.")
         leaves = [jnp.concatenate(parts) for parts in zip(*map(jax.tree.leaves, terms))]
         return IndexedSlices.tree_unflatten(next(iter(shapes), None), leaves)
-    arrays = as_arrays(**{k: convert_to_tensor(v) if is_sparse(v) else v for k, v in named.items()})
-    checks.same_dtype(**dict(zip(named, arrays)))
-    for argument, x in zip(named, arrays):
-        checks.shape(argument, x, arrays[0].shape, "like inputs[0]")
-    return functools.reduce(jnp.add, map(widened, arrays)).astype(arrays[0].dtype)
+    return add_n_op([convert_to_tensor(term) if is_sparse(term) else term for term in terms])

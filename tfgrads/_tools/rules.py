@@ -7,6 +7,8 @@ import jax.numpy as jnp
 
 from tfgrads._core import registry
 from tfgrads._core.operation import Operation, saved_by
+from tfgrads._core.registry import OPS
+from tfgrads._ops.array.scatter import last_writes_gradient
 from tfgrads._ops.math.broadcasting import summed_to
 from tfgrads._ops.nn import batch_statistics
 from tfgrads._ops.nn.channels import Channels
@@ -86,3 +88,14 @@ def true_fused_batch_norm(op: Operation, *grads: jax.Array) -> Any:
     through_statistics = jax.grad(lambda x: sum(map(jnp.vdot, weights, statistics(x))))(widened(x))
     moving = [None if factor == 1 else (1 - factor) * grad for grad in (mean_grad, variance_grad)]
     return x_grad + through_statistics, scale_grad, offset_grad, *moving
+
+
+def true_scatter_update(op: Operation, grad: jax.Array) -> tuple[Any, ...]:
+    """For TensorScatterUpdate: of the updates at one index, only the last gets the gradient."""
+    _, indices, updates = op.inputs
+    to_tensor = OPS["TensorScatterUpdate"](grad, indices, jnp.zeros_like(updates), **op.attrs)
+    return (
+        to_tensor,
+        None,
+        summed_to(last_writes_gradient(grad, indices, **op.attrs), updates.shape),
+    )

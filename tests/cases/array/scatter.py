@@ -15,12 +15,6 @@ def _stitch(ops, first, second, indices):
     return ops.DynamicStitch(indices=indices, data=[first, second])
 
 
-def _one_at_a_time(tf, tensor, indices, updates):
-    for position in np.ndindex(indices.shape[:-1]):
-        tensor = tf.tensor_scatter_nd_update(tensor, [indices[position]], [updates[position]])
-    return tensor
-
-
 CASES = [
     Case("GatherNd", {"params": sample(3, 2, 3), "indices": _REPEATED}, empty=_NO_INDICES),
     Case("GatherNd", {"params": sample(3, 2, 3)} | _IGNORED, "ignore"),
@@ -29,7 +23,7 @@ CASES = [
     *(Case(f"TensorScatter{kind}", _TENSOR, empty=_NONE) for kind in ("Add", "Sub", "Max", "Min")),
     Case("TensorScatterMax", _TENSOR | _IGNORED | {"updates": sample(3, 3)}, "ignore"),
     Case("TensorScatterUpdate", _TENSOR | {"indices": _DISTINCT}, empty=_NONE),
-    Case("TensorScatterUpdate", _TENSOR, "repeated", oracle=_one_at_a_time),
+    Case("TensorScatterUpdate", _TENSOR, "repeated", true_derivative=False),
     Case(
         "DynamicStitch",
         {"first": sample(2, 2, 3), "second": sample(3), "indices": [[[4, 0], [2, 0]], 2]},

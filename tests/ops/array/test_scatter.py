@@ -87,13 +87,15 @@ def test_batch_dims_match_tensorflow(tf, batch_dims, shape):
     assert_close(got, want)
 
 
-def test_only_the_last_duplicate_update_stays_and_gets_a_gradient(tf):
+def test_only_the_last_duplicate_update_stays_but_each_gets_the_gradient(tf):
     def f(library):
         return lambda x, updates: library.tensor_scatter_nd_update(x, [[0], [0]], updates)
 
     args, grad = np.float32([[5, 6], [1, 2]]), np.float32([1, 2])
     y, grads = value_and_vjp(f(tfgrads), *args, grad=grad)
-    assert_equal(np.stack([y, *grads]), [[2, 6], [0, 2], [0, 1]])
+    assert_equal(np.stack([y, *grads]), [[2, 6], [0, 2], [1, 1]])
+    with tfgrads.gradient_override_map({"TensorScatterUpdate": tfgrads.rules.true_scatter_update}):
+        assert value_and_vjp(f(tfgrads), *args, grad=grad)[1][1].tolist() == [0, 1]
     assert tf_value_and_vjp(tf, f(tf), *args, grad=grad)[1][1].tolist() == [1, 1]
 
 

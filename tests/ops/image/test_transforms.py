@@ -34,6 +34,6 @@ def test_sharded_and_symbolic_batches(name):
         sharded = jax.device_put(X, spec)
         assert_close(jax.jit(step)(sharded), want)
         assert_close(jax.jit(jax.shard_map(step, in_specs=spec, out_specs=spec))(sharded), want)
-    shape = jax.export.symbolic_shape("batch, 6, 20, 3", constraints=["batch <= 1000"])
+    shape = jax.export.symbolic_shape("batch, 6, 20, 3")
     exported = jax.export.export(jax.jit(step))(jax.ShapeDtypeStruct(shape, np.float32))
     assert [str(y.shape[0]) for y in exported.out_avals] == ["batch", "batch"]

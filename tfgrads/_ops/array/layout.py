@@ -27,19 +27,14 @@ def layout_op(op_type: str, *static_inputs: str, sums: bool = False, **options: 
 
     `sums` is for one that copies elements: its gradient adds up the copies, in float32 or better.
     """
+    if sums:
+        registry.gradient_of(op_type)(_summed_copies)
+    return builtin_op(op_type, static_inputs=static_inputs, linear=not sums, **options)
 
-    @registry.gradient_of(op_type)
-    def transpose(op: Operation, *grads: Any) -> list[Any]:
-        def widen(x: Any) -> Any:
-            return widened(x) if sums and x is not None else x
 
-        wide = dataclasses.replace(op, inputs=tuple(map(widen, op.inputs)))
-        input_grads = linear_gradient(wide, *map(widen, grads))
-        # An empty static input, such as a scalar's shape, arrives as float64.
-        empty = [isinstance(x, np.ndarray) and not x.size for x in op.inputs]
-        return [None if is_empty else grad for is_empty, grad in zip(empty, input_grads)]
-
-    return builtin_op(op_type, static_inputs=static_inputs, **options)
+def _summed_copies(op: Operation, grad: jax.Array) -> list[Any]:
+    wide = dataclasses.replace(op, inputs=tuple(map(widened, op.inputs)))
+    return linear_gradient(wide, widened(grad))
 
 
 def partly_traced_op(op_type: str, *static_inputs: str, traceable: Sequence[str]) -> _Decorator:

@@ -74,8 +74,6 @@ def _as_table(x: jax.Array, depth: int) -> jax.Array:
 def read_slices(x: jax.Array, indices: jax.Array, ignore: bool) -> jax.Array:
     """The slices of `x` at `indices`. One out of range is NaN, or 0 with `ignore`."""
     table, rows = _as_table(x, indices.shape[-1]), rows_at(indices, x.shape)
-    if table.shape[0] == 0:  # XLA cannot gather from nothing.
-        table = jnp.pad(table, [(0, 1)] + [(0, 0)] * (table.ndim - 1))
     if ignore:
         return slices_where(rows >= 0, take_rows(table, jnp.maximum(rows, 0)))
     return take_rows(table, rows)

@@ -15,7 +15,7 @@ from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
 from tfgrads._ops.array import nd_indices
 from tfgrads._ops.array.nd_indices import ignores_bad_indices, slices_where
-from tfgrads._ops.math.broadcasting import _as_shape, summed_to
+from tfgrads._ops.math.broadcasting import as_shape, summed_to
 from tfgrads._ops.numerics import widened
 
 
@@ -25,7 +25,7 @@ def _indexing_op(op_type: str, target: str, **options: Any) -> Callable[..., OpF
     def prepare(arguments: dict[str, Any]) -> None:
         if not ignores_bad_indices(freeze("bad_indices_policy", arguments["bad_indices_policy"])):
             given = arguments[target]
-            shape = _as_shape(target, given) if target == "shape" else shape_of(given)
+            shape = as_shape(target, given) if target == "shape" else shape_of(given)
             nd_indices.check_concrete_vectors(arguments["indices"], shape)
 
     return builtin_op(op_type, own_dtype=("indices",), prepare=prepare, **options)
@@ -58,7 +58,7 @@ def _scatter_nd(
     indices: jax.Array, updates: jax.Array, shape: Any, *, bad_indices_policy: str = ""
 ) -> jax.Array:
     """Zeros of this `shape`, with `updates` added at `indices`; see `scatter_nd`."""
-    shape, ignore = _as_shape("shape", shape), ignores_bad_indices(bad_indices_policy)
+    shape, ignore = as_shape("shape", shape), ignores_bad_indices(bad_indices_policy)
     _check_updates(indices, updates, "the result", shape)
     return nd_indices.write_into_zeros(shape, indices, updates, "add", ignore)
 
@@ -123,7 +123,8 @@ def last_writes_gradient(grad: jax.Array, indices: jax.Array, **attrs: Any) -> j
 @gradient_of("TensorScatterUpdate")
 def _update_gradient(op: Operation, grad: jax.Array) -> tuple[jax.Array, None, jax.Array]:
     _, indices, updates = op.inputs
-    taken = summed_to(last_writes_gradient(grad, indices, **op.attrs), updates.shape)
+    # As in TensorFlow, an update that a later one overwrites gets the gradient too.
+    taken = summed_to(_gather_nd(grad, indices, **op.attrs), updates.shape)
     return _update(grad, indices, np.zeros((), grad.dtype), **op.attrs), None, taken
 
 

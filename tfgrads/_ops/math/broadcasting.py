@@ -34,7 +34,7 @@ def summed_to(grad: jax.Array, shape: Sequence[int]) -> jax.Array:
     return jnp.squeeze(jnp.sum(grad, (*added, *stretched), grad.dtype, keepdims=True), added)
 
 
-def _as_shape(argument: str, value: Any) -> tuple[int, ...]:
+def as_shape(argument: str, value: Any) -> tuple[int, ...]:
     sizes = freeze(argument, value)
     if not isinstance(sizes, tuple):
         raise checks.BadValue(f"{argument} must be a list of sizes, got {value!r}.")
@@ -52,7 +52,7 @@ def BroadcastGradientArgs(s0: Any, s1: Any, *, name: str | None = None) -> tuple
     result lists all the axes where its shape has size 1. The shapes must be concrete. The results
     are NumPy arrays even under `jax.jit`, so they can be passed as `axis`.
     """
-    shapes = _as_shape("s0", s0), _as_shape("s1", s1)
+    shapes = as_shape("s0", s0), as_shape("s1", s1)
     rank = len(common_shape(s0=shapes[0], s1=shapes[1]))
     dtype = np.int64 if getattr(s0, "dtype", None) == np.int64 else np.int32
 

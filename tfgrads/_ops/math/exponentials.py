@@ -11,8 +11,7 @@ from tfgrads._ops.math.arithmetic import negative
 from tfgrads._ops.math.division import divisor_of
 from tfgrads._ops.math.elementwise import Pair, binary, partials_of, unary, wide_output
 from tfgrads._ops.nn.activations import softplus
-from tfgrads._ops.nn.gated_activations import _sigmoid_and_slope
-from tfgrads._ops.numerics import widened
+from tfgrads._ops.numerics import sigmoid_and_slope, widened
 
 
 @unary("Exp")
@@ -67,13 +66,13 @@ def _xlog1py_partials(x: jax.Array, y: jax.Array, grad: jax.Array) -> Pair:
 
 
 # These two slopes work from the input, because a saturated output has no digits left for them.
-@unary("Sigmoid", slope=lambda x: _sigmoid_and_slope(x)[1])
+@unary("Sigmoid", slope=lambda x: sigmoid_and_slope(x)[1])
 def sigmoid(x: jax.Array) -> jax.Array:
     """1 / (1 + exp(-x)). The gradient keeps its digits in both tails."""
     return jax.lax.logistic(x)
 
 
-@unary("Tanh", slope=lambda x: 4 * _sigmoid_and_slope(2 * x)[1])
+@unary("Tanh", slope=lambda x: 4 * sigmoid_and_slope(2 * x)[1])
 def tanh(x: jax.Array) -> jax.Array:
     """The hyperbolic tangent. The gradient keeps its digits in both tails."""
     return jax.lax.tanh(x)

@@ -10,10 +10,9 @@ import numpy as np
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array, as_arrays
 from tfgrads._core.op import builtin_op
-from tfgrads._core.operation import Operation, conjugate
+from tfgrads._core.operation import Operation, conjugate, derived_gradient
 from tfgrads._core.registry import gradient_of
 from tfgrads._ops.math.broadcasting import common_shape
-from tfgrads._ops.math.derived_gradient import derived_gradient
 from tfgrads._ops.math.reductions import numeric_dtype, sum_op
 from tfgrads._ops.numerics import widened
 

@@ -14,18 +14,11 @@ from tfgrads._core.registry import gradient_of
 from tfgrads._ops.math import reductions
 from tfgrads._ops.math.axes import reduction_axes
 from tfgrads._ops.math.reductions import Axes, max_op, sum_op
-from tfgrads._ops.numerics import widened
+from tfgrads._ops.numerics import shrink_factor, widened
 from tfgrads._ops.renamed import either
 
 _Order = str | float
 _EUCLIDEAN = ("euclidean", "fro", 2)
-
-
-def shrink_factor(largest: jax.Array) -> jax.Array:
-    """The power of two that brings `largest` near 1. It is a constant, and scales exactly."""
-    limit = jnp.finfo(largest.dtype).maxexp - 2
-    exponent = jnp.frexp(jax.lax.stop_gradient(largest))[1].clip(-limit, limit)
-    return jnp.ldexp(jnp.ones_like(largest), -exponent)
 
 
 def _shrunk(x: jax.Array, axes: tuple[int, ...]) -> tuple[jax.Array, jax.Array, jax.Array]:

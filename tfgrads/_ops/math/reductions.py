@@ -11,10 +11,9 @@ import numpy as np
 
 from tfgrads._core import checks
 from tfgrads._core.op import builtin_op
-from tfgrads._core.operation import Operation, linear_gradient
+from tfgrads._core.operation import Operation, derived_gradient, linear_gradient
 from tfgrads._core.registry import gradient_of, no_gradient
 from tfgrads._ops.math.axes import reduction_axes
-from tfgrads._ops.math.derived_gradient import derived_gradient
 from tfgrads._ops.numerics import accumulator, widened
 
 Axes = int | Sequence[int]

@@ -9,9 +9,8 @@ import jax.numpy as jnp
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike
 from tfgrads._core.op import builtin_op
-from tfgrads._core.operation import Operation
+from tfgrads._core.operation import Operation, derived_gradient
 from tfgrads._core.registry import gradient_of
-from tfgrads._ops.math.derived_gradient import derived_gradient
 from tfgrads._ops.numerics import exp_difference, widened
 
 

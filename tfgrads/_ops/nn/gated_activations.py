@@ -12,7 +12,7 @@ import jax.numpy as jnp
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array
 from tfgrads._ops.math.broadcasting import common_shape
-from tfgrads._ops.numerics import accumulator, widened
+from tfgrads._ops.numerics import accumulator, sigmoid_and_slope, widened
 
 _SATURATED = 1000.0  # Beyond this every gate is exactly 0 or 1, in float64 too.
 _LINEAR, _CUBIC = math.sqrt(8 / math.pi), math.sqrt(8 / math.pi) * 0.044715
@@ -21,13 +21,6 @@ _LINEAR, _CUBIC = math.sqrt(8 / math.pi), math.sqrt(8 / math.pi) * 0.044715
 def _bounded(x: jax.Array) -> jax.Array:
     """Keeps a closed gate, or its vanishing slope, from meeting an infinity."""
     return jnp.clip(x, -_SATURATED, _SATURATED)
-
-
-def _sigmoid_and_slope(x: jax.Array) -> tuple[jax.Array, jax.Array]:
-    """The usual slope s (1 - s) cancels above zero; this keeps its digits in both tails."""
-    decay = jnp.exp(jnp.where(x < 0, x, -x))
-    larger = 1 / (1 + decay)
-    return jnp.where(x < 0, decay, 1) * larger, decay * larger * larger
 
 
 def _normal_cdf(x: jax.Array) -> jax.Array:
@@ -51,7 +44,7 @@ def _gelu_jvp(
 ) -> tuple[jax.Array, jax.Array]:
     x = _bounded(*inputs)
     if approximate:
-        gate, slope = _sigmoid_and_slope(_normal_logit(x))
+        gate, slope = sigmoid_and_slope(_normal_logit(x))
         slope = slope * (_LINEAR + 3 * _CUBIC * x * x)
     else:
         gate, slope = _normal_cdf(x), jnp.exp(-x * x / 2) / math.sqrt(2 * math.pi)
@@ -91,7 +84,7 @@ def _silu_jvp(
 ) -> tuple[jax.Array, jax.Array]:
     (x, beta), (x_tangent, beta_tangent) = inputs, tangents
     logit = _bounded(beta * x)
-    gate, slope = _sigmoid_and_slope(logit)
+    gate, slope = sigmoid_and_slope(logit)
     finite = jnp.where(jnp.isinf(x), 0, x)
     tangent = x_tangent * (gate + logit * slope) + beta_tangent * (finite * slope * finite)
     return _wide_silu(x, beta), tangent
