@@ -14,7 +14,7 @@ def _unary(x, *ops):
 
 
 def _digamma(tf, x):
-    """In float32, TensorFlow's gradient is NaN at some negative x."""
+    """In float32, TensorFlow's gradient is wrong round x = -8."""
     return tf.cast(tf.math.digamma(tf.cast(x, tf.float64)), tf.float32)
 
 

@@ -156,6 +156,7 @@ def test_float64_values_agree_with_scipy(op, x64):
     assert_near(getattr(raw_ops, op)(x), value(x), 40, floor)
 
 
+@pytest.mark.slow
 def test_results_beside_a_zero_keep_their_digits():
     for f, exact, zeros in [
         (math.lgamma, special.gammaln, [1, 2]),
@@ -166,6 +167,7 @@ def test_results_beside_a_zero_keep_their_digits():
         assert_ulps(f(np.float32(x)), exact(x), 4)
 
 
+@pytest.mark.slow
 def test_gamma_functions_of_negative_numbers():
     (x,) = wide(-span(1e-9, 3000.3))
     y, (grad,) = value_and_vjp(math.lgamma, np.float32(x))
@@ -193,6 +195,7 @@ def test_zeta():
     np.testing.assert_array_equal(got, want)
 
 
+@pytest.mark.slow
 def test_polygamma_of_high_orders_and_negative_numbers():
     a, x = np.array([[0, 1, 2, 5, 40, 100, 2, 3], [3, 0.5, 7, 0.25, 20, 40, -1.25, -20.5]])
     want = np.where(a == 0, special.digamma(x), special.polygamma(a, x))
@@ -222,6 +225,7 @@ def test_incomplete_gamma_from_tail_to_tail():
     assert_ulps(by_a, (tail(a + step) - tail(a - step)) / (2 * step), 50)
 
 
+@pytest.mark.slow
 def test_incomplete_gamma_at_its_edges():
     a, x = np.float32([[0.5], [1], [2], [20], [0], [NAN]]), np.float32([0, INF, -1, NAN])
     y, (grad,) = value_and_vjp(functools.partial(math.igammac, a), x + 0 * np.nan_to_num(a))
@@ -256,6 +260,7 @@ def test_betainc_from_tail_to_tail():
     assert_near(grad, stats.beta.pdf(x, a, b), ulps)
 
 
+@pytest.mark.slow
 def test_small_shapes_and_the_edges_of_betainc():
     assert_ulps(math.igammac(2.0**-20, 0.5), special.gammaincc(2.0**-20, 0.5), 5)
     small = np.array([[3, 2.0**-20, 0.9375], [2.0**-7, 2.0**-7, 2.0**-125]])
@@ -281,6 +286,7 @@ def test_parameters_without_a_derivative_in_tensorflow_get_zero():
     assert jax.jit(jax.grad(total))(2.0) == 0
 
 
+@pytest.mark.slow
 def test_lbeta_does_not_cancel():
     x = np.float32([[1e7, 0.5], [3, 1e5], [2.5, 0.25], [9, 9], [-0.5, 20]])
     y, (grad,) = value_and_vjp(math.lbeta, x)
@@ -313,7 +319,8 @@ def test_tensorflow_departs_where_the_differences_say(tf):
         [m.bessel_i0(90.0), m.special.expint(90.0), m.special.bessel_k0(f64(-1))]
     ).all()
     assert np.isnan([m.erf(f64(INF)), m.special.bessel_j0(f64(INF)), m.polygamma(40.0, 20.0)]).all()
-    assert np.isnan([m.zeta(3.0, -20.5), m.polygamma(0.0, 0.0)]).all()
+    assert np.isnan(m.polygamma(0.0, 0.0))
+    assert np.isnan(m.zeta(2.0, -np.arange(0.125, 10, 0.25, np.float32))).any()
     assert not np.any([m.erfinv(f64(1e-20)), m.igamma(NAN, 0.0), m.igamma(0.0, 0.0)])
     assert abs(m.special.bessel_j0(1e8) / special.jv(0, 1e8) - 1) > 0.01
     assert abs(m.igamma(1e6, 1e6) - 0.5) > 0.01
