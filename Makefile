@@ -6,6 +6,9 @@ BIN := $(VENV)/bin
 CXX_SOURCES := $(wildcard tfgrads/_native/csrc/*.* tfgrads/_native/csrc/kernels/*.cc)
 PYTEST := $(BIN)/python -m pytest -q -n auto --dist worksteal
 
+# Without bytecode, each process would compile TensorFlow and JAX from source again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: example porting saliency test test-slow test-core bench bench-costs tpu-costs
 .PHONY: tpu-check test-colab lint sanitize test-install docs
 .PRECIOUS: $(VENV)/.extra-%

@@ -47,16 +47,16 @@ def page() -> str:
         counts = map(len, (names, names & raw, names & importable, names - refused))
         return f"| {family} | {' | '.join(map(str, counts))} |"
 
-    release = ".".join(tf.__version__.split(".")[:2])
+    release, tf2jax = tf.__version__.rpartition(".")[0], importlib.metadata.version("tf2jax")
     lines = [
         "# Coverage\n",
         "`make docs` writes this page from the three registries. It counts the ops for which",
-        f"TensorFlow {release} registers a gradient. tf2jax converts an op's forward pass, and lets JAX",
-        "differentiate that.\n",
-        f"| Family | TensorFlow | `raw_ops` | `from_tf` | tf2jax {importlib.metadata.version('tf2jax')} |",
+        f"TensorFlow {release} registers a gradient. tf2jax converts an op's forward pass,",
+        "and lets JAX differentiate that.\n",
+        f"| Family | TensorFlow | `raw_ops` | `from_tf` | tf2jax {tf2jax} |",
         "|---|---|---|---|---|",
         *(row(family, names) for family, names in (families | {"All": every}).items()),
-        f"\n`raw_ops` also has {len(raw - every)} backward kernels and ops without a gradient in TensorFlow.",
+        f"\n`raw_ops` also has {len(raw - every)} others: backward kernels, comparisons and so on.",
         "\n## What `from_tf` takes besides `raw_ops`\n",
         _listed({name for name in importable - raw if not name.startswith("_")}),
         "\n## What is missing\n",

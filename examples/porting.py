@@ -1,4 +1,4 @@
-"""Trains a Keras model for a while, imports it, and goes on in JAX along TensorFlow's loss curve."""
+"""Trains a Keras model, imports it, and goes on in JAX along TensorFlow's loss curve."""
 
 import argparse
 import sys
@@ -51,7 +51,7 @@ def tensorflow_trainer(model: Any, optimizer: Any) -> Callable[..., Any]:
 
 
 def jax_trainer(model: Any, tf_optimizer: Any) -> Callable[..., Any]:
-    """Takes over the weights, the moving averages, the dropout seed and the optimizer's momentum."""
+    """Takes over the weights, the moving averages, the dropout seed and the momentum."""
     apply, variables = tfgrads.from_tf(model, training=True)
     optimizer = optimizers.Momentum(RATE, MOMENTUM)
     momentum = {

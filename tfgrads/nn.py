@@ -13,7 +13,13 @@ from tfgrads._ops.nn.activations import (
     softsign,
 )
 from tfgrads._ops.nn.bias_add import bias_add
-from tfgrads._ops.nn.convolution_functions import (
+from tfgrads._ops.nn.convolution.depthwise import (
+    depthwise_conv2d,
+    depthwise_conv2d_backprop_filter,
+    depthwise_conv2d_backprop_input,
+    separable_conv2d,
+)
+from tfgrads._ops.nn.convolution.functions import (
     atrous_conv2d,
     atrous_conv2d_transpose,
     conv1d,
@@ -26,14 +32,8 @@ from tfgrads._ops.nn.convolution_functions import (
     convolution,
 )
 from tfgrads._ops.nn.dense_cross_entropy import softmax_cross_entropy_with_logits
-from tfgrads._ops.nn.depthwise_functions import (
-    depthwise_conv2d,
-    depthwise_conv2d_backprop_filter,
-    depthwise_conv2d_backprop_input,
-    separable_conv2d,
-)
 from tfgrads._ops.nn.dropout import dropout
-from tfgrads._ops.nn.fractional_pool_functions import fractional_avg_pool, fractional_max_pool
+from tfgrads._ops.nn.fractional.functions import fractional_avg_pool, fractional_max_pool
 from tfgrads._ops.nn.fused_batch_norm import fused_batch_norm
 from tfgrads._ops.nn.gated_activations import gelu, silu, silu as swish
 from tfgrads._ops.nn.global_normalization import (

@@ -1,5 +1,5 @@
 """The functions of `tf.sparse`."""
 
-from tfgrads._ops.math.sparse_segments import segment_mean, segment_sqrt_n, segment_sum
+from tfgrads._ops.math.segments.sparse import segment_mean, segment_sqrt_n, segment_sum
 
 __all__ = ["segment_mean", "segment_sqrt_n", "segment_sum"]

@@ -11,7 +11,7 @@ from flax.nnx.nn.linear import canonicalize_padding
 
 from tfgrads._core import checks
 from tfgrads._ops.nn.bias_add import bias_add
-from tfgrads._ops.nn.convolution_functions import conv_transpose, convolution
+from tfgrads._ops.nn.convolution.functions import conv_transpose, convolution
 
 Pads = Sequence[tuple[int, int]]
 

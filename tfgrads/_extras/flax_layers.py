@@ -8,8 +8,8 @@ from flax import nnx
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike
-from tfgrads._ops.nn.fractional_pool_arguments import four_ratios
-from tfgrads._ops.nn.fractional_pool_functions import fractional_avg_pool, fractional_max_pool
+from tfgrads._ops.nn.fractional.arguments import four_ratios
+from tfgrads._ops.nn.fractional.functions import fractional_avg_pool, fractional_max_pool
 from tfgrads._tools.surgery import flip_gradient
 
 

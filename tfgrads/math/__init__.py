@@ -10,7 +10,6 @@ from tfgrads._ops.math.arithmetic import (
     polyval,
     subtract,
 )
-from tfgrads._ops.math.bessel import bessel_i0, bessel_i0e, bessel_i1, bessel_i1e
 from tfgrads._ops.math.clamping import maximum, minimum
 from tfgrads._ops.math.comparisons import (
     equal,
@@ -38,7 +37,6 @@ from tfgrads._ops.math.division import (
     truediv,
     xdivy,
 )
-from tfgrads._ops.math.error_function import erf, erfc, erfcinv, erfinv, ndtri
 from tfgrads._ops.math.exponentials import (
     exp,
     expm1,
@@ -50,9 +48,6 @@ from tfgrads._ops.math.exponentials import (
     xlog1py,
     xlogy,
 )
-from tfgrads._ops.math.gamma import digamma, lbeta, lgamma, polygamma
-from tfgrads._ops.math.incomplete_beta import betainc
-from tfgrads._ops.math.incomplete_gamma import igamma, igammac
 from tfgrads._ops.math.powers import pow, reciprocal, rsqrt, sqrt, square
 from tfgrads._ops.math.reduction_functions import (
     argmax,
@@ -69,7 +64,7 @@ from tfgrads._ops.math.reduction_functions import (
 )
 from tfgrads._ops.math.rounding import ceil, floor, nextafter, rint, round
 from tfgrads._ops.math.scans import cumprod, cumsum, cumulative_logsumexp
-from tfgrads._ops.math.segment_functions import (
+from tfgrads._ops.math.segments.functions import (
     segment_max,
     segment_mean,
     segment_min,
@@ -82,6 +77,12 @@ from tfgrads._ops.math.segment_functions import (
     unsorted_segment_sqrt_n,
     unsorted_segment_sum,
 )
+from tfgrads._ops.math.special.bessel import bessel_i0, bessel_i0e, bessel_i1, bessel_i1e
+from tfgrads._ops.math.special.error_function import erf, erfc, erfcinv, erfinv, ndtri
+from tfgrads._ops.math.special.gamma import digamma, lbeta, lgamma, polygamma
+from tfgrads._ops.math.special.incomplete_beta import betainc
+from tfgrads._ops.math.special.incomplete_gamma import igamma, igammac
+from tfgrads._ops.math.special.zeta import zeta
 from tfgrads._ops.math.squared_difference import squared_difference
 from tfgrads._ops.math.statistics import reduce_logsumexp, reduce_std, reduce_variance
 from tfgrads._ops.math.trigonometric import (
@@ -98,7 +99,6 @@ from tfgrads._ops.math.trigonometric import (
     sinh,
     tan,
 )
-from tfgrads._ops.math.zeta import zeta
 from tfgrads._ops.nn.activations import softplus, softsign
 from tfgrads._ops.nn.l2 import l2_normalize
 from tfgrads._ops.nn.softmax import log_softmax, softmax

@@ -1,6 +1,6 @@
 """The functions of `tf.math.special`."""
 
-from tfgrads._ops.math.bessel import (
+from tfgrads._ops.math.special.bessel import (
     bessel_i0,
     bessel_i0e,
     bessel_i1,
@@ -14,7 +14,7 @@ from tfgrads._ops.math.bessel import (
     bessel_y0,
     bessel_y1,
 )
-from tfgrads._ops.math.integrals import dawsn, expint, fresnel_cos, fresnel_sin, spence
+from tfgrads._ops.math.special.integrals import dawsn, expint, fresnel_cos, fresnel_sin, spence
 
 __all__ = [
     "bessel_i0",

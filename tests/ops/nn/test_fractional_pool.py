@@ -6,7 +6,7 @@ from hypothesis import given, settings, strategies as st
 
 from tests.support import assert_close, assert_ulps, normal, tf_value_and_vjp, value_and_vjp
 from tfgrads import nn, raw_ops
-from tfgrads._ops.nn import pooling_sequences
+from tfgrads._ops.nn.fractional import sequences as pooling_sequences
 from tfgrads.compat import v1
 
 both_pools = pytest.mark.parametrize("pool", ["fractional_max_pool", "fractional_avg_pool"])

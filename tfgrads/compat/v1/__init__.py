@@ -124,11 +124,7 @@ from tfgrads._ops.math.division import (
     truncatemod,
 )
 from tfgrads._ops.math.einsum import einsum, tensordot
-from tfgrads._ops.math.error_function import erf, erfc
 from tfgrads._ops.math.exponentials import exp, expm1, log, log1p, log_sigmoid, sigmoid, tanh
-from tfgrads._ops.math.gamma import digamma, lbeta, lgamma, polygamma
-from tfgrads._ops.math.incomplete_beta import betainc
-from tfgrads._ops.math.incomplete_gamma import igamma, igammac
 from tfgrads._ops.math.matmul import cross, matmul, sparse_matmul, trace
 from tfgrads._ops.math.norms import norm_v1 as norm
 from tfgrads._ops.math.powers import pow, reciprocal, rsqrt, sqrt, square
@@ -147,7 +143,7 @@ from tfgrads._ops.math.reduction_functions import (
 )
 from tfgrads._ops.math.rounding import ceil, floor, rint, round
 from tfgrads._ops.math.scans import cumprod, cumsum
-from tfgrads._ops.math.segment_functions import (
+from tfgrads._ops.math.segments.functions import (
     segment_max,
     segment_mean,
     segment_min,
@@ -160,12 +156,17 @@ from tfgrads._ops.math.segment_functions import (
     unsorted_segment_sqrt_n,
     unsorted_segment_sum,
 )
-from tfgrads._ops.math.sorting import argsort, sort
-from tfgrads._ops.math.sparse_segments import (
+from tfgrads._ops.math.segments.sparse import (
     segment_mean_v1 as sparse_segment_mean,
     segment_sqrt_n_v1 as sparse_segment_sqrt_n,
     segment_sum_v1 as sparse_segment_sum,
 )
+from tfgrads._ops.math.sorting import argsort, sort
+from tfgrads._ops.math.special.error_function import erf, erfc
+from tfgrads._ops.math.special.gamma import digamma, lbeta, lgamma, polygamma
+from tfgrads._ops.math.special.incomplete_beta import betainc
+from tfgrads._ops.math.special.incomplete_gamma import igamma, igammac
+from tfgrads._ops.math.special.zeta import zeta
 from tfgrads._ops.math.squared_difference import squared_difference
 from tfgrads._ops.math.trigonometric import (
     acos,
@@ -182,7 +183,6 @@ from tfgrads._ops.math.trigonometric import (
     tan,
 )
 from tfgrads._ops.math.where import where as where_v2, where_v1 as where
-from tfgrads._ops.math.zeta import zeta
 from tfgrads._tools.clipping import clip_by_global_norm, clip_by_norm, global_norm
 from tfgrads._tools.gradients import gradients
 from tfgrads._tools.indexed_slices import IndexedSlices, add_n, scalar_mul

@@ -19,9 +19,6 @@ from tfgrads._ops.math.comparisons import (
 )
 from tfgrads._ops.math.division import floordiv, truediv, xdivy
 from tfgrads._ops.math.exponentials import tanh, xlog1py, xlogy
-from tfgrads._ops.math.gamma import lbeta, polygamma
-from tfgrads._ops.math.incomplete_beta import betainc
-from tfgrads._ops.math.incomplete_gamma import igamma, igammac
 from tfgrads._ops.math.powers import pow
 from tfgrads._ops.math.reduction_functions import (
     argmax_v1 as argmax,
@@ -39,7 +36,7 @@ from tfgrads._ops.math.reduction_functions import (
 )
 from tfgrads._ops.math.rounding import nextafter
 from tfgrads._ops.math.scans import cumprod, cumsum, cumulative_logsumexp
-from tfgrads._ops.math.segment_functions import (
+from tfgrads._ops.math.segments.functions import (
     segment_max,
     segment_mean,
     segment_min,
@@ -52,9 +49,12 @@ from tfgrads._ops.math.segment_functions import (
     unsorted_segment_sqrt_n,
     unsorted_segment_sum,
 )
+from tfgrads._ops.math.special.gamma import lbeta, polygamma
+from tfgrads._ops.math.special.incomplete_beta import betainc
+from tfgrads._ops.math.special.incomplete_gamma import igamma, igammac
+from tfgrads._ops.math.special.zeta import zeta
 from tfgrads._ops.math.statistics import reduce_std, reduce_variance
 from tfgrads._ops.math.trigonometric import atan2
-from tfgrads._ops.math.zeta import zeta
 
 __all__ = [
     "accumulate_n",

@@ -17,13 +17,19 @@ from tfgrads._ops.nn.activations import (
     softsign,
 )
 from tfgrads._ops.nn.bias_add import bias_add
-from tfgrads._ops.nn.convolution_functions import (
+from tfgrads._ops.nn.convolution.depthwise import (
+    depthwise_conv2d_backprop_filter,
+    depthwise_conv2d_backprop_filter as depthwise_conv2d_native_backprop_filter,
+    depthwise_conv2d_backprop_input,
+    depthwise_conv2d_backprop_input as depthwise_conv2d_native_backprop_input,
+)
+from tfgrads._ops.nn.convolution.functions import (
     atrous_conv2d,
     atrous_conv2d_transpose,
     conv1d_transpose,
     conv_transpose,
 )
-from tfgrads._ops.nn.convolution_v1 import (
+from tfgrads._ops.nn.convolution.v1 import (
     conv1d,
     conv2d,
     conv2d_backprop_filter,
@@ -43,14 +49,8 @@ from tfgrads._ops.nn.dense_cross_entropy import (
     softmax_cross_entropy_with_logits_v2,
 )
 from tfgrads._ops.nn.dense_layers import relu_layer, xw_plus_b
-from tfgrads._ops.nn.depthwise_functions import (
-    depthwise_conv2d_backprop_filter,
-    depthwise_conv2d_backprop_filter as depthwise_conv2d_native_backprop_filter,
-    depthwise_conv2d_backprop_input,
-    depthwise_conv2d_backprop_input as depthwise_conv2d_native_backprop_input,
-)
 from tfgrads._ops.nn.dropout import dropout_v1 as dropout
-from tfgrads._ops.nn.fractional_pool_functions import (
+from tfgrads._ops.nn.fractional.functions import (
     fractional_avg_pool_v1 as fractional_avg_pool,
     fractional_max_pool_v1 as fractional_max_pool,
 )

@@ -10,9 +10,9 @@ import jax.numpy as jnp
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_arrays, freeze
-from tfgrads._ops.nn import convolution as ops
-from tfgrads._ops.nn.convolution_options import Options, Padding, Sizes, inserted
-from tfgrads._ops.nn.convolution_shapes import Names, Shape, input_shape_from
+from tfgrads._ops.nn.convolution import ops
+from tfgrads._ops.nn.convolution.options import Options, Padding, Sizes, inserted
+from tfgrads._ops.nn.convolution.shapes import Names, Shape, input_shape_from
 from tfgrads._ops.nn.windows import Layout
 
 

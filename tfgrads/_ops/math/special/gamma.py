@@ -10,7 +10,7 @@ import jax.numpy as jnp
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array
-from tfgrads._ops.math.approximation import (
+from tfgrads._ops.math.special.approximation import (
     bernoulli,
     distance_from,
     exact_pi,
@@ -18,8 +18,8 @@ from tfgrads._ops.math.approximation import (
     horner,
     root,
 )
-from tfgrads._ops.math.special import function_of, sin_cos_pi, slope_of, special_op
-from tfgrads._ops.math.zeta import hurwitz_zeta, zeta_op
+from tfgrads._ops.math.special.shared import function_of, sin_cos_pi, slope_of, special_op
+from tfgrads._ops.math.special.zeta import hurwitz_zeta, zeta_op
 from tfgrads._ops.numerics import widened
 
 STIRLING = 8  # From here on, Stirling's series reaches the digits of float64.

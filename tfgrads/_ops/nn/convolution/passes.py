@@ -16,9 +16,9 @@ import jax.numpy as jnp
 from tfgrads import _native
 from tfgrads._core import tracing
 from tfgrads._core.sealed import sealed
-from tfgrads._ops.nn import convolution_by_tap as by_tap
-from tfgrads._ops.nn.convolution_shapes import Convolution, Shape
-from tfgrads._ops.nn.convolution_sharding import (
+from tfgrads._ops.nn.convolution import by_tap
+from tfgrads._ops.nn.convolution.shapes import Convolution, Shape
+from tfgrads._ops.nn.convolution.sharding import (
     mesh_axes,
     result_sharding,
     spec_of,

@@ -4,9 +4,9 @@ import jax
 import jax.numpy as jnp
 
 from tfgrads._core.arguments import TensorLike
-from tfgrads._ops.math.gamma import STIRLING, log_factorial, log_rising_ratio
-from tfgrads._ops.math.incomplete_gamma import count_down, poisson_term
-from tfgrads._ops.math.special import slope_of, special_op
+from tfgrads._ops.math.special.gamma import STIRLING, log_factorial, log_rising_ratio
+from tfgrads._ops.math.special.incomplete_gamma import count_down, poisson_term
+from tfgrads._ops.math.special.shared import slope_of, special_op
 
 _MOST_TERMS = 100_000  # At the mean, the fraction's length grows as the cube root of min(a, b).
 _State = tuple[jax.Array, jax.Array, jax.Array, jax.Array]

@@ -6,8 +6,8 @@ import jax
 import jax.numpy as jnp
 
 from tfgrads._core.arguments import TensorLike
-from tfgrads._ops.math.approximation import bernoulli
-from tfgrads._ops.math.special import slope_of, special_op
+from tfgrads._ops.math.special.approximation import bernoulli
+from tfgrads._ops.math.special.shared import slope_of, special_op
 
 
 def _euler_maclaurin(s: jax.Array, q: jax.Array, unit: jax.Array | float) -> jax.Array:

@@ -11,8 +11,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._ops.nn.convolution_shapes import Convolution, Shape
-from tfgrads._ops.nn.convolution_sharding import result_sharding, split_only_on
+from tfgrads._ops.nn.convolution.shapes import Convolution, Shape
+from tfgrads._ops.nn.convolution.sharding import result_sharding, split_only_on
 from tfgrads._ops.numerics import accumulator
 
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from tfgrads._core import checks, tracing
 from tfgrads._core.arguments import freeze
-from tfgrads._ops.nn import pooling_sequences
-from tfgrads._ops.nn.pooling_regions import Regions
+from tfgrads._ops.nn.fractional import sequences as pooling_sequences
+from tfgrads._ops.nn.fractional.regions import Regions
 from tfgrads._ops.numerics import index_dtype
 
 OUTPUTS = ("output", "row_pooling_sequence", "col_pooling_sequence")

@@ -6,8 +6,8 @@ import numpy as np
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array
-from tfgrads._ops.math import segments
-from tfgrads._ops.math.segment_arithmetic import check_unsorted_ids, checked_count
+from tfgrads._ops.math.segments import ops as segments
+from tfgrads._ops.math.segments.arithmetic import check_unsorted_ids, checked_count
 from tfgrads._ops.numerics import widened
 
 

@@ -16,7 +16,7 @@ from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
 from tfgrads._core.rows import add_rows
 from tfgrads._ops.array.gather import as_indices
-from tfgrads._ops.math.segment_arithmetic import (
+from tfgrads._ops.math.segments.arithmetic import (
     Segments,
     checked_count,
     count_sorted_ids,

@@ -7,12 +7,8 @@ import jax
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike
-from tfgrads._ops.nn import (
-    convolution as ops,
-    convolution_functions as v2,
-    depthwise_functions as depthwise_v2,
-)
-from tfgrads._ops.nn.convolution_options import Options, Padding, Sizes
+from tfgrads._ops.nn.convolution import depthwise as depthwise_v2, functions as v2, ops
+from tfgrads._ops.nn.convolution.options import Options, Padding, Sizes
 from tfgrads._ops.renamed import either
 
 

@@ -10,8 +10,8 @@ from tfgrads._core.arguments import freeze, shape_of
 from tfgrads._core.op import WithSaved, builtin_op, transposes
 from tfgrads._core.operation import Operation, saved_by
 from tfgrads._core.registry import gradient_of
-from tfgrads._ops.nn import fractional_pool_arguments as shared, pooling_regions
-from tfgrads._ops.nn.pooling_regions import Regions
+from tfgrads._ops.nn.fractional import arguments as shared, regions as pooling_regions
+from tfgrads._ops.nn.fractional.regions import Regions
 
 
 @builtin_op("FractionalMaxPool", outputs=shared.OUTPUTS, prepare=shared.supply_key)

@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._ops.math.approximation import (
+from tfgrads._ops.math.special.approximation import (
     ASYMPTOTIC,
     exact_pi,
     fitted,
@@ -16,7 +16,7 @@ from tfgrads._ops.math.approximation import (
     hypergeometric,
     power_series,
 )
-from tfgrads._ops.math.special import function_of, slope_of, special_op, times_exp
+from tfgrads._ops.math.special.shared import function_of, slope_of, special_op, times_exp
 
 _I_FAR, _K_FAR, _WAVE_FAR = 4, 1, 2  # Where the expansions take over.
 

@@ -7,7 +7,7 @@ from typing import Any
 import jax
 from jax.sharding import NamedSharding, PartitionSpec
 
-from tfgrads._ops.nn.convolution_shapes import Shape
+from tfgrads._ops.nn.convolution.shapes import Shape
 from tfgrads._ops.nn.windows import Layout
 
 

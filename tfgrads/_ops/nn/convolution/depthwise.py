@@ -7,9 +7,9 @@ import jax
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_arrays
-from tfgrads._ops.nn import convolution as ops
-from tfgrads._ops.nn.convolution_options import Options, Padding, Sizes
-from tfgrads._ops.nn.convolution_shapes import Names
+from tfgrads._ops.nn.convolution import ops
+from tfgrads._ops.nn.convolution.options import Options, Padding, Sizes
+from tfgrads._ops.nn.convolution.shapes import Names
 
 
 @checks.public

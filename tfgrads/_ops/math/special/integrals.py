@@ -7,7 +7,7 @@ from decimal import Decimal
 import jax
 import jax.numpy as jnp
 
-from tfgrads._ops.math.approximation import (
+from tfgrads._ops.math.special.approximation import (
     ASYMPTOTIC,
     bernoulli,
     distance_from,
@@ -18,8 +18,8 @@ from tfgrads._ops.math.approximation import (
     power_series,
     root,
 )
-from tfgrads._ops.math.gamma import exact_digamma
-from tfgrads._ops.math.special import (
+from tfgrads._ops.math.special.gamma import exact_digamma
+from tfgrads._ops.math.special.shared import (
     function_of,
     sin_cos_pi,
     slope_of,

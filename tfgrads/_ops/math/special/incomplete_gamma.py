@@ -11,10 +11,10 @@ import jax.numpy as jnp
 import numpy as np
 
 from tfgrads._core.arguments import TensorLike
-from tfgrads._ops.math.approximation import Elementwise, horner
-from tfgrads._ops.math.error_function import erfc_op
-from tfgrads._ops.math.gamma import STIRLING, lgamma_op, log_factorial, stirling_remainder
-from tfgrads._ops.math.special import slope_of, special_op, times_exp
+from tfgrads._ops.math.special.approximation import Elementwise, horner
+from tfgrads._ops.math.special.error_function import erfc_op
+from tfgrads._ops.math.special.gamma import STIRLING, lgamma_op, log_factorial, stirling_remainder
+from tfgrads._ops.math.special.shared import slope_of, special_op, times_exp
 
 _UNIFORM = 16  # From this a on, Temme's expansion serves near the mean.
 

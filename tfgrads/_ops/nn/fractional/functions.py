@@ -8,8 +8,8 @@ import jax
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike
 from tfgrads._core.op import OpFunction
-from tfgrads._ops.nn import fractional_pool_arguments as shared
-from tfgrads._ops.nn.fractional_pool import fractional_avg_pool_op, fractional_max_pool_op
+from tfgrads._ops.nn.fractional import arguments as shared
+from tfgrads._ops.nn.fractional.ops import fractional_avg_pool_op, fractional_max_pool_op
 
 Pooled = tuple[jax.Array, jax.Array, jax.Array]
 

@@ -1,0 +1,1 @@
+"""Reductions over the rows that share a segment id."""
