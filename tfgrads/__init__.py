@@ -3,6 +3,7 @@
 import importlib as _importlib
 
 from tfgrads import (
+    _catalog,  # noqa: F401
     compat,
     debugging,
     image,

@@ -1,7 +1,6 @@
 """Every op under its TensorFlow name: a view of the registry, so it includes your own ops."""
 
 from tfgrads._core import registry as _registry
-from tfgrads._ops.math import bitwise as _bitwise  # noqa: F401 (No function imports these ops.)
 
 
 def __getattr__(name: str) -> "_registry.GradientFunction":

@@ -38,7 +38,7 @@ def errors_named(name: str) -> Iterator[None]:
 
 def public(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
     """Marks a function of the API: its checks name it, and its `name` becomes a named scope."""
-    parameters = list(inspect.signature(function).parameters)
+    parameters = inspect.getargs(function.__code__).args
     position = parameters.index("name") if "name" in parameters else math.inf
 
     @functools.wraps(function)
