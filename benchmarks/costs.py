@@ -5,7 +5,9 @@ import functools
 import importlib
 import os
 import pkgutil
+import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any
@@ -71,19 +73,69 @@ def scaling() -> Rows:
 
 
 def sparse() -> Rows:
-    yield "Table", "Microseconds for 1,024 rows", "Temporary MB"
+    import optax
 
-    def step(table: jax.Array, ids: jax.Array) -> Any:
-        return tfgrads.gradients(lambda t: nn.embedding_lookup(t, ids) ** 2, [table])
+    from tfgrads import optimizers
+
+    yield "Table", "Gradient of 1,024 rows, µs", "Temporary MB", "With an Adagrad step, µs"
+    adagrad = optimizers.Adagrad(0.1)
+
+    def gradient(table: jax.Array, ids: jax.Array) -> Any:
+        return tfgrads.gradients(lambda t: nn.embedding_lookup(t, ids) ** 2, [table])[0]
+
+    @functools.partial(jax.jit, donate_argnums=0)
+    def step(carry: Any, ids: jax.Array) -> Any:
+        updates, state = adagrad.update(gradient(carry[0], ids), carry[1])
+        return optax.apply_updates(carry[0], updates), state
+
+    def train(carry: list[Any], ids: jax.Array) -> None:
+        carry[:] = jax.block_until_ready(step(tuple(carry), ids))
 
     for rows in (10**4, 10**7):
-        args = jnp.ones((rows, 64)), jax.random.randint(jax.random.key(0), (1024,), 0, rows)
-        (seconds,) = measure.best_seconds([_waiting(jax.jit(step), *args)])
-        yield (
-            dimensions(args[0].shape),
-            figure(seconds * 1e6),
-            _temporary_megabytes(step, *args) or "0",
+        table, ids = jnp.ones((rows, 64)), jax.random.randint(jax.random.key(0), (1024,), 0, rows)
+        (alone,) = measure.best_seconds([_waiting(jax.jit(gradient), table, ids)])
+        memory = _temporary_megabytes(gradient, table, ids) or "0"
+        (whole,) = measure.best_seconds(
+            [functools.partial(train, [table, adagrad.init(table)], ids)]
         )
+        yield dimensions((rows, 64)), figure(alone * 1e6), memory, figure(whole * 1e6)
+
+
+def imports() -> Rows:
+    import tensorflow as tf
+
+    yield "Keras 3 model", "from_tf, s", "Compiling, s", "Step, ms", "TensorFlow's step, ms"
+    x = random((8, 128, 128, 3), 0)
+
+    def row(name: str) -> Sequence[str]:
+        model = getattr(tf.keras.applications, name)(weights=None, input_shape=x.shape[1:])
+        start = time.perf_counter()
+        apply, variables = tfgrads.from_tf(model, x, training=True)
+        converting = time.perf_counter() - start
+
+        def loss(trainable: Any, x: jax.Array) -> Any:
+            y, new = apply(variables | {"trainable": trainable}, x)
+            return (y**2).sum(), new["non_trainable"]
+
+        @tf.function
+        def theirs(x: Any) -> Any:
+            with tf.GradientTape() as tape:
+                total = tf.reduce_sum(model(x, training=True) ** 2)
+            return tape.gradient(total, model.trainable_weights)
+
+        ours = _waiting(jax.jit(jax.grad(loss, has_aux=True)), variables["trainable"], x)
+        compiling = measure.seconds(ours)
+        steps = measure.best_seconds([ours, functools.partial(theirs, x)])
+        return name, figure(converting), figure(compiling), *(figure(s * 1e3) for s in steps)
+
+    yield from map(row, ("ResNet50", "MobileNetV2"))
+
+
+def startup() -> Rows:
+    yield "Statement", "Seconds after importing jax"
+    program = "import jax, time; t = time.time(); import tfgrads; print(time.time() - t)"
+    times = [float(subprocess.check_output([sys.executable, "-c", program])) for _ in range(5)]
+    yield "`import tfgrads`", figure(min(times))
 
 
 def reversible() -> Rows:
@@ -154,7 +206,8 @@ def xla() -> Rows:
 
 
 if __name__ == "__main__":
-    sections = {f.__name__: f for f in (eager, scaling, sparse, reversible, checker, xla)}
+    tables = (startup, eager, scaling, sparse, reversible, checker, imports, xla)
+    sections = {table.__name__: table for table in tables}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=sections, default=list(sections))
     chosen = parser.parse_args().only

@@ -5,6 +5,8 @@ import pathlib
 from typing import Any
 
 import tfgrads
+import tfgrads.flax
+import tfgrads.optimizers
 
 PAGE = pathlib.Path(__file__).with_name("ops.md")
 _INTRODUCTION = """\
@@ -12,9 +14,9 @@ _INTRODUCTION = """\
 
 `make docs` writes this page from the registry. `help()` on any name gives its arguments in full.
 
-Ops take float16, bfloat16, float32 and float64, and integers where that makes sense. All are
-differentiable to any order, in both modes. An op's inputs come first; its attributes, after the
-`*`, are keyword-only and must be concrete. Each also takes `name=`.
+Ops take float16, bfloat16, float32 and float64, and integers and complex numbers where TensorFlow
+does. Gradients work to any order, in both modes. An op's inputs come first; its attributes,
+after the `*`, are keyword-only and must be concrete. Each also takes `name=`.
 """
 
 
@@ -33,16 +35,18 @@ def _row(name: str) -> str:
     return f"| `{name}` | `{arguments}` | {summary} |"
 
 
-def _functions(module: Any) -> str:
-    names = [name for name in module.__all__ if callable(getattr(module, name))]
-    return f"| `{module.__name__}` | {', '.join(f'`{name}`' for name in names)} |"
+def _functions(module: Any) -> list[str]:
+    """A row for the module, then for each module within it."""
+    members = {name: getattr(module, name) for name in module.__all__}
+    names = ", ".join(f"`{name}`" for name, member in members.items() if callable(member))
+    inner = [m for m in members.values() if inspect.ismodule(m) and m is not tfgrads.raw_ops]
+    own = [f"| `{module.__name__}` | {names} |"] if names else []
+    return own + [row for submodule in inner for row in _functions(submodule)]
 
 
 def page() -> str:
-    v1 = tfgrads.compat.v1
-    modules = [tfgrads, tfgrads.nn, tfgrads.math, tfgrads.linalg, tfgrads.rules, tfgrads.saliency]
     lines = [_INTRODUCTION, "## Functions\n", "| Module | Names |", "|---|---|"]
-    lines += map(_functions, [*modules, tfgrads.test, v1, v1.nn, v1.test])
+    lines += [row for m in (tfgrads, tfgrads.flax, tfgrads.optimizers) for row in _functions(m)]
     lines += ["\n## `tfgrads.raw_ops`\n", "| Op | Arguments | What it computes |", "|---|---|---|"]
     return "\n".join([*lines, *map(_row, tfgrads.list_ops())]) + "\n"
 
