@@ -6,11 +6,13 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 
 from tests.devices import training
 from tests.support import assert_close
 
 
+@pytest.mark.slow
 def test_two_processes_train_as_one_does():
     with socket.create_server(("127.0.0.1", 0)) as server:
         port = server.getsockname()[1]

@@ -98,6 +98,7 @@ def run_sharded(mode, f, x, w, spec):
         return compiled(*arrays), collections.Counter(re.findall(pattern, compiled.as_text()))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("work", WORK)
 def test_a_sharded_batch_is_never_gathered(work, mode):

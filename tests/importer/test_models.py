@@ -16,7 +16,8 @@ def keras(request, tf):
     module = importlib.import_module(request.param)
     module.backend.clear_session()
     module.utils.set_random_seed(0)
-    return module
+    yield module
+    tf.random.set_seed(None)  # It decides the regions of seeded fractional pools.
 
 
 def by_name(weights):
@@ -66,6 +67,7 @@ def test_a_small_convolutional_network(tf, keras, training):
     assert_model_imports(tf, model, normal(3, 12, 12, 3), training, example=normal(1, 12, 12, 3))
 
 
+@pytest.mark.slow
 def test_recurrent_layers_with_a_mask(tf, keras):
     layers = keras.layers
     model = keras.Sequential(

@@ -19,19 +19,19 @@ BUILT_IN = tfgrads.list_ops()  # Before any test defines its own.
 CASES = all_cases()
 FIRST = list({case.op: case for case in reversed(CASES)}.values())[::-1]
 JAX_ONLY = ("key", "axis_name", "size", "num_segments")
-NN_OPS = {case.op for case in all_cases("nn")}
+HEADLINE = ("FusedBatchNorm", "BiasAdd", "SparseSoftmax", "Fractional")
 
 
-def over(cases, slow_unless_nn=False):
+def over(cases, deep=False):
     def marks(case):
-        return pytest.mark.slow if slow_unless_nn and case.op not in NN_OPS else ()
+        return pytest.mark.slow if deep and not case.op.startswith(HEADLINE) else ()
 
     return pytest.mark.parametrize(
         "case", [pytest.param(c, id=c.id, marks=marks(c)) for c in cases]
     )
 
 
-every_op = over([case for case in FIRST if case.differentiable], slow_unless_nn=True)
+every_op = over([case for case in FIRST if case.differentiable], deep=True)
 
 
 def dot(a, b):
@@ -87,7 +87,7 @@ def test_matches_tensorflow(case, tf):
     assert_close(grads, {name: tf.convert_to_tensor(g) for name, g in want_grads.items()})
 
 
-@over([c for c in CASES if c.differentiable and c.true_derivative], slow_unless_nn=True)
+@over([c for c in CASES if c.differentiable and c.true_derivative], deep=True)
 def test_first_and_second_derivatives_match_finite_differences(case, x64):
     x = case.inputs(np.float64)
     direction, other_direction = noise_like(x, 2), noise_like(x, 3)

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import itertools
+import math
 import os
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
@@ -17,6 +18,7 @@ from tfgrads._native import library
 
 _BEST = "best"
 _LEAST_SIZE = 2048  # Below this, calling a kernel costs more than it saves.
+_WIDEST_VECTOR = 16
 _DTYPES = (np.dtype(np.float32), np.dtype(jnp.bfloat16))
 
 # None, _BEST or an instruction set. As a user context it is part of every jit cache key.
@@ -76,30 +78,22 @@ def accelerated(
         jax.ShapeDtypeStruct(y.shape, y.dtype)
         for y in jax.tree.leaves(jax.eval_shape(definition, *arrays))
     ]
-    elements = arrays[0].size
 
     def on_cpu(*arrays: jax.Array) -> Sequence[jax.Array]:
         def for_kernel(position: int, x: jax.Array) -> jax.Array:
-            x = jnp.moveaxis(x, 1, -1) if position in channels_first else x
+            x = _moved_channels(chosen, x, 1, -1) if position in channels_first else x
             return x.astype(np.float32) if weighted else x
 
         def from_kernel(position: int, y: jax.Array) -> jax.Array:
-            y = jnp.moveaxis(y, -1, 1) if position in channels_first else y
+            y = _moved_channels(chosen, y, -1, 1) if position in channels_first else y
             return y.astype(results[position - len(arrays)].dtype)
 
         types = [
             jax.eval_shape(functools.partial(for_kernel, position), result)
             for position, result in enumerate(results, len(arrays))
         ]
-        outputs = jax.ffi.ffi_call(
-            library.target(chosen, kernel), types, vmap_method="broadcast_all"
-        )(
-            *itertools.starmap(for_kernel, enumerate(arrays)),
-            kernel=kernel,
-            elements=np.int64(elements),
-            sizes=np.array(sizes, np.int64),
-            numbers=np.array([*numbers, 0], np.float64),  # XLA refuses an empty array.
-        )
+        inputs = list(itertools.starmap(for_kernel, enumerate(arrays)))
+        outputs = _call(chosen, kernel, types, inputs, sizes, numbers)
         return list(itertools.starmap(from_kernel, enumerate(outputs, len(arrays))))
 
     # XLA's convolution is slow at any size. A named instruction set means a test of its kernels.
@@ -107,3 +101,30 @@ def accelerated(
     return sealed(
         definition, *arrays, on_cpu=on_cpu, under_vmap=not weighted, least_size=least_size
     )
+
+
+def _call(
+    chosen: str,
+    kernel: str,
+    types: Any,
+    arrays: Sequence[jax.Array],
+    sizes: Sequence[int],
+    numbers: Sequence[float] = (),
+) -> Any:
+    return jax.ffi.ffi_call(library.target(chosen, kernel), types, vmap_method="broadcast_all")(
+        *arrays,
+        kernel=kernel,
+        elements=np.int64(arrays[0].size),
+        sizes=np.array(sizes, np.int64),
+        numbers=np.array([*numbers, 0], np.float64),  # XLA refuses an empty array.
+    )
+
+
+def _moved_channels(chosen: str, x: jax.Array, source: int, destination: int) -> jax.Array:
+    """`jnp.moveaxis` between the second axis and the last."""
+    cut = 2 if source == 1 else -1
+    rows, columns = math.prod(x.shape[1:cut]), math.prod(x.shape[cut:])
+    if x.dtype not in _DTYPES or min(rows, columns) < _WIDEST_VECTOR:
+        return jnp.moveaxis(x, source, destination)
+    moved = jax.ShapeDtypeStruct((len(x), *x.shape[cut:], *x.shape[1:cut]), x.dtype)
+    return _call(chosen, "transpose", moved, [x], (len(x), rows, columns))

@@ -11,7 +11,7 @@ from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array, as_arrays, freeze
 from tfgrads._core.rows import add_rows
 from tfgrads._ops.array.gather import as_indices
-from tfgrads._ops.math.arithmetic import add_n_op
+from tfgrads._ops.math.arithmetic import add_n_op, check_terms
 from tfgrads._ops.numerics import widened
 
 
@@ -170,4 +170,6 @@ def add_n(inputs: Iterable[Any], name: str | None = None) -> Any:
             raise checks.BadValue(f"inputs must all have one shape, got {described}.")
         leaves = [jnp.concatenate(parts) for parts in zip(*map(jax.tree.leaves, terms))]
         return IndexedSlices.tree_unflatten(next(iter(shapes), None), leaves)
-    return add_n_op([convert_to_tensor(term) if is_sparse(term) else term for term in terms])
+    arrays = as_arrays(**{k: convert_to_tensor(v) if is_sparse(v) else v for k, v in named.items()})
+    check_terms(arrays)
+    return add_n_op(arrays)

@@ -76,14 +76,15 @@ Buffer decode(const ffi::AnyBuffer& buffer) {
 }
 
 // By default glibc maps a large buffer afresh on each call, and faulting it in 4 KiB at a time can
-// take longer than the kernel.
+// take longer than the kernel. XLA packs a step's arrays into one such buffer, so the hint is
+// rounded outwards: the pages at the ends belong to neighbours.
 void prefer_huge_pages([[maybe_unused]] const Buffer& buffer) {
 #ifdef MADV_HUGEPAGE
   constexpr std::uintptr_t kHugePage = 2 << 20;
   const auto data = reinterpret_cast<std::uintptr_t>(buffer.data);
-  const std::uintptr_t begin = (data + kHugePage - 1) & -kHugePage;
-  const std::uintptr_t end = (data + buffer.elements * buffer.element_bytes) & -kHugePage;
-  if (begin + kHugePage < end) madvise(reinterpret_cast<void*>(begin), end - begin, MADV_HUGEPAGE);
+  const std::uintptr_t bytes = buffer.elements * buffer.element_bytes;
+  const std::uintptr_t begin = data & -kHugePage, end = (data + bytes + kHugePage - 1) & -kHugePage;
+  if (bytes >= kHugePage / 4) madvise(reinterpret_cast<void*>(begin), end - begin, MADV_HUGEPAGE);
 #endif
 }
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "buffers.h"
+#include "transposition.h"
 
 namespace tfgrads {
 
@@ -35,10 +36,18 @@ class Rows {
       float* run = slot(in_slot);
       const T* row[kLanes];
       unrolled<kLanes>([&](int r) { row[r] = rows + std::min<Index>(r, count_ - 1) * columns_; });
-      for (Index j = 0; j < columns_; ++j) {
-        Floats column{};
-        unrolled<kLanes>([&](int r) { column[r] = to_float(row[r][j]); });
-        store(run + j * kLanes, column);
+      if (columns_ >= 4) {
+        for (Index j = 0; j < columns_; j += 4) {
+          const Index first = std::min(j, columns_ - 4);  // The last four may overlap.
+          transpose_four(row, first,
+                         [=](Index column, Floats v) { store(run + column * kLanes, v); });
+        }
+      } else {
+        for (Index j = 0; j < columns_; ++j) {
+          Floats column{};
+          unrolled<kLanes>([&](int r) { column[r] = to_float(row[r][j]); });
+          store(run + j * kLanes, column);
+        }
       }
       return static_cast<const float*>(run);
     } else {
@@ -62,11 +71,6 @@ class Rows {
   template <class T>
   TFGRADS_INLINE void write_each(T* per_row, Floats v) const {
     write_lanes(per_row + first_, 1, v);
-  }
-
-  // Which lanes of the vector at i lie in their row's given column.
-  TFGRADS_INLINE Ints is_column(Index i, Ints column) const {
-    return kShort ? column == int(i / kLanes) : column == lane_numbers() + int(i);
   }
 
   // These finish reductions that went lane by lane.
@@ -122,11 +126,11 @@ class Rows {
   float* scratch_;
 };
 
-// Calls body(rows) until all rows are done.
+// Calls body(rows) until all rows are done. Rows up to `longest_short` are transposed.
 template <class Body>
-void for_rows(const Call& call, Body body) {
+void for_rows(const Call& call, Body body, Index longest_short = 48) {
   const Index rows = call.size(0), columns = call.size(1);
-  if (columns > 48) {
+  if (columns > longest_short) {
     return call.threads.split(rows, columns, [&](Index begin, Index end) {
       const Scratch scratch(columns + kLanes);  // Reading a long row needs no slot.
       for (Index row = begin; row < end; ++row) body(Rows<false>(row, 1, columns, scratch.data()));

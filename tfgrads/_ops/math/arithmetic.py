@@ -74,14 +74,18 @@ def _multiply_no_nan_partials(x: jax.Array, y: jax.Array, grad: jax.Array) -> Pa
     return multiply_no_nan(grad, y), multiply_no_nan(x, grad)
 
 
-@builtin_op("AddN", list_inputs=("inputs",))
-def add_n_op(inputs: list[jax.Array]) -> jax.Array:
-    """The sum of a list of arrays of one shape and dtype."""
+def check_terms(inputs: Sequence[jax.Array]) -> None:
     named = {f"inputs[{i}]": x for i, x in enumerate(inputs)}
     checks.numeric("inputs[0]", inputs[0])
     checks.same_dtype(**named)
     for argument, x in named.items():
         checks.shape(argument, x, inputs[0].shape, "like inputs[0]")
+
+
+@builtin_op("AddN", list_inputs=("inputs",))
+def add_n_op(inputs: list[jax.Array]) -> jax.Array:
+    """The sum of a list of arrays of one shape and dtype."""
+    check_terms(inputs)
     return functools.reduce(jax.lax.add, map(widened, inputs)).astype(inputs[0].dtype)
 
 

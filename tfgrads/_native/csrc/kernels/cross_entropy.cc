@@ -26,33 +26,33 @@ void cross_entropy(const Call& call) {
   float *losses = call.output<float>(0, count), *tops = call.output<float>(1, count);
   float *all_others = call.output<float>(2, count), *totals = call.output<float>(3, count);
 
-  for_rows(call, [=](const auto rows) {
+  const auto sum_rows = [=](const auto rows) {
     const auto* x = rows.read(logits, 1);
-    const Ints labels = rows.read_each(all_labels);
     const Floats top = rows.largest_of(x);
     const RowExponential exp(top);
-    // In a long row, only one group of vectors looks for the label. In a shorter one, that would
-    // save less than the unpredictable branches cost.
+    for (Index row = rows.begin(); row < rows.end(); ++row) {
+      const Index label = all_labels[row];
+      const bool valid = is_valid(label, classes);
+      losses[row] = valid ? to_float(logits[row * classes + label]) : kNaN;  // For now.
+      if (rows.kTransposed && valid) rows.slot(1)[label * kLanes + row - rows.begin()] = -kInfinity;
+    }
+    // A transposed row is a copy, in which the label is masked. Otherwise one group looks for it.
     constexpr Index kGroup = 4 * kLanes;
-    const bool looks_everywhere =
-        rows.kTransposed || classes <= 8 * kGroup || !is_valid(labels[0], classes);
-    const Index from = looks_everywhere ? 0 : labels[0] / kGroup * kGroup;
-    const Index to = looks_everywhere ? rows.length : std::min(classes, from + kGroup);
+    const Index label = all_labels[rows.begin()];
+    const bool looks = !rows.kTransposed && is_valid(label, classes);
+    const Index from = looks ? label / kGroup * kGroup : 0;
+    const Index to = looks ? std::min(classes, from + kGroup) : 0;
+    const Index next = rows.kTransposed ? 0 : classes;
     Floats beside{};
     exp.along(x, from, to, [&](Index i, auto, Floats terms) TFGRADS_INLINE {
-      prefetch(x, i + classes);
-      beside += rows.is_column(i, labels) ? Floats{} : terms;
+      prefetch(x, i + next);
+      beside += lane_numbers() == int(label - i) ? Floats{} : terms;
     });
-    const Wide sums =
-        exp.sum(x, 0, from, classes) + exp.sum(x, to, rows.length, classes) + Wide(beside);
+    const Wide sums = exp.sum(x, 0, from, next) + exp.sum(x, to, rows.length, next) + Wide(beside);
     rows.write_each(tops, top);
     rows.write_each(all_others, rows.total(sums));
-    for (Index row = rows.begin(); row < rows.end();
-         ++row) {  // `losses` holds the label's logit for now.
-      const Index label = all_labels[row];
-      losses[row] = is_valid(label, classes) ? to_float(logits[row * classes + label]) : kNaN;
-    }
-  });
+  };
+  for_rows(call, sum_rows, 256);
   for_vectors_of_rows(call, [=](Index row, auto lanes) {
     const Floats top = load(tops + row, lanes), at_label = load(losses + row, lanes);
     const RowExponential exp(top);
