@@ -47,18 +47,25 @@ constexpr Index ceil_div(Index a, Index b) { return (a + b - 1) / b; }
 // Less work than this many elements does not repay waking a thread.
 constexpr Index kTaskElements = 1 << 15;
 
+// A second pass that goes backwards starts with what the first has left in the cache.
+enum class Order { kForwards, kBackwards };
+
 class Threads {
  public:
   explicit Threads(void* pool = nullptr) : pool_(pool) {}
 
   // Runs task(0) to task(count - 1), in any order and on any threads. Results are the same for
   // every number of threads as long as the tasks do not depend on that number.
-  void run(Index count, const std::function<void(Index)>& task) const;
+  void run(Index count, const std::function<void(Index)>& task,
+           Order order = Order::kForwards) const;
 
   // Runs body(begin, end) over [0, items), where an item costs about `elements` elements.
-  void split(Index items, Index elements, const std::function<void(Index, Index)>& body) const {
+  void split(Index items, Index elements, const std::function<void(Index, Index)>& body,
+             Order order = Order::kForwards) const {
     const Index step = ceil_div(kTaskElements, std::max<Index>(elements, 1));
-    run(ceil_div(items, step), [&](Index i) { body(i * step, std::min(items, (i + 1) * step)); });
+    run(
+        ceil_div(items, step), [&](Index i) { body(i * step, std::min(items, (i + 1) * step)); },
+        order);
   }
 
  private:

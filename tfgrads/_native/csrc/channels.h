@@ -81,10 +81,10 @@ class Channels {
       for (Index i = 0; i < Index(N) * slots; ++i) partial[i] += partial[chunk * N * slots + i];
     }
     for (Index channel = 0; channel < channels_; ++channel) finishing(channel);
-    if constexpr (kUpdates) {  // Backwards, since the last chunks are still in the cache.
-      threads_.run(chunks, [&](Index i) {
-        walk_rows<1>((chunks - 1 - i) * chunk_rows, chunk_rows, update);
-      });
+    if constexpr (kUpdates) {
+      threads_.run(
+          chunks, [&](Index i) { walk_rows<1>(i * chunk_rows, chunk_rows, update); },
+          Order::kBackwards);
     }
   }
 

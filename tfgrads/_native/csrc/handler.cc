@@ -41,25 +41,43 @@ void run_and_flush(const std::function<void(Index)>& task, Index i) {
 #endif
 }
 
-// Tasks that threads claim one by one. A worker that starts late finds none left, and so never
-// touches `task`, which lives on the caller's stack.
+// Each thread claims tasks from a share of its own, and then helps with the others'. So from one
+// kernel to the next, a thread mostly meets the data that is in its own cache.
+//
+// A worker that starts late finds none left, and so never touches `task`, which lives on the
+// caller's stack.
 struct Job {
-  Job(Index count, const std::function<void(Index)>& task) : count(count), task(task) {}
+  Job(Index count, Index threads, const std::function<void(Index)>& task, Order order)
+      : count(count), task(task), order(order), shares(threads) {}
 
-  void work() {
-    for (Index i; (i = claimed.fetch_add(1, std::memory_order_relaxed)) < count;) {
-      try {
-        run_and_flush(task, i);
-      } catch (...) {
-        if (!failed.exchange(true)) error = std::current_exception();
+  void work(Index thread) {
+    const Index threads = shares.size();
+    Index done = 0;
+    for (Index turn = thread; turn < thread + threads; ++turn) {
+      const Index share = turn % threads;
+      const Index begin = share * count / threads, end = (share + 1) * count / threads;
+      for (Index i;
+           (i = shares[share].claimed.fetch_add(1, std::memory_order_relaxed)) < end - begin;
+           ++done) {
+        try {
+          run_and_flush(task, order == Order::kForwards ? begin + i : end - 1 - i);
+        } catch (...) {
+          if (!failed.exchange(true)) error = std::current_exception();
+        }
       }
-      finished.fetch_add(1, std::memory_order_release);
     }
+    finished.fetch_add(done, std::memory_order_release);
   }
+
+  struct alignas(64) Share {
+    std::atomic<Index> claimed{0};
+  };
 
   const Index count;
   const std::function<void(Index)>& task;
-  std::atomic<Index> claimed{0}, finished{0};
+  const Order order;
+  std::vector<Share> shares;
+  std::atomic<Index> finished{0};
   std::atomic<bool> failed{false};
   std::exception_ptr error;
 };
@@ -140,18 +158,19 @@ bool register_kernel(const char* name, Kernel for_float, Kernel for_bfloat16) {
   return kernels().emplace(name, std::pair(for_float, for_bfloat16)).second;
 }
 
-void Threads::run(Index count, const std::function<void(Index)>& task) const {
+void Threads::run(Index count, const std::function<void(Index)>& task, Order order) const {
   auto* pool = static_cast<ffi::ThreadPool*>(pool_);
   const Index threads = pool && count > 1 ? std::min(count, pool->num_threads()) : 1;
   if (threads <= 1) {
-    for (Index i = 0; i < count; ++i) run_and_flush(task, i);
+    for (Index i = 0; i < count; ++i)
+      run_and_flush(task, order == Order::kForwards ? i : count - 1 - i);
     return;
   }
-  const auto job = std::make_shared<Job>(count, task);
-  for (Index i = 1; i < threads; ++i) pool->Schedule([job] { job->work(); });
+  const auto job = std::make_shared<Job>(count, threads, task, order);
+  for (Index i = 1; i < threads; ++i) pool->Schedule([job, i] { job->work(i); });
   // The caller works too, and then waits only for tasks that are running. So a busy pool cannot
   // deadlock it.
-  job->work();
+  job->work(0);
   while (job->finished.load(std::memory_order_acquire) < count) std::this_thread::yield();
   if (job->error) std::rethrow_exception(job->error);
 }

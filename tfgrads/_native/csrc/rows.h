@@ -39,6 +39,7 @@ class Rows {
       if (columns_ >= 4) {
         for (Index j = 0; j < columns_; j += 4) {
           const Index first = std::min(j, columns_ - 4);  // The last four may overlap.
+          prefetch(rows, (columns_ + j) * kLanes), prefetch(rows, (columns_ + j + 2) * kLanes);
           transpose_four(row, first,
                          [=](Index column, Floats v) { store(run + column * kLanes, v); });
         }
@@ -128,20 +129,28 @@ class Rows {
 
 // Calls body(rows) until all rows are done. Rows up to `longest_short` are transposed.
 template <class Body>
-void for_rows(const Call& call, Body body, Index longest_short = 48) {
+void for_rows(const Call& call, Body body, Index longest_short = 48,
+              Order order = Order::kForwards) {
   const Index rows = call.size(0), columns = call.size(1);
   if (columns > longest_short) {
-    return call.threads.split(rows, columns, [&](Index begin, Index end) {
-      const Scratch scratch(columns + kLanes);  // Reading a long row needs no slot.
-      for (Index row = begin; row < end; ++row) body(Rows<false>(row, 1, columns, scratch.data()));
-    });
+    return call.threads.split(
+        rows, columns,
+        [&](Index begin, Index end) {
+          const Scratch scratch(columns + kLanes);  // Reading a long row needs no slot.
+          for (Index row = begin; row < end; ++row)
+            body(Rows<false>(row, 1, columns, scratch.data()));
+        },
+        order);
   }
-  call.threads.split(ceil_div(rows, kLanes), 2 * columns * kLanes, [&](Index begin, Index end) {
-    const Scratch scratch(Rows<true>::kSlots * (columns + 1) * kLanes);
-    for (Index row = begin * kLanes; row < end * kLanes; row += kLanes) {
-      body(Rows<true>(row, std::min<Index>(kLanes, rows - row), columns, scratch.data()));
-    }
-  });
+  call.threads.split(
+      ceil_div(rows, kLanes), 2 * columns * kLanes,
+      [&](Index begin, Index end) {
+        const Scratch scratch(Rows<true>::kSlots * (columns + 1) * kLanes);
+        for (Index row = begin * kLanes; row < end * kLanes; row += kLanes) {
+          body(Rows<true>(row, std::min<Index>(kLanes, rows - row), columns, scratch.data()));
+        }
+      },
+      order);
 }
 
 }  // namespace tfgrads

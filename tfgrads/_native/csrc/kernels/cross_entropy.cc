@@ -84,21 +84,24 @@ void cross_entropy_backward(const Call& call) {
     store(factors + row, weight / RowExponential(load(tops + row, lanes)).at_top(), lanes);
     store(at_labels + row, -weight * load(others + row, lanes), lanes);
   });
-  for_rows(call, [=](const auto rows) {
-    const Output x_grad = output;  // A local copy stays in registers.
-    const auto* x = rows.read(logits, 1);
-    RowExponential exp(rows.read_each(tops));
-    exp.rescale(rows.read_each(factors));
-    exp.along(x, 0, rows.length, [&](Index i, auto lanes, Floats terms) TFGRADS_INLINE {
-      prefetch(x, i + 512);
-      rows.write(x_grad, i, terms, lanes);
-    });
-    for (Index row = rows.begin(); row < rows.end(); ++row) {
-      const Index label = all_labels[row];
-      if (is_valid(label, classes))
-        x_grad.data()[row * classes + label] = from_float<T>(at_labels[row]);
-    }
-  });
+  for_rows(
+      call,
+      [=](const auto rows) {
+        const Output x_grad = output;  // A local copy stays in registers.
+        const auto* x = rows.read(logits, 1);
+        RowExponential exp(rows.read_each(tops));
+        exp.rescale(rows.read_each(factors));
+        exp.along(x, 0, rows.length, [&](Index i, auto lanes, Floats terms) TFGRADS_INLINE {
+          prefetch(x, i + 512);
+          rows.write(x_grad, i, terms, lanes);
+        });
+        for (Index row = rows.begin(); row < rows.end(); ++row) {
+          const Index label = all_labels[row];
+          if (is_valid(label, classes))
+            x_grad.data()[row * classes + label] = from_float<T>(at_labels[row]);
+        }
+      },
+      48, Order::kBackwards);
 }
 
 TFGRADS_KERNEL(cross_entropy);
