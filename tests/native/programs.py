@@ -65,11 +65,15 @@ PROGRAMS = {
     "fractional_max_pool": _fractional(nn.fractional_max_pool),
     "fractional_avg_pool": _fractional(nn.fractional_avg_pool),
 }
+DEEP_PROGRAMS = {
+    "conv_deep": _convolution(nn.conv2d, (3, 3), 1, 133),
+    "conv_deep_strided": _convolution(nn.conv2d, (3, 5), [1, 2], 128, dilations=[2, 1]),
+}
 
 
-def forward_and_backward(name):
+def forward_and_backward(name, programs=PROGRAMS):
     def run(x):
-        y, pullback = jax.vjp(PROGRAMS[name], x)
+        y, pullback = jax.vjp(programs[name], x)
         noise = jnp.arange(y.size).reshape(y.shape) * 37 % 101 / 64 - 0.75
         return y, pullback(noise.astype(y.dtype))[0]
 

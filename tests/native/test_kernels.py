@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import example, given, settings, strategies as st
 
-from tests.native.programs import PROGRAMS, forward_and_backward
+from tests.native.programs import DEEP_PROGRAMS, PROGRAMS, forward_and_backward
 from tests.support import assert_close, normal
 from tfgrads._native import dispatch, library
 
@@ -23,6 +23,7 @@ def check(program, x, tolerance):
             assert_close(jax.jit(program)(x), want, tolerance)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PROGRAMS)
 @settings(max_examples=2)
 @given(shapes)
@@ -43,6 +44,12 @@ def test_bfloat16_and_vmap(name):
 @pytest.mark.parametrize("name", ["batch_norm", "cross_entropy"])
 def test_outputs_that_bypass_the_cache(name):
     check(forward_and_backward(name), normal(8, 26, 26, 1004), 1e-5)
+
+
+@pytest.mark.parametrize("shape", [(3, 4, 4, 131), (40, 1, 3, 128)])
+@pytest.mark.parametrize("name", ["conv_deep", "conv_deep_strided"])
+def test_small_deep_maps_skip_their_padding(name, shape):
+    check(forward_and_backward(name, DEEP_PROGRAMS), normal(*shape), 1e-5)
 
 
 def raw_call(kernel, results, *arrays, sizes):

@@ -13,6 +13,19 @@ struct Sweep {
 
   Index lowest() const { return reaches.empty() ? 0 : reaches.front(); }
 
+  bool is_inside(Index step, Index reach, Index size) const {
+    return step * stride + reach >= 0 && step * stride + reach < size;
+  }
+
+  // The share of its reads that fall inside an axis of this size, and not in the padding.
+  double share_inside(Index size) const {
+    Index count = 0;
+    for (Index step = 0; step < steps; ++step) {
+      for (Index reach : reaches) count += is_inside(step, reach, size);
+    }
+    return reaches.empty() ? 1 : double(count) / (steps * reaches.size());
+  }
+
   // How many positions so many steps read.
   Index extent(Index count) const {
     return reaches.empty() ? 0 : (count - 1) * stride + reaches.back() - reaches.front() + 1;

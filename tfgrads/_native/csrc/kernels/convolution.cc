@@ -1,5 +1,6 @@
 // Convolution and both its gradients, as matrix products that read the images in place.
 #include "correlation.h"
+#include "transposition.h"
 
 namespace tfgrads {
 namespace {
@@ -79,6 +80,37 @@ std::vector<Index> patch_offsets(const Band& band, Index channels) {
   return offsets;
 }
 
+// On a small map much of the work would be on padding. Then each tap is a product of its own, over
+// the pixels for which it lies in the image.
+bool skips_padding(const Correlation& c) {
+  const double share =
+      c.rows.share_inside(c.source.height) * c.columns.share_inside(c.source.width);
+  return c.source.channels >= 128 && share < 0.88;
+}
+
+// Calls body(begin, end, sources, targets) for runs of a patch's offsets, with the pixels of the
+// band that need them.
+template <class Body>
+void for_runs(const Correlation& c, const Band& band, Index first_line, bool skips, Body body) {
+  const Index reads = c.source.channels, width = c.columns.steps;
+  if (!skips) return body(0, Index(band.taps.size()) * reads, band.sources, band.targets);
+  Index begin = 0;
+  std::vector<Index> sources, targets;
+  for (Index down : c.rows.reaches) {
+    for (Index across : c.columns.reaches) {
+      sources.clear(), targets.clear();
+      for (Index p = 0; p < Index(band.sources.size()); ++p) {
+        if (c.rows.is_inside((first_line + p / width) % c.rows.steps, down, c.source.height) &&
+            c.columns.is_inside(p % width, across, c.source.width)) {
+          sources.push_back(band.sources[p]), targets.push_back(band.targets[p]);
+        }
+      }
+      body(begin, begin + reads, sources, targets);
+      begin += reads;
+    }
+  }
+}
+
 // Splits `total` into equal pieces of about `wanted` at most, and returns their size.
 Index even_piece(Index total, Index wanted) {
   return total ? ceil_div(total, ceil_div(total, std::max<Index>(wanted, 1))) : 1;
@@ -95,9 +127,20 @@ void correlate(const Threads& threads, const Correlation& c, const float* source
     for (Index t = 0; t < Index(taps.size()); ++t) {
       const float* tap = filter + taps[t] * reads * writes;
       for (Index n = begin * kPanel; n < end * kPanel; n += kPanel) {
-        for (Index k = 0; k < reads; ++k) {
+        float* to = packed.data() + n * depth + t * reads * kPanel;
+        Index k = 0;
+        for (; transposed && n + kPanel <= writes && k + 4 <= reads; k += 4) {
+          unrolled<2>([&](int half) {
+            const float* rows[kLanes];
+            unrolled<kLanes>([&](int r) { rows[r] = tap + (n + half * kLanes + r) * reads; });
+            transpose_four(rows, k,
+                           [&](Index j, Floats v) { store(to + j * kPanel + half * kLanes, v); });
+          });
+        }
+        for (; k < reads; ++k) {
+          prefetch(tap, (k + 8) * writes + n);
           pack_row(transposed ? tap + n * reads + k : tap + k * writes + n, transposed ? reads : 1,
-                   writes - n, packed.data() + n * depth + (t * reads + k) * kPanel);
+                   writes - n, to + k * kPanel);
         }
       }
     }
@@ -110,17 +153,24 @@ void correlate(const Threads& threads, const Correlation& c, const float* source
   const bool is_short_of_tasks =
       bands < 4 && depth * writes * c.lines() * c.columns.steps > 1 << 22;
   const Index width = kPanel * even_piece(panels, (is_short_of_tasks ? 64 : 256) / kPanel);
+  const bool skips = skips_padding(c);
   threads.run(bands * ceil_div(writes, width), [&](Index task) {
     const Index line = task % bands * lines, n = task / bands * width;
     const Band band(c, source, line, std::min(c.lines(), line + lines));
     const std::vector<Index> offsets = patch_offsets(band, reads);
-    const Index step = even_piece(depth, kDepth);
-    for (Index k = 0; k < std::max<Index>(depth, 1); k += step) {
-      multiply({band.data, band.sources.data(), offsets.data() + k,
-                packed.data() + n * depth + k * kPanel, depth * kPanel, target + n,
-                band.targets.data(), Index(band.sources.size()), std::min(step, depth - k),
-                std::min(width, writes - n), k > 0});
+    const Index columns = std::min(width, writes - n);
+    if (skips) {
+      for (Index pixel : band.targets) std::fill_n(target + n + pixel, columns, 0.f);
     }
+    for_runs(c, band, line, skips, [&](Index begin, Index end, auto& sources, auto& targets) {
+      const Index step = even_piece(end - begin, kDepth);
+      for (Index k = begin; k < std::max<Index>(end, 1); k += step) {
+        multiply({band.data, sources.data(), offsets.data() + k,
+                  packed.data() + n * depth + k * kPanel, depth * kPanel, target + n,
+                  targets.data(), Index(sources.size()), std::min(step, end - k), columns,
+                  skips || k > 0});
+      }
+    });
   });
 }
 
@@ -167,28 +217,31 @@ void convolution_filter_gradient(const Call& call) {
   std::vector<Index> filter_rows(conv.taps() * reads);
   for (std::size_t m = 0; m < filter_rows.size(); ++m) filter_rows[m] = m * writes;
 
+  const bool skips = skips_padding(c);
   call.threads.run(parts * ceil_div(writes, width), [&](Index task) {
     const Index part = task % parts, n = task / parts * width,
                 columns = std::min(width, writes - n);
     float* sums = (parts > 1 ? partial.data() + part * size : filter_grad) + n;
     const Scratch packed(kDepth * width);
-    bool started = false;
     for (Index b = part * part_bands; b < std::min(bands, (part + 1) * part_bands); ++b) {
       const Band band(c, x, b * lines, std::min(c.lines(), (b + 1) * lines), reads % 64 ? 0 : 16);
       const std::vector<Index> offsets = patch_offsets(band, reads);
-      const Index pixels = band.sources.size(), step = even_piece(pixels, kDepth);
-      for (Index first = 0; first < pixels; first += step, started = true) {
-        const Index depth = std::min(step, pixels - first);
-        for (Index k = 0; k < depth; ++k) {
-          for (Index j = 0; j < columns; j += kPanel) {
-            pack_row(grad + band.targets[first + k] + n + j, 1, columns - j,
-                     packed.data() + j * depth + k * kPanel);
-          }
-        }
-        multiply({band.data, offsets.data(), band.sources.data() + first, packed.data(),
-                  depth * kPanel, sums, filter_rows.data(), Index(offsets.size()), depth, columns,
-                  started});
-      }
+      for_runs(c, band, b * lines, skips,
+               [&](Index begin, Index end, auto& sources, auto& targets) {
+                 const Index pixels = sources.size(), step = even_piece(pixels, kDepth);
+                 for (Index first = 0; first < std::max<Index>(pixels, 1); first += step) {
+                   const Index depth = std::min(step, pixels - first);
+                   for (Index k = 0; k < depth; ++k) {
+                     for (Index j = 0; j < columns; j += kPanel) {
+                       pack_row(grad + targets[first + k] + n + j, 1, columns - j,
+                                packed.data() + j * depth + k * kPanel);
+                     }
+                   }
+                   multiply({band.data, offsets.data() + begin, sources.data() + first,
+                             packed.data(), depth * kPanel, sums, filter_rows.data() + begin,
+                             end - begin, depth, columns, b > part * part_bands || first > 0});
+                 }
+               });
     }
   });
   if (parts > 1) add_parts(call.threads, partial.data(), parts, size, filter_grad);
