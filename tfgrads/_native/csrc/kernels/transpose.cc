@@ -6,7 +6,7 @@ namespace {
 
 template <class T>
 void transpose(const Call& call) {
-  constexpr Index kTile = 64;  // Columns. Their lines of the output stay in the cache.
+  constexpr Index kTile = 16;  // Columns: a cache line of each row, and few streams of output.
   const Index batch = call.size(0), rows = call.size(1), columns = call.size(2);
   const T* x = call.input<T>(0, batch * rows * columns);
   T* y = call.output<T>(0, batch * rows * columns);
@@ -21,9 +21,13 @@ void transpose(const Call& call) {
       for (Index i = 0; i < rows; i += kLanes) {
         const Index top = std::min(i, rows - kLanes);
         const T* from[kLanes];
-        unrolled<kLanes>([&](int r) { from[r] = x + matrix + (top + r) * columns; });
+        unrolled<kLanes>([&](int r) {
+          from[r] = x + matrix + (top + r) * columns;
+          prefetch(from[r], right + kTile - 1);
+        });
         for (Index j = left; j < right; j += 4) {
           transpose_four(from, std::min(j, right - 4), [=](Index column, Floats v) {
+            prefetch(y + matrix, (column + kTile) * rows + top);
             store(y + matrix + column * rows + top, v);
           });
         }
