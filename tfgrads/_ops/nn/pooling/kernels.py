@@ -29,8 +29,8 @@ def pooled(
         ends = starts + windows.sizes[axis]
         covered &= starts.size > 0 and ends[0] > 0 and starts[-1] < windows.input_sizes[axis]
         bounds += [starts.astype(np.int32), ends.astype(np.int32)]
-    if kernel.startswith("average") and windows.output_sizes == (1, 1):
-        covered = False  # A plain reduction, at which XLA is faster.
+    if kernel == "average_pool_backward" and windows.output_sizes == (1, 1):
+        covered = False  # A plain broadcast, at which XLA is faster.
     count = len(images)
     return _native.accelerated(
         kernel,
