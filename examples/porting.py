@@ -28,7 +28,7 @@ def keras_model() -> Any:
             layers.BatchNormalization(),
             layers.Activation("gelu"),
             layers.Conv2D(16, 3, activation="tanh"),
-            layers.AveragePooling2D(),
+            layers.AveragePooling2D(2),
             layers.Flatten(),
             layers.Dropout(0.25),
             layers.Dense(10),

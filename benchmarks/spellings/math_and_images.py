@@ -54,8 +54,8 @@ PAIRS = [
         Pair(
             f"resize, {method}",
             [_IMAGES],
-            lambda x, method=method: tfgrads.image.resize(x, (128, 128), method),  # type: ignore[misc]
-            lambda x, method=method: jax.image.resize(x, (8, 128, 128, 32), method),  # type: ignore[misc]
+            lambda x, method=method: tfgrads.image.resize(x, (128, 128), method),
+            lambda x, method=method: jax.image.resize(x, (8, 128, 128, 32), method),
             "a NaN reaches only its neighbours",
         )
         for method in ("nearest", "bilinear")

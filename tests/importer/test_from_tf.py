@@ -253,6 +253,8 @@ def test_every_op_takes_each_input_and_attribute_of_its_nodes(tf):
 def test_a_concrete_assertion_is_checked(tf):
     def function(x):
         tf.debugging.assert_positive(x, message="Too low")
+        if x[0, 0] > 100:
+            tf.Assert(False, ["This branch is only traced."])
         return x * 2
 
     apply, variables = assert_imports(tf, function, np.abs(X))

@@ -38,7 +38,9 @@ def assert_model_imports(tf, model, x, training, tolerance=1e-4, example=None):
     for name, want in want_weights.items():
         allowed = tolerance * max(np.abs(want).max(), floor)
         np.testing.assert_allclose(by_weights[name], want, rtol=0, atol=allowed, err_msg=name)
+    # Keras' Normalization layer has weights, but its graph holds them as constants.
     moving = by_name(model.non_trainable_weights)
+    moving = {name: v for name, v in moving.items() if not name.startswith("normalization/")}
     assert_close(
         {n: new["non_trainable"][n] for n in moving},
         {n: v.numpy() for n, v in moving.items()},

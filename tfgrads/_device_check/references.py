@@ -1,5 +1,6 @@
 """One call of each op family, beside the same formula in NumPy."""
 
+import math
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -8,6 +9,7 @@ import jax
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+import tfgrads
 from tfgrads import nn
 
 _IMAGE, _VECTOR = (4, 13, 9, 40), (40,)
@@ -106,4 +108,38 @@ CHECKS = [
     Check("local response norm", [_IMAGE], lambda x: nn.lrn(x, 2), _lrn),
     Check("top-k", [(64, 100)], lambda x: nn.top_k(x, 5)[0], lambda x: -np.sort(-x)[:, :5]),
     Check("gather", [(100, 8)], lambda x: nn.embedding_lookup(x, _LABELS), lambda x: x[_LABELS]),
+    Check(
+        "elementwise math",
+        [(64, 100), (100,)],
+        lambda x, y: tfgrads.maximum(tfgrads.tanh(x), tfgrads.exp(y)),
+        lambda x, y: np.maximum(np.tanh(x), np.exp(y)),
+    ),
+    Check("special functions", [(500,)], tfgrads.math.erfc, np.vectorize(math.erfc)),
+    Check(
+        "products and reductions",
+        [(64, 100), (100, 8)],
+        lambda x, w: tfgrads.cumsum(tfgrads.norm(tfgrads.matmul(x, w), axis=1)),
+        lambda x, w: np.cumsum(np.linalg.norm(x @ w, axis=1)),
+    ),
+    Check(
+        "segments and scatters",
+        [(64, 8)],
+        lambda x: (
+            tfgrads.math.unsorted_segment_sum(x, _LABELS % 5, 5)
+            + tfgrads.scatter_nd(_LABELS[:, None] % 5, x, (5, 8))
+        ),
+        lambda x: 2 * np.eye(5)[_LABELS % 5].T @ x,
+    ),
+    Check(
+        "array layout",
+        [(6, 5)],
+        lambda x: tfgrads.tile(tfgrads.pad(x, [(1, 2), (0, 3)], "REFLECT"), (2, 1)),
+        lambda x: np.tile(np.pad(x, [(1, 2), (0, 3)], "reflect"), (2, 1)),
+    ),
+    Check(
+        "image resizing",
+        [(2, 8, 6, 3)],
+        lambda x: tfgrads.image.resize(x, (4, 3)),
+        lambda x: x.reshape(2, 4, 2, 3, 2, 3).mean((2, 4)),
+    ),
 ]

@@ -47,10 +47,15 @@ class Handle(str):
 
 
 class Frame:
-    """The state of a run. Values that the graph's constants and shapes decide are NumPy arrays."""
+    """The state of a run. Values that the graph's constants and shapes decide are NumPy arrays.
 
-    def __init__(self, variables: dict[str, jax.Array], key: jax.Array | None) -> None:
-        self.variables, self.key, self._draws = variables, key, 0
+    `is_taken` is False while tracing a branch or a loop body, which may never run.
+    """
+
+    def __init__(
+        self, variables: dict[str, jax.Array], key: jax.Array | None, is_taken: bool = False
+    ) -> None:
+        self.variables, self.key, self.is_taken, self._draws = variables, key, is_taken, 0
 
     def next_key(self) -> jax.Array:
         if self.key is None:

@@ -85,7 +85,7 @@ def _function(
         """Runs the imported function. Returns its outputs, and the variables as it left them."""
         inputs = signature.inputs(args, kwargs, programs[0].specs)
         program = _program_for(signature, programs, inputs)
-        frame = Frame(_by_name(variables, shapes), key)
+        frame = Frame(_by_name(variables, shapes), key, is_taken=True)
         if key is not None:
             _reseed_keras(frame)
         outputs = map(jnp.asarray, frame.run(program.graph, inputs))

@@ -37,7 +37,7 @@ def _nothing(frame: Frame) -> tuple[()]:
 def _assert(frame: Frame, condition: Any, data: Sequence[Any], *, summarize: int) -> tuple[()]:
     """Compiled code cannot raise, so a traced condition is not checked."""
     known = checks.concrete(condition)
-    if known is not None and not known.all():
+    if frame.is_taken and known is not None and not known.all():
         parts = [x.item().decode() if x.dtype == object and x.size == 1 else str(x) for x in data]
         raise checks.BadValue(f"an assertion of the graph failed: {' '.join(parts)}")
     return ()

@@ -78,7 +78,8 @@ def _interpolant(exact: Exact, low: float, high: float) -> tuple[list[Decimal], 
         ]
     polynomial: list[Decimal] = []
     for node, difference in zip(nodes[::-1], values[::-1]):
-        polynomial = [p - node * q for p, q in zip([difference, *polynomial], [*polynomial, 0])]
+        shifted, padded = [difference, *polynomial], [*polynomial, Decimal(0)]
+        polynomial = [p - node * q for p, q in zip(shifted, padded)]
     return polynomial, smallest
 
 

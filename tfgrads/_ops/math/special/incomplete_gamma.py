@@ -21,7 +21,7 @@ _UNIFORM = 16  # From this a on, Temme's expansion serves near the mean.
 
 def count_down(count: int, step: Callable[[jax.Array, Any], Any], start: Any) -> Any:
     """Runs `step` for k = count, ..., 1. Unrolled, higher derivatives take minutes to compile."""
-    ks = np.arange(count, 0, -1, dtype=jax.tree.leaves(start)[0].dtype)
+    ks: Any = np.arange(count, 0, -1, dtype=jax.tree.leaves(start)[0].dtype)
     return jax.lax.scan(lambda state, k: (step(k, state), None), start, ks)[0]
 
 
