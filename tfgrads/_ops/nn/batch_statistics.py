@@ -43,12 +43,13 @@ class Batch:
     def count(self, dtype: jax.typing.DTypeLike) -> jax.Array:
         return jnp.asarray(self.channels.elements, dtype) * self.devices
 
+    def summed(self, x: jax.Array) -> jax.Array:
+        """The sum of this device's `x` and the others'."""
+        return x if self.axis_name is None else jax.lax.psum(x, self.axis_name)
+
     def averages(self, *sums: jax.Array) -> jax.Array:
         """Turns this device's sums into the whole batch's averages, in one all-reduce."""
-        stacked = jnp.stack(sums)
-        if self.axis_name is not None:
-            stacked = jax.lax.psum(stacked, self.axis_name)
-        return stacked / jnp.maximum(self.count(stacked.dtype), 1)
+        return self.summed(jnp.stack(sums)) / jnp.maximum(self.count(sums[0].dtype), 1)
 
     def standardised(self, x: jax.Array, by: Standardiser) -> jax.Array:
         mean, remainder, inverse_deviation = map(self.channels.spread, by)
@@ -95,8 +96,8 @@ def _rough_mean(batch: Batch, x: jax.Array) -> jax.Array:
     is_split = jax.typeof(x).sharding.spec[rows] is not None  # Then it cannot be sliced.
     sample = x if is_split else jax.lax.slice_in_dim(x, 0, -(-x.shape[rows] // 16), axis=rows)
     batch = dataclasses.replace(batch, channels=Channels(sample.shape, batch.channels.axis))
-    count = jnp.maximum(batch.count(x.dtype), 1)
-    return batch.averages(batch.channels.sum(sample / count))[0] * count
+    # The sum comes last. A last product could be fused, unrounded, into some of its uses only.
+    return batch.summed(batch.channels.sum(sample / jnp.maximum(batch.count(x.dtype), 1)))
 
 
 def _statistics(batch: Batch, x: jax.Array) -> tuple[Standardiser, jax.Array]:
@@ -111,7 +112,7 @@ def _statistics(batch: Batch, x: jax.Array) -> tuple[Standardiser, jax.Array]:
     first = 0 if batch.axis_name is None else shards * jax.lax.axis_index(batch.axis_name)
     is_own = first + jnp.arange(shards)[:, None, None, None] == jnp.arange(count)[:, None]
     table = jnp.where(is_own, jnp.stack([*by, variance], 1)[:, :, None], 0).sum(0)
-    return _merged(*(table if batch.axis_name is None else jax.lax.psum(table, batch.axis_name)))
+    return _merged(*batch.summed(table))
 
 
 def _shards(x: jax.Array) -> int:
