@@ -45,5 +45,6 @@ def test_porting_example():
     assert "Over 100 steps the losses differ by at most" in run_python("-m", "examples.porting")
 
 
+@pytest.mark.slow
 def test_optical_flow_example():
     assert run_python("-m", "examples.optical_flow").count("pass the checker") == 3

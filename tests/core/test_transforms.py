@@ -57,6 +57,7 @@ CONTEXTS = {
 
 
 @pytest.mark.parametrize("context", CONTEXTS)
+@pytest.mark.slow
 def test_first_and_second_derivatives_in_both_modes(context):
     def derivatives(f, w):
         jvp = lambda w: jax.jvp(f, (w,), (jnp.asarray(DIRECTION),))[1]

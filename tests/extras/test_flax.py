@@ -35,6 +35,7 @@ def run(layer, x, **kwargs):
         ((2, 5, 4), dict(kernel_size=3, padding=1, input_dilation=2)),
     ],
 )
+@pytest.mark.slow
 def test_conv_matches_flax(shape, options):
     ours, theirs = (m.Conv(4, 6, **options, rngs=nnx.Rngs(0)) for m in (layers, nnx))
     assert_close(run(ours, normal(*shape)), run(theirs, normal(*shape)))
@@ -51,6 +52,7 @@ def test_conv_matches_flax(shape, options):
         ((2, 5, 4), dict(kernel_size=3, strides=2, padding="CIRCULAR")),
     ],
 )
+@pytest.mark.slow
 def test_conv_transpose_matches_flax(shape, options):
     ours, theirs = (m.ConvTranspose(4, 6, **options, rngs=nnx.Rngs(0)) for m in (layers, nnx))
     assert_close(run(ours, normal(*shape)), run(theirs, normal(*shape)))

@@ -35,6 +35,7 @@ def test_any_shape(name, shape):
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
+@pytest.mark.slow
 def test_bfloat16_and_vmap(name):
     x = normal(3, 1, 9, 7, 37).astype(jnp.bfloat16)
     check(jax.vmap(forward_and_backward(name)), x, 2**-7)

@@ -281,6 +281,7 @@ def unsharded():
 
 
 @pytest.mark.parametrize("mode", ["Auto", "Explicit", "shard_map"])
+@pytest.mark.slow
 def test_a_sharded_batch_is_never_gathered(unsharded, mode):
     x, want = unsharded
     mesh = jax.make_mesh(
