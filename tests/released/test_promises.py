@@ -1,0 +1,65 @@
+"""Each release's programs still run, and its checkpoints still load."""
+
+import json
+import pathlib
+
+import jax
+import numpy as np
+import pytest
+
+from tests.released import surface, trainers
+from tests.support import assert_close
+
+RELEASES = sorted(path.parent for path in pathlib.Path(__file__).parent.glob("*/surface.json"))
+each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+
+
+@each_release
+def test_released_calls_still_fit(release):
+    released, current = json.loads((release / "surface.json").read_text()), surface.public_surface()
+    assert released.keys() - current.keys() == set()
+    faults = {path: surface.breaks(old, current[path]) for path, old in released.items()}
+    assert {path: found for path, found in faults.items() if found} == {}
+
+
+@pytest.mark.parametrize(
+    "new, faults",
+    [
+        (lambda x, y=1, *, z=2: 0, []),
+        (lambda x=0, y=1, w=3, z=2, **more: 0, []),
+        (lambda x, y=1: 0, ["lost z"]),
+        (lambda x, w=0, y=1, *, z=2: 0, ["y moved"]),
+        (lambda x, *, y=1, z=2: 0, ["y became KEYWORD_ONLY"]),
+        (lambda x, /, y=1, *, z=2: 0, ["x became POSITIONAL_ONLY"]),
+        (lambda x, y=1, *, z=3: 0, ["z defaults to 3"]),
+        (lambda x, y=1, *, w, z=2: 0, ["needs w"]),
+        (0, ["cannot be called"]),
+    ],
+)
+def test_a_signature_may_only_gain_optional_arguments(new, faults):
+    old = surface.parameters(lambda x, y=1, *, z=2: 0)
+    assert surface.breaks(old, surface.parameters(new)) == faults
+
+
+def assert_resumes(release, name, trainer):
+    def layout(arrays):
+        return {path: (x.shape, x.dtype) for path, x in arrays.items()}
+
+    fresh, step = trainer()
+    stored, want = (dict(np.load(release / f"{name}{end}.npz")) for end in ("", ".next"))
+    assert layout(trainers.to_arrays(fresh)) == layout(stored)
+    got = trainers.to_arrays(jax.jit(step)(trainers.from_arrays(stored, fresh)))
+    assert layout(got) == layout(want)
+    assert_close(got, want)
+
+
+@each_release
+@pytest.mark.parametrize("name", trainers.NATIVE)
+def test_a_checkpoint_gives_the_same_next_step(release, name):
+    assert_resumes(release, name, trainers.NATIVE[name])
+
+
+@each_release
+@pytest.mark.parametrize("name", trainers.IMPORTED)
+def test_imported_variables_give_the_same_next_step(tf, release, name):
+    assert_resumes(release, name, trainers.IMPORTED[name])
