@@ -1,4 +1,4 @@
-# Each target sets up what it needs in a virtual environment.
+# Almost every target sets up what it needs in a virtual environment.
 PYTHON ?= python3
 PYTHON313 ?= python3.13
 VENV ?= .venv
@@ -10,7 +10,7 @@ PYTEST := $(BIN)/python -m pytest -q -n auto --dist worksteal
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: example porting saliency test test-slow test-core bench bench-costs tpu-costs
-.PHONY: tpu-check test-colab lint sanitize test-install docs
+.PHONY: gpu-costs tpu-check gpu-check test-here bench-here test-colab lint sanitize test-install docs
 .PRECIOUS: $(VENV)/.extra-%
 
 example: $(VENV)/.extra-examples
@@ -29,7 +29,10 @@ test-slow: $(VENV)/.extra-test $(VENV)/.extra-oracle $(VENV)/.extra-examples
 	$(PYTEST) -m slow
 
 # The tests that lean on JAX's own machinery. They need no TensorFlow.
+# Flax lags jax, so its tests run first, on the newest jax that the extra allows.
 test-core: $(VENV)/.extra-test
+	$(BIN)/python -m pip install -q --upgrade -r $<.txt
+	$(PYTEST) -m "not tensorflow" tests/extras/test_flax.py
 	$(BIN)/python -m pip install -q --upgrade jax jaxlib
 	$(PYTEST) -m "not tensorflow" tests/core tests/tools tests/native
 
@@ -42,10 +45,23 @@ bench-costs: $(VENV)/.extra-bench $(PEERS)
 	$(BIN)/python -m benchmarks.costs $(ARGS)
 
 tpu-costs:
-	bash .ci/tpu $(PYTHON313) -m benchmarks.tpu_costs $(ARGS)
+	bash .ci/tpu $(PYTHON313) -m benchmarks.compiled v5e $(ARGS)
+
+gpu-costs:
+	bash .ci/gpu $(PYTHON313) -m benchmarks.compiled h100 $(ARGS)
 
 tpu-check:
-	bash .ci/tpu $(PYTHON313) -m tests.devices.tpu_check $(ARGS)
+	bash .ci/tpu $(PYTHON313) -m tests.devices.compile_check v5e $(ARGS)
+
+gpu-check:
+	bash .ci/gpu $(PYTHON313) -m tests.devices.compile_check h100 $(ARGS)
+
+# These two install nothing, for a host that has its own JAX and perhaps no network.
+test-here:
+	$(PYTHON) -m pytest -q -m "not tensorflow" $(ARGS)
+
+bench-here:
+	$(PYTHON) -m benchmarks $(ARGS)
 
 test-colab:
 	bash .ci/colab $(PYTHON313)

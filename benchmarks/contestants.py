@@ -10,9 +10,10 @@ from typing import Any
 import jax
 import numpy as np
 
-from benchmarks.workload import IMAGE, Workload, random
+from benchmarks.workload import IMAGE, Workload, random, to_torch
 
 OURS, PLAIN, TENSORFLOW, TORCH = "tfgrads", "JAX", "TensorFlow", "PyTorch"
+_QUEUED = 8  # Calls before each wait on an accelerator, so that dispatch hides behind the work.
 absent: set[str] = set()  # Why peers were left out.
 
 
@@ -27,6 +28,7 @@ class Contestant:
         0
     )  # Bytes that a run takes where the system cannot see.
     compile_seconds: float = 0
+    calls: int = 1  # How many times `run` does the work.
 
 
 def enter(work: Workload) -> list[Contestant]:
@@ -42,11 +44,11 @@ def enter(work: Workload) -> list[Contestant]:
             )
         except ModuleNotFoundError as error:
             absent.add(f"{error.name} is not installed")
-    if work.tensorflow and (tf := _cpu_peer("tensorflow")):
+    if work.tensorflow and (tf := _peer("tensorflow")):
         entered.append(
             _in_tensorflow(tf, functools.partial(work.tensorflow, tf), work, arguments, grad)
         )
-    if work.torch and (torch := _cpu_peer("torch")):
+    if work.torch and (torch := _peer("torch")):
         has_images = any(x.ndim == 4 for x in arguments)
         for channels_last in (True, False)[: 1 + has_images]:
             function = functools.partial(work.torch, torch)
@@ -55,15 +57,35 @@ def enter(work: Workload) -> list[Contestant]:
 
 
 @functools.cache
-def _cpu_peer(module: str) -> Any:
-    if jax.default_backend() != "cpu":
-        absent.add(f"{module} races on CPU only")
+def _peer(module: str) -> Any:
+    backend = jax.default_backend()
+    if backend != "cpu" and (module, backend) != ("torch", "gpu"):
+        absent.add(f"{module} does not race on a {backend.upper()}")
         return None
     try:
-        return importlib.import_module(module)
+        peer = importlib.import_module(module)
     except ModuleNotFoundError:
         absent.add(f"{module} is not installed")
         return None
+    if backend == "gpu":
+        if not peer.cuda.is_available():
+            absent.add("this build of torch cannot use the GPU")
+            return None
+        peer.backends.cuda.matmul.allow_tf32 = peer.backends.cudnn.allow_tf32 = False
+        peer.backends.cudnn.benchmark = True  # As XLA does, it tries several algorithms.
+    return peer
+
+
+def _queued(call: Callable[[], Any], wait: Callable[[Any], Any]) -> dict[str, Any]:
+    """A contestant's `run` and `calls`."""
+    calls = 1 if jax.default_backend() == "cpu" else _QUEUED
+
+    def run() -> Any:
+        for _ in range(calls - 1):
+            call()
+        return wait(call())
+
+    return {"run": run, "calls": calls}
 
 
 def in_jax(
@@ -84,14 +106,15 @@ def in_jax(
 
     inputs = jax.tree.map(jax.numpy.array, (arguments, grad))
     start = time.perf_counter()
-    compiled = jax.jit(step).lower(*inputs).compile()
+    with jax.default_matmul_precision("highest"):  # Float32 for everyone, and not TF32.
+        compiled = jax.jit(step).lower(*inputs).compile()
     memory: Any = compiled.memory_analysis()
     return Contestant(
         library,
-        lambda: jax.block_until_ready(compiled(*inputs)),
-        lambda: jax.device_get(compiled(*inputs)),
-        lambda: memory.temp_size_in_bytes + memory.output_size_in_bytes,
-        time.perf_counter() - start,
+        results=lambda: jax.device_get(compiled(*inputs)),
+        pooled_peak=lambda: memory.temp_size_in_bytes + memory.output_size_in_bytes,
+        compile_seconds=time.perf_counter() - start,
+        **_queued(lambda: compiled(*inputs), jax.block_until_ready),
     )
 
 
@@ -131,7 +154,7 @@ def _in_torch(
 ) -> Contestant:
     def tensor(x: np.ndarray, axes: Any) -> Any:
         layout = torch.channels_last if channels_last and x.ndim == 4 else torch.contiguous_format
-        return torch.from_numpy(x.transpose(axes) if axes else x).clone(memory_format=layout)
+        return to_torch(torch, x.transpose(axes) if axes else x).clone(memory_format=layout)
 
     orders = work.torch_axes or [IMAGE if x.ndim == 4 else None for x in arguments]
     output_order = IMAGE if grad.ndim == 4 else None
@@ -144,7 +167,14 @@ def _in_torch(
         return [y, *torch.autograd.grad(y, moving, output_grad)] if work.backward else [y]
 
     def results() -> list[np.ndarray]:
-        arrays = zip((y.detach().numpy() for y in run()), [output_order, *orders[work.constants :]])
+        arrays = zip(
+            (y.detach().cpu().numpy() for y in run()), [output_order, *orders[work.constants :]]
+        )
         return [y.transpose(np.argsort(axes)) if axes else y for y, axes in arrays]
 
-    return Contestant(TORCH, run, None if work.torch_differs else results)
+    def wait(outputs: list[Any]) -> list[Any]:
+        if inputs[0].is_cuda:
+            torch.cuda.synchronize()
+        return outputs
+
+    return Contestant(TORCH, results=None if work.torch_differs else results, **_queued(run, wait))

@@ -72,6 +72,54 @@ def scaling() -> Rows:
             yield work.family, work.size, *map(figure, costs)
 
 
+def attributes() -> Rows:
+    yield "Work, with its gradient", "Size", "ms", "MB"
+
+    def row(name: str, size: int, function: Callable[..., Any], *shapes: Any) -> Sequence[str]:
+        entered = _entered(function, [random(shape, seed) for seed, shape in enumerate(shapes)])
+        (seconds,) = measure.best_seconds([entered.run])
+        return name, f"{size:,}", figure(seconds * 1e3), figure(entered.pooled_peak() / 1e6)
+
+    for width in (1_000, 10_000, 100_000):
+        options: dict[str, Any] = dict(size=(16, width // 2), method="lanczos3", antialias=True)
+        resize = functools.partial(tfgrads.image.resize, **options)
+        yield row("Antialiased lanczos3 to half, by width", width, resize, (1, 32, width, 3))
+    for name, convolve, outputs in (
+        ("Depthwise", nn.depthwise_conv2d, 1),
+        ("Dense", nn.conv2d, 64),
+    ):
+        for gap in (1, 36, 360):
+            dilated = functools.partial(convolve, strides=[1] * 4, padding="SAME", dilations=gap)
+            shapes = (8, 65, 65, 256), (3, 3, 256, outputs)
+            yield row(f"{name} 3x3 on 8x65x65x256, by dilation", gap, dilated, *shapes)
+
+
+def loops() -> Rows:
+    import resource
+
+    yield "2,000 eager steps of", "Growth of peak memory, MB"
+    x, v = jnp.ones((2, 16, 16, 3)), jnp.ones(3)
+    doubled = tfgrads.custom_gradient(lambda x: (2 * x, lambda grad: 3 * grad))
+    guided = tfgrads.override_gradients(jax.nn.relu, {"Relu": tfgrads.rules.guided_relu})
+    steps: dict[str, Callable[[int], Any]] = {
+        "`fractional_max_pool(seed=step)`": lambda i: nn.fractional_max_pool(x, 1.4, seed=i),
+        "`fused_batch_norm(exponential_avg_factor=1 / step)`": lambda i: nn.fused_batch_norm(
+            x, v, v, v, v, exponential_avg_factor=1 / i
+        ),
+        "The gradient of a `custom_gradient`": lambda _: jax.grad(doubled)(1.0),
+        "The gradient of an override": lambda _: jax.grad(guided)(1.0),
+    }
+
+    def peak_after(step: Callable[[int], Any], numbers: range) -> int:
+        for i in numbers:
+            jax.block_until_ready(step(i))
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+
+    for name, step in steps.items():
+        warm = peak_after(step, range(1, 101))
+        yield name, f"{(peak_after(step, range(101, 2101)) - warm) / 1e3:.1f}"
+
+
 def sparse() -> Rows:
     import optax
 
@@ -206,7 +254,7 @@ def xla() -> Rows:
 
 
 if __name__ == "__main__":
-    tables = (startup, eager, scaling, sparse, reversible, checker, imports, xla)
+    tables = (startup, loops, eager, scaling, attributes, sparse, reversible, checker, imports, xla)
     sections = {table.__name__: table for table in tables}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=sections, default=list(sections))

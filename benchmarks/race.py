@@ -34,7 +34,8 @@ class Result:
 def race(work: Workload) -> Result:
     entered = contestants.enter(work)
     _check_agreement(work, entered)
-    seconds = measure.best_seconds([contestant.run for contestant in entered])
+    runs = measure.best_seconds([contestant.run for contestant in entered])
+    seconds = [run / contestant.calls for run, contestant in zip(runs, entered)]
     times, memory = {}, {}
     for best, contestant in sorted(zip(seconds, entered), key=lambda pair: pair[0]):
         if contestant.library not in times:

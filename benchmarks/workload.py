@@ -1,9 +1,11 @@
 """One piece of work, as each library spells it."""
 
 import dataclasses
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import jax
 import numpy as np
 
 Shape = tuple[int, ...]
@@ -59,6 +61,17 @@ class Workload:
 
 def random(shape: Shape, seed: int) -> np.ndarray:
     return np.random.default_rng(seed).standard_normal(shape, np.float32)
+
+
+def to_torch(torch: Any, x: np.ndarray) -> Any:
+    """A tensor on the kind of device that JAX is using."""
+    tensor = torch.from_numpy(x)
+    return tensor.cuda() if jax.default_backend() == "gpu" else tensor
+
+
+def constant_in_torch(x: np.ndarray) -> Callable[[Any], Any]:
+    """Given the module, it returns x as a tensor, which is sent to the device only once."""
+    return functools.cache(lambda torch: to_torch(torch, x))
 
 
 def dimensions(shape: Shape) -> str:

@@ -1,3 +1,4 @@
+import gc
 import importlib.util
 import os
 
@@ -6,11 +7,17 @@ import jax
 import pytest
 
 from tfgrads import _native
-from tfgrads._native import dispatch, library
+from tfgrads._core import forms
+from tfgrads._native import library
 
+# Or the first process takes most of a GPU, and leaves none for workers and subprocesses.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+# TensorFlow turns oneDNN on for some processors only, and then gives other answers.
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 jax.config.update("jax_num_cpu_devices", 4)
 jax.config.update("jax_default_matmul_precision", "highest")  # Accelerators default to less.
+gc.set_threshold(50_000)  # Tracing makes many small objects, and TensorFlow has many to scan.
 hypothesis.settings.register_profile(
     "seeded",
     derandomize=True,
@@ -30,11 +37,15 @@ def pytest_configure(config):
     if folder := config.getoption("--kernels"):
         assert os.path.exists(os.path.join(folder, "kernels-baseline.so"))
         _native.__path__ = [os.path.abspath(folder), *_native.__path__]
+        library._prefix = "tfgrads_other"
+        library._load.cache_clear(), library.target.cache_clear()
 
 
 def pytest_generate_tests(metafunc):
-    if "path" in metafunc.fixturenames:
-        metafunc.parametrize("path", ["xla", *library.instruction_sets()], indirect=True)
+    own = [mark.args[0] for mark in metafunc.definition.iter_markers("parametrize")]
+    if "path" in metafunc.fixturenames and "path" not in own:
+        paths = [forms.REFERENCE, *library.instruction_sets(), forms.GPU, forms.TPU]
+        metafunc.parametrize("path", paths, indirect=True)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -57,8 +68,8 @@ def tf():
 
 @pytest.fixture
 def path(request):
-    """Runs a test on the XLA path and on each instruction set that the machine has."""
-    with dispatch.selected(None if request.param == "xla" else request.param):
+    """Runs a test on the references, on each instruction set, and in each accelerator's forms."""
+    with forms.forced(request.param):
         yield request.param
 
 

@@ -9,6 +9,22 @@ def normal(*shape, seed=0, dtype=np.float32):
     return np.random.default_rng([seed, *shape]).normal(size=shape).astype(dtype)
 
 
+def cpu_mesh(shape, names, types):
+    """The CPU has four devices in the tests, even on a host with one accelerator."""
+    return jax.make_mesh(shape, names, types, devices=jax.devices("cpu"))
+
+
+def quick_jit(f, **options):
+    """`jax.jit` with the CPU's code left unoptimised, which compiles in a quarter of the time.
+
+    For tests of a rule's algebra. Tests of values and of accuracy compile as users do.
+    """
+    quick = {"xla_backend_optimization_level": 0, "xla_cpu_parallel_codegen_split_count": 1}
+    if jax.__version_info__ < (0, 11):
+        quick["xla_cpu_use_fusion_emitters"] = False
+    return jax.jit(f, compiler_options=quick if jax.default_backend() == "cpu" else None, **options)
+
+
 def assert_close(got, want, tolerance=1e-5):
     """Each leaf has the same shape, and agrees relative to its largest finite entry."""
     for a, b in zip(jax.tree.leaves(got), jax.tree.leaves(want), strict=True):

@@ -8,6 +8,7 @@ import pytest
 
 import tfgrads
 from tests.support import normal
+from tfgrads._core import forms
 
 STEPS, BATCH, RATE = 50, 32, 0.02
 
@@ -58,8 +59,17 @@ def tensorflow_curve(tf):
     return curve(step, lambda *args: losses_of(tf, tf.reshape, *args))
 
 
-@pytest.mark.parametrize("native", [True, False])
-def test_fifty_steps_follow_tensorflow(tensorflow_curve, native):
+@pytest.mark.parametrize(
+    "setting",
+    [
+        lambda: tfgrads.native_kernels(True),
+        lambda: tfgrads.native_kernels(False),
+        lambda: forms.forced(forms.GPU),
+        lambda: forms.forced(forms.TPU),
+    ],
+    ids=["kernels", "xla", "gpu", "tpu"],
+)
+def test_fifty_steps_follow_tensorflow(tensorflow_curve, setting):
     evaluate = lambda *args: losses_of(tfgrads, jax.numpy.reshape, *args)
 
     @jax.jit
@@ -71,7 +81,7 @@ def test_fifty_steps_follow_tensorflow(tensorflow_curve, native):
         (loss, moving), grads = jax.value_and_grad(mean_loss, has_aux=True)(params)
         return loss, grads, moving
 
-    with tfgrads.native_kernels(native):
+    with setting():
         ours = curve(step, jax.jit(evaluate, static_argnums=4))
     assert np.mean(ours[-6:-1]) < 0.8 * ours[0]
     np.testing.assert_allclose(ours, tensorflow_curve, rtol=0, atol=1e-4)

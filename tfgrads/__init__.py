@@ -17,6 +17,7 @@ from tfgrads import (
     sparse,
     test,
 )
+from tfgrads._core.forms import pallas_kernels
 from tfgrads._core.op import define_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.overrides import gradient_override_map
@@ -220,6 +221,7 @@ __all__ = [
     "ones_like",
     "override_gradients",
     "pad",
+    "pallas_kernels",
     "parallel_stack",
     "pow",
     "quantization",

@@ -11,7 +11,8 @@ _was_collecting = gc.isenabled()
 gc.disable()
 try:
     for _module in pkgutil.walk_packages(_ops.__path__, f"{_ops.__name__}."):
-        importlib.import_module(_module.name)
+        if not _module.name.endswith(".pallas"):  # Pallas is experimental, and slow to import.
+            importlib.import_module(_module.name)
 finally:
     if _was_collecting:
         gc.enable()

@@ -19,7 +19,13 @@ PAIRS = [
     Pair("erfc", [_MATRIX], tfgrads.math.erfc, jax.lax.erfc, "digits in the tail"),
     Pair("matmul", [_MATRIX, (1000, 256)], tfgrads.matmul, jnp.matmul),
     Pair("reduce_mean", [_MATRIX], lambda x: tfgrads.reduce_mean(x, 1), lambda x: x.mean(1)),
-    Pair("reduce_max", [_MATRIX], lambda x: tfgrads.reduce_max(x, 1), lambda x: x.max(1)),
+    Pair(
+        "reduce_max",
+        [_MATRIX],
+        lambda x: tfgrads.reduce_max(x, 1),
+        lambda x: x.max(1),
+        "NaN is never skipped",
+    ),
     Pair(
         "reduce_logsumexp",
         [_MATRIX],

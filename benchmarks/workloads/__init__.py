@@ -1,10 +1,22 @@
 """What is raced: each module yields the workloads of some op families."""
 
+import jax
+
 from benchmarks.workload import Workload
-from benchmarks.workloads import convolution, losses, networks, normalisation, pooling, variants
+from benchmarks.workloads import (
+    convolution,
+    large,
+    losses,
+    networks,
+    normalisation,
+    pooling,
+    variants,
+)
 
 
 def all_workloads() -> list[Workload]:
+    if jax.default_backend() != "cpu":
+        return list(large.workloads())
     return [
         work
         for module in (normalisation, losses, pooling, convolution, variants, networks)

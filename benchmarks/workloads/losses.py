@@ -6,12 +6,13 @@ from typing import Any
 import jax
 import numpy as np
 
-from benchmarks.workload import Shape, Workload, dimensions, random
+from benchmarks.workload import Shape, Workload, constant_in_torch, dimensions, random
 from tfgrads import nn
 
 
 def sparse_cross_entropy(shape: Shape) -> Workload:
     labels = np.random.default_rng(0).integers(0, shape[1], shape[0])
+    tensor = constant_in_torch(labels)
 
     def in_optax(logits: Any) -> Any:
         import optax
@@ -26,7 +27,7 @@ def sparse_cross_entropy(shape: Shape) -> Workload:
         plain=in_optax,
         tensorflow=lambda tf, x: tf.nn.sparse_softmax_cross_entropy_with_logits(labels, x),
         torch=lambda torch, x: torch.nn.functional.cross_entropy(
-            x, torch.from_numpy(labels), reduction="none"
+            x, tensor(torch), reduction="none"
         ),
         passes=3,
     )
@@ -35,6 +36,7 @@ def sparse_cross_entropy(shape: Shape) -> Workload:
 def _dense_cross_entropy(shape: Shape) -> Workload:
     labels = np.exp(random(shape, 1))
     labels /= labels.sum(-1, keepdims=True)
+    tensor = constant_in_torch(labels)
 
     def in_optax(logits: Any) -> Any:
         import optax
@@ -49,13 +51,13 @@ def _dense_cross_entropy(shape: Shape) -> Workload:
         plain=in_optax,
         tensorflow=lambda tf, x: tf.nn.softmax_cross_entropy_with_logits(labels, x),
         torch=lambda torch, x: torch.nn.functional.cross_entropy(
-            x, torch.from_numpy(labels), reduction="none"
+            x, tensor(torch), reduction="none"
         ),
         passes=5,
     )
 
 
-def _softmax(family: str, name: str, shape: Shape) -> Workload:
+def softmax(family: str, name: str, shape: Shape) -> Workload:
     return Workload(
         family,
         dimensions(shape),
@@ -97,6 +99,6 @@ def workloads() -> Iterator[Workload]:
     )
     shapes = [(4096, 1000), (256, 32000), (16384, 128), (16384, 17)]
     yield from map(_dense_cross_entropy, shapes)
-    yield from (_softmax("Softmax", "softmax", shape) for shape in shapes)
-    yield from (_softmax("Log-softmax", "log_softmax", shape) for shape in shapes)
+    yield from (softmax("Softmax", "softmax", shape) for shape in shapes)
+    yield from (softmax("Log-softmax", "log_softmax", shape) for shape in shapes)
     yield from map(top_k, (16, 5, 50, 2), [(512, 8192), (1024, 1000), (32, 50257), (8192, 17)])

@@ -14,7 +14,7 @@ import jax.numpy as jnp
 import numpy as np
 
 import tfgrads
-from benchmarks.workload import Shape, Workload, dimensions, random
+from benchmarks.workload import Shape, Workload, constant_in_torch, dimensions, random
 from benchmarks.workloads import convolution
 from benchmarks.workloads.normalisation import flax_batch_norm
 
@@ -49,7 +49,11 @@ def _tensorflow_like(lib: Any, mean: Callable[..., Any]) -> Layers:
     )
 
 
-def _flax() -> Layers:
+def ours() -> Layers:
+    return _tensorflow_like(tfgrads, jnp.mean)
+
+
+def in_flax() -> Layers:
     import optax
     from flax import linen
 
@@ -78,7 +82,7 @@ def _torch(torch: Any) -> Layers:
         functools.partial(f.relu6, inplace=True),
         lambda x: f.max_pool2d(x, 3, 2, 1),
         lambda x: f.fractional_max_pool2d(x, 2, int(x.shape[2] / 1.44)),
-        lambda x, w, b, labels: f.cross_entropy(x.mean((2, 3)) @ w + b, torch.from_numpy(labels)),
+        lambda x, w, b, labels: f.cross_entropy(x.mean((2, 3)) @ w + b, labels),
         channel_axis=1,
     )
 
@@ -113,6 +117,19 @@ def resnet18(net: Builder, x: Any) -> Any:
     return x
 
 
+def resnet50(net: Builder, x: Any) -> Any:
+    relu = net.layers.relu
+    x = net.layers.max_pool(relu(net.block(x, 7, 2, 64)))
+    for width, repeats in [(64, 3), (128, 4), (256, 6), (512, 3)]:
+        for i in range(repeats):
+            stride = 1 if i or width == 64 else 2
+            y = relu(net.block(relu(net.block(x, 1, 1, width)), 3, stride, width))
+            x = relu(
+                net.block(y, 1, 1, 4 * width) + (x if i else net.block(x, 1, stride, 4 * width))
+            )
+    return x
+
+
 def mobilenet_v2(net: Builder, x: Any) -> Any:
     relu6 = net.layers.relu6
     x = net.block(relu6(net.block(relu6(net.block(x, 3, 2, 32)), 3, 1)), 1, 1, 16)
@@ -138,9 +155,9 @@ def fractional_network(net: Builder, x: Any) -> Any:
     return x
 
 
-def _step(family: str, network: Callable[[Builder, Any], Any], shape: Shape) -> Workload:
+def step(family: str, network: Callable[[Builder, Any], Any], shape: Shape) -> Workload:
     labels = np.arange(shape[0]) % _CLASSES
-    ours = _tensorflow_like(tfgrads, jnp.mean)
+    tensor = constant_in_torch(labels)
     shapes, axes = [], []
 
     def record(shape: Shape, order: Any) -> jax.Array:
@@ -148,28 +165,28 @@ def _step(family: str, network: Callable[[Builder, Any], Any], shape: Shape) -> 
         axes.append(order)
         return jnp.zeros(shape)
 
-    def loss(net: Builder, images: Any) -> Any:
+    def loss(net: Builder, images: Any, labels: Any = labels) -> Any:
         return net.loss(network(net, images), labels)
 
-    def given(layers: Layers, images: Any, *params: Any) -> Any:
+    def given(layers: Layers, images: Any, *params: Any, labels: Any = labels) -> Any:
         remaining = iter(params)
-        return loss(Builder(layers, lambda *_: next(remaining)), images)
+        return loss(Builder(layers, lambda *_: next(remaining)), images, labels)
 
     def values() -> list[np.ndarray]:
         draws = [random(s, seed) for seed, s in enumerate(shapes)]
         params = [1 + w / 10 if w.ndim == 1 else w / float(np.sqrt(w[..., 0].size)) for w in draws]
         return [random(shape, 0), *params]
 
-    jax.eval_shape(lambda: loss(Builder(ours, record), jnp.zeros(shape)))
+    jax.eval_shape(lambda: loss(Builder(ours(), record), jnp.zeros(shape)))
     is_fractional = network is fractional_network
     return Workload(
         family,
         dimensions(shape),
         [shape, *shapes],
-        ours=functools.partial(given, ours),
-        plain=None if is_fractional else lambda *args: given(_flax(), *args),
+        ours=functools.partial(given, ours()),
+        plain=None if is_fractional else lambda *args: given(in_flax(), *args),
         tensorflow=lambda tf, *args: given(_tensorflow_like(tf, tf.reduce_mean), *args),
-        torch=lambda torch, *args: given(_torch(torch), *args),
+        torch=lambda torch, *args: given(_torch(torch), *args, labels=tensor(torch)),
         torch_axes=[convolution.IMAGE, *axes],
         torch_differs=is_fractional,
         constants=1,
@@ -179,6 +196,6 @@ def _step(family: str, network: Callable[[Builder, Any], Any], shape: Shape) -> 
 
 
 def workloads() -> Iterator[Workload]:
-    yield _step("ResNet-18 step", resnet18, (8, 128, 128, 3))
-    yield _step("MobileNetV2 step", mobilenet_v2, (8, 128, 128, 3))
-    yield _step("Fractional-pooling network step", fractional_network, (32, 32, 32, 3))
+    yield step("ResNet-18 step", resnet18, (8, 128, 128, 3))
+    yield step("MobileNetV2 step", mobilenet_v2, (8, 128, 128, 3))
+    yield step("Fractional-pooling network step", fractional_network, (32, 32, 32, 3))

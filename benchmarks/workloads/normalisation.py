@@ -6,7 +6,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from benchmarks.workload import Shape, Workload, dimensions
+from benchmarks.workload import Shape, Workload, constant_in_torch, dimensions
 from tfgrads import nn, raw_ops
 
 _SHAPES = [
@@ -37,9 +37,10 @@ def flax_batch_norm(
 
 def batch_norm(shape: Shape, is_training: bool = True) -> Workload:
     mean, variance = np.full(shape[-1], 0.5, np.float32), np.full(shape[-1], 2, np.float32)
+    tensors = [constant_in_torch(v) for v in (mean, variance)]
 
     def in_torch(torch: Any, x: Any, scale: Any, offset: Any) -> Any:
-        moving = [None if is_training else torch.from_numpy(v) for v in (mean, variance)]
+        moving = [None if is_training else tensor(torch) for tensor in tensors]
         return torch.nn.functional.batch_norm(x, *moving, scale, offset, is_training, eps=1e-3)
 
     def fused(module: Any, *arguments: Any) -> Any:
@@ -71,7 +72,7 @@ def bias_gradient(shape: Shape) -> Workload:
     )
 
 
-def _lrn(shape: Shape) -> Workload:
+def lrn(shape: Shape) -> Workload:
     def plain(x: jax.Array) -> jax.Array:
         sums = jax.lax.reduce_window(x * x, 0.0, jax.lax.add, (1, 1, 1, 5), (1, 1, 1, 1), "SAME")
         return x * (2 + 1e-4 * sums) ** -0.75
@@ -92,4 +93,4 @@ def workloads() -> Iterator[Workload]:
     yield from map(batch_norm, _SHAPES)
     yield from (batch_norm(shape, is_training=False) for shape in _SHAPES[::2])
     yield from map(bias_gradient, _SHAPES[::2])
-    yield from map(_lrn, [(32, 28, 28, 64), (16, 27, 27, 256), (32, 28, 28, 17), (1, 55, 55, 96)])
+    yield from map(lrn, [(32, 28, 28, 64), (16, 27, 27, 256), (32, 28, 28, 17), (1, 55, 55, 96)])

@@ -40,9 +40,11 @@ def fractional(kind: str, shape: Shape, ratio: float = 1.44) -> Workload:
     )
 
 
-def plain_pool(kind: str, x: Any, size: int, stride: int, channels_first: bool = False) -> Any:
+def plain_pool(
+    kind: str, x: Any, size: int, stride: int, channels_first: bool = False, padding: str = "VALID"
+) -> Any:
     window: Any = [(1, 1, n, n) if channels_first else (1, n, n, 1) for n in (size, stride)]
-    window.append("VALID")
+    window.append(padding)
     if kind == "max":
         return jax.lax.reduce_window(x, -np.inf, jax.lax.max, *window)
     return jax.lax.reduce_window(x, 0.0, jax.lax.add, *window) / size**2

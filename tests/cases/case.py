@@ -6,6 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 
 import tfgrads
+from tfgrads._core import forms
 
 
 @dataclasses.dataclass
@@ -41,6 +42,7 @@ class Case:
     empty: dict | None = None
     true_derivative: bool = True
     differentiable: bool = True
+    _forms: dict = dataclasses.field(default_factory=dict, init=False, repr=False)
 
     @property
     def id(self):
@@ -77,6 +79,22 @@ class Case:
     def outputs_and_gradients(self, inputs):
         smooth, pullback = jax.vjp(self.function, inputs)
         return self.outputs(inputs), pullback(noise_like(smooth))[0]
+
+    def forms(self, dtype=np.float32, without=()):
+        """What to force so as to run each form, and each accelerator's mixture of them."""
+        key = np.dtype(dtype), tuple(without), jax.enable_x64.value
+        if key not in self._forms:
+            self._forms[key] = self._find_forms(dtype, without)
+        return self._forms[key]
+
+    def _find_forms(self, dtype, without):
+        function = self.outputs_and_gradients if self.differentiable else self.outputs
+        inputs = self.inputs(dtype)
+        names = forms.offered(jax.make_jaxpr(function)(inputs))
+        if not names:
+            return [forms.REFERENCE]
+        names = [forms.REFERENCE, *(n for n in names if n not in without), forms.GPU, forms.TPU]
+        return [name for _, name, _ in forms.distinct(names, jax.jit(function), inputs)]
 
 
 def as_list(result):

@@ -75,6 +75,7 @@ def test_third_derivative():
     assert_close(got, want, 1e-4)
 
 
+@pytest.mark.slow
 def test_eager_derivatives():
     for derivative in (jax.grad, jax.jacfwd, lambda f: lambda w: jax.linearize(f, w)[1](DIRECTION)):
         assert_close(derivative(ours)(WEIGHTS), jax.jit(derivative(plain))(WEIGHTS))

@@ -10,8 +10,9 @@ import pytest
 from flax import nnx
 from jax.sharding import AxisType, NamedSharding, PartitionSpec as P
 
-from tests.support import assert_close, normal
-from tfgrads import flax as layers, nn
+from tests.support import assert_close, cpu_mesh, normal
+from tfgrads import flax as layers, image, nn
+from tfgrads._core import forms
 
 DEVICES = 4
 IMAGES, LOGITS, VECTOR, KEY = normal(8, 9, 9, 4), normal(8, 12), normal(4), jax.random.key(0)
@@ -64,6 +65,10 @@ WORK = {
     ),
     "max pool": (IMAGES, VECTOR, lambda x, w, _: nn.max_pool2d(x * w, 3, 2, "SAME")),
     "average pool": (IMAGES, VECTOR, lambda x, w, _: nn.avg_pool2d(x * w, 3, 2, "SAME")),
+    "tiled max pool": (IMAGES, VECTOR, lambda x, w, _: nn.max_pool2d(x * w, 3, 3, "VALID")),
+    "LRN": (IMAGES, VECTOR, lambda x, w, _: nn.lrn(x * w, 1)),
+    "resize": (IMAGES, VECTOR, lambda x, w, _: image.resize(x * w, (12, 5))),
+    "log-softmax": (LOGITS, LOGITS[0], lambda x, w, _: nn.log_softmax(nn.gelu(x * w))),
     "pool with argmax": (
         IMAGES,
         VECTOR,
@@ -74,7 +79,7 @@ WORK = {
 
 def mesh_for(mode):
     kind = AxisType.Explicit if mode == "explicit" else AxisType.Auto
-    return jax.make_mesh((DEVICES,), ("devices",), (kind,))
+    return cpu_mesh((DEVICES,), ("devices",), (kind,))
 
 
 def with_gradients(f):
@@ -103,9 +108,13 @@ def run_sharded(mode, f, x, w, spec):
 @pytest.mark.parametrize("work", WORK)
 def test_a_sharded_batch_is_never_gathered(work, mode):
     x, w, f = WORK[work]
-    got, collectives = run_sharded(mode, f, x, w, P("devices"))
-    assert_close(got, with_gradients(lambda x, w: f(x, w, None))(x, w))
-    assert set(collectives) == {"all-reduce"}
+    whole = with_gradients(lambda x, w: f(x, w, None))
+    want = whole(x, w)
+    for _, name, _ in forms.distinct([forms.CPU, forms.GPU, forms.TPU, "pallas"], whole, x, w):
+        with forms.forced(name):
+            got, collectives = run_sharded(mode, f, x, w, P("devices"))
+        assert_close(got, want)
+        assert set(collectives) == {"all-reduce"}, name
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -123,7 +132,8 @@ def test_batch_norm_needs_no_more_all_reduces_than_flax(mode):
 
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("offset, scale", [(1e4, 1), (0, 1e25)])
-def test_sharded_batch_norm_keeps_its_digits(mode, offset, scale):
+@pytest.mark.parametrize("path", [forms.REFERENCE, forms.TPU], indirect=True)
+def test_sharded_batch_norm_keeps_its_digits(mode, offset, scale, path):
     x, w, f = WORK["batch norm"]
     x = x * np.float32(scale) + np.float32(offset)
     wide = x.astype(np.float64)
@@ -140,7 +150,8 @@ def test_sharded_batch_norm_keeps_its_digits(mode, offset, scale):
     ],
     ids=["sparse", "dense"],
 )
-def test_sharded_classes_are_never_gathered(mode, loss):
+@pytest.mark.parametrize("path", [forms.REFERENCE, forms.GPU], indirect=True)
+def test_sharded_classes_are_never_gathered(mode, loss, path):
     f, w = lambda x, w, _=None: loss(x * w), np.float32(2)
     got, collectives = run_sharded(mode, f, LOGITS, w, P(None, "devices"))
     assert_close(got, with_gradients(f)(LOGITS, w))

@@ -10,6 +10,7 @@ from flax import nnx
 import tfgrads
 from tests.support import assert_close, normal
 from tfgrads import flax as layers
+from tfgrads._native import library
 
 
 def run(layer, x, **kwargs):
@@ -70,6 +71,7 @@ def test_convolutions_take_tensorflows_kernels(tf):
     )
 
 
+@pytest.mark.slow
 def test_layers_run_on_the_kernels(path):
     rngs = nnx.Rngs(0)
     for layer in (
@@ -79,7 +81,7 @@ def test_layers_run_on_the_kernels(path):
         layers.BatchNorm(8, rngs=rngs),
     ):
         text = nnx.jit(lambda layer, x: layer(x)).lower(layer, normal(2, 6, 6, 8)).as_text()
-        assert ("@tfgrads_" in text) == (path != "xla"), layer
+        assert ("@tfgrads_" in text) == (path in library.instruction_sets()), layer
 
 
 @pytest.mark.parametrize(
@@ -192,3 +194,82 @@ def test_bad_arguments():
         layers.FractionalMaxPool(1.5)(normal(1, 5, 5, 1))
     with pytest.raises(ValueError, match="DepthwiseConv: depth_multiplier must be at least 1"):
         layers.DepthwiseConv(3, (3, 3), depth_multiplier=0, rngs=rngs)
+
+
+@pytest.mark.parametrize(
+    "mask, mean, variance", [([[1, 1], [1, 0]], 3, 7), ([[1, 1], [0, 0]], 1.5, 0.5), (0, 0, 1)]
+)
+def test_shared_statistics_are_weighted_by_count(mask, mean, variance):
+    layer = layers.BatchNorm(1, momentum=0, axis_name="i", rngs=nnx.Rngs(0))
+    x, mask = np.float32([[1, 2], [6, 100]])[..., None], np.broadcast_to(mask, (2, 2))[..., None]
+    call = nnx.vmap(lambda layer, x, m: layer(x, mask=m), in_axes=(None, 0, 0), axis_name="i")
+    grad = nnx.grad(lambda layer, x: jnp.sin(call(layer, x, mask > 0)).sum(), argnums=1)(layer, x)
+    assert np.isfinite(grad).all()
+    assert_close([layer.mean[0], layer.var[0]], np.float32([[mean], [variance]]).ravel().tolist())
+
+
+def test_masked_batch_norm_matches_flax():
+    ours = layers.BatchNorm(3, epsilon=1e-5, bessel_correction=False, rngs=nnx.Rngs(0))
+    theirs, x, mask = nnx.BatchNorm(3, rngs=nnx.Rngs(0)), normal(4, 5, 3), normal(4, 5, 1) > -0.5
+    for mode in ("train", "eval"):
+        getattr(ours, mode)(), getattr(theirs, mode)()
+        assert_close(run(ours, x, mask=mask), run(theirs, x, mask=mask))
+
+
+def test_what_works_in_flax_works():
+    def norms(**options):
+        ours = layers.BatchNorm(
+            3, epsilon=1e-5, bessel_correction=False, **options, rngs=nnx.Rngs(0)
+        )
+        return ours, nnx.BatchNorm(3, **options, rngs=nnx.Rngs(0))
+
+    x = normal(2, 4, 4, 3)
+    for ours, theirs in (
+        norms(axis_name="i", use_running_average=True),
+        norms(axis=(3,)),
+        [m.Conv(3, 2, (3, 3), padding="same", rngs=nnx.Rngs(0)) for m in (layers, nnx)],
+    ):
+        assert_close(run(ours, x), run(theirs, x))
+
+    ours, theirs = norms()
+    ours = nnx.with_vars(ours, ref=True, only=nnx.BatchStat)
+    want = nnx.grad(lambda layer, x: jnp.sin(layer(x)).sum(), argnums=1)(theirs, x)
+    assert_close(jax.grad(lambda x: jnp.sin(ours(x)).sum())(x), want)
+    assert_close([ours.mean[...], ours.var[...]], [theirs.mean[...], theirs.var[...]])
+
+
+def test_an_empty_batch_leaves_the_averages():
+    layer = layers.BatchNorm(2, rngs=nnx.Rngs(0))
+    assert layer(np.zeros((0, 3, 2), np.float32)).shape == (0, 3, 2)
+    assert (layer.mean[...] == 0).all() and (layer.var[...] == 1).all()
+
+
+def test_moving_averages_do_not_cancel():
+    layer = layers.BatchNorm(1, momentum=0, bessel_correction=False, rngs=nnx.Rngs(0))
+    layer(np.float32([[1e-5], [2e-5], [6e-5]]))
+    assert_close(layer.var[0], 14 / 3 * 1e-10)
+
+
+def test_recompute_grad_does_not_lose_a_layers_state():
+    rngs, x = nnx.Rngs(0), np.float32([[1], [2], [6]])
+    call = tfgrads.recompute_grad(lambda layer, x: layer(x))
+    for layer in (layers.BatchNorm(1, rngs=rngs), nnx.Dropout(0.5, rngs=rngs)):
+        with pytest.raises(ValueError, match=r"recompute_grad: .* Use nnx\.remat"):
+            call(layer, x)
+    layer = layers.BatchNorm(1, momentum=0.5, rngs=rngs)
+    nnx.remat(lambda layer, x: layer(x))(layer, x)
+    assert_close([layer.mean[0], layer.var[0]], [1.5, 4.0])
+    layer.eval()
+    assert_close(call(layer, x), layer(x))
+
+
+def test_override_gradients_on_an_unmodified_model():
+    first, second = nnx.Linear(3, 8, rngs=nnx.Rngs(0)), nnx.Linear(8, 1, rngs=nnx.Rngs(1))
+    guided, x = (
+        tfgrads.override_gradients(
+            nnx.Sequential(first, nnx.relu, second), {"Relu": tfgrads.rules.guided_relu}
+        ),
+        normal(3),
+    )
+    want = first.kernel[...] @ ((first(x) > 0) * jnp.maximum(second.kernel[:, 0], 0))
+    assert_close(jax.grad(lambda x: guided(x)[0])(x), want)

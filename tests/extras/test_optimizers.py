@@ -150,3 +150,133 @@ def test_bad_arguments():
         adam.update({"w": np.ones(2)}, state)
     with pytest.raises(ValueError, match="Adam: the gradients must be a tree like the parameters"):
         adam.update({"v": np.ones(2)}, state)
+
+
+def first_update(optimizer, grad):
+    return optimizer.update(grad, optimizer.init(grad))[0]
+
+
+@each_setting
+def test_keeps_optaxs_contract(name, settings):
+    optimizer = getattr(optimizers, name)(**settings)
+    params = jnp.ones(2, jnp.bfloat16)
+    guarded = optax.apply_if_finite(optimizer, 3)
+    updates, _ = guarded.update(params, guarded.init(params), params)
+    chex.assert_type(updates, jnp.bfloat16)
+    assert (optimizer.update(params, optimizer.init(params), value=1.0)[0] == updates).all()
+
+
+def test_a_float16_gradients_small_step_reaches_a_float32_parameter():
+    optimizer, grad = optimizers.GradientDescent(1e-6), jnp.float16(2**-10)
+    for params in (None, jnp.float32(0)):
+        assert_close(optimizer.update(grad, optimizer.init(grad), params)[0], -1e-6 * 2**-10)
+
+
+@each_setting
+def test_a_step_can_be_differentiated_at_a_zero_gradient(name, settings):
+    optimizer = getattr(optimizers, name)(**settings)
+    slope = jax.grad(lambda g: first_update(optimizer, g).sum())(jnp.array([0.0, 1.0]))
+    assert np.isfinite(slope).all() and slope[0] < 0
+
+
+def test_adams_meta_gradient():
+    adam = optimizers.Adam(0.1, beta2=0.75, epsilon=0.5)
+    slope = jax.grad(lambda g: first_update(adam, g).sum())(jnp.array([0.0, 1.0]))
+    assert_close(slope, np.array([-0.1, -0.025]))
+
+
+def test_rounding_and_extreme_settings_make_no_nan():
+    centered = optimizers.RMSProp(1e-3, centered=True)
+    steady = jnp.full((400, 3), jnp.array([1.6, 0.3, 700.0]))
+    _, updates = jax.lax.scan(
+        lambda state, g: centered.update(g, state)[::-1], centered.init(steady[0]), steady
+    )
+    assert np.isfinite(updates).all()
+    assert first_update(optimizers.Adam(0.1, beta2=1.0), jnp.ones(())) == 0
+    assert first_update(optimizers.Adam(0.1, beta1=1.0), jnp.ones(())) == 0
+    for optimizer in (optimizers.Adam, optimizers.RMSProp, optimizers.Adadelta):
+        assert first_update(optimizer(0.1, epsilon=0), jnp.zeros(())) == 0
+        assert np.isnan(first_update(optimizer(0.1), jnp.float32(np.nan)))
+
+
+@each_setting
+def test_a_complex_weight_moves_as_its_modulus_would(name, settings):
+    optimizer, phase = getattr(optimizers, name)(**settings), np.complex64(0.6 + 0.8j)
+    real, turned = optimizer.init(jnp.float32(0)), optimizer.init(jnp.complex64(0))
+    for size in map(jnp.float32, (5, -2, 3)):
+        want, real = optimizer.update(size, real)
+        got, after = optimizer.update(size * phase, turned)
+        chex.assert_trees_all_equal_dtypes(after, turned)
+        turned = after
+        assert_close(got, want * phase)
+
+
+def test_another_optimizers_state_is_refused():
+    grad = jnp.ones(2)
+    for owner, settings in SETTINGS:
+        state = getattr(optimizers, owner)(**settings).init(grad)
+        for name, others in SETTINGS:
+            if name != owner:
+                with pytest.raises(ValueError, match=f"{name}: state .* {owner}, with"):
+                    getattr(optimizers, name)(**others).update(grad, state)
+    with pytest.raises(TypeError, match="Adam: state must come from this optimizer's init"):
+        optimizers.Adam().update(grad, optax.adam(0.1).init(grad))
+
+
+eager_and_jit = pytest.mark.parametrize("compile", [lambda f: f, jax.jit], ids=["eager", "jit"])
+
+
+def sparse_step(transformation, compile):
+    table, slices = jnp.zeros((4, 1)), IndexedSlices([[4.0], [2.0]], [2, 3], (4, 1))
+    updates, _ = compile(transformation.update)(slices, transformation.init(table), table)
+    assert jax.tree.structure(updates) == jax.tree.structure(slices)
+    return optax.apply_updates(table, updates).ravel().tolist()
+
+
+@eager_and_jit
+@pytest.mark.parametrize("order", [1, -1], ids=["after", "before"])
+def test_a_chain_does_not_take_indices_for_numbers(compile, order):
+    def step(other):
+        return sparse_step(optax.chain(*[optimizers.GradientDescent(1), other][::order]), compile)
+
+    assert step(optax.scale_by_schedule(lambda _: 0.5)) == [0, 0, -2, -1]
+    assert step(optax.zero_nans()) == [0, 0, -4, -2]
+    own = optax.stateless(lambda updates, _: jax.tree.map(jnp.square, updates))
+    for other in (
+        optax.scale(2),
+        optax.scale(0.5),
+        optax.clip(1),
+        optax.clip_by_global_norm(1),
+        own,
+    ):
+        with pytest.raises(TypeError, match="took the indices for numbers"):
+            step(other)
+
+
+@eager_and_jit
+def test_optax_wraps_and_schedules_a_sparse_step(compile):
+    descent = optimizers.GradientDescent(0.5)
+    for transformation in (
+        optax.sgd(lambda _: 0.5),
+        optax.apply_if_finite(descent, 3),
+        optax.conditionally_mask(descent, lambda step: step == 0),
+        optax.partition({"all": descent}, "all"),
+    ):
+        assert sparse_step(transformation, compile) == [0, 0, -2, -1]
+
+
+@each_setting
+def test_a_masked_bad_id_moves_nothing(name, settings):
+    optimizer, table = getattr(optimizers, name)(**settings), normal(4, 2)
+
+    @jax.jit
+    def two_steps(ids):
+        params, state = table, optimizer.init(table)
+        for rows in (jnp.arange(4), ids):
+            mask = rows[:, None] >= 0
+            lookup = lambda t: jnp.where(mask, tfgrads.nn.embedding_lookup(t, rows, 1.0), 0)  # noqa: B023
+            updates, state = optimizer.update(*tfgrads.gradients(lookup, [params]), state)
+            params = optax.apply_updates(params, updates)
+        return params
+
+    assert_close(two_steps(jnp.array([1, -1, -100])), two_steps(jnp.array([1])))

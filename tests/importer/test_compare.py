@@ -101,3 +101,12 @@ def test_tolerances_and_bad_arguments(tf):
         tfgrads.compare(tf.sin, X)
     with pytest.raises(ValueError, match="compare: atol must be at least 0"):
         tfgrads.compare(tf.sin, jnp.sin, X, atol=-1)
+
+
+def test_the_ports_products_run_at_full_precision(tf):
+    def port(x):
+        assert jax.default_matmul_precision.value == "highest"
+        return x @ x
+
+    with jax.default_matmul_precision("bfloat16"):
+        assert tfgrads.compare(lambda x: x @ x, port, np.eye(2, dtype=np.float32))

@@ -13,7 +13,7 @@ from jax.sharding import AxisType, NamedSharding, PartitionSpec as P
 
 import tfgrads
 from tests.importer.support import assert_imports
-from tests.support import assert_close, normal
+from tests.support import assert_close, cpu_mesh, normal
 
 X = normal(4, 3)
 
@@ -101,7 +101,7 @@ def test_an_import_runs_on_several_devices(tf, mode):
         )
 
     apply, variables = tfgrads.from_tf(tf.function(function), X)
-    f, mesh = lambda x: apply(variables, x)[0], jax.make_mesh((4,), ("d",), (AxisType.Auto,))
+    f, mesh = lambda x: apply(variables, x)[0], cpu_mesh((4,), ("d",), (AxisType.Auto,))
     sharded = jax.shard_map(f, mesh=mesh, in_specs=P("d"), out_specs=P("d"))
     grad = lambda f: jax.jit(jax.value_and_grad(lambda x: f(x).sum()))
     got = grad(f if mode == "automatic" else sharded)(

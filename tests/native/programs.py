@@ -37,6 +37,7 @@ def _convolution(function, size, stride, outputs, padding="SAME", **options):
         shape = (*size, channels, outputs)
         # Made from x, so that the filter's gradient is part of x's.
         seed = jnp.resize(x, shape) if x.size else jnp.ones(shape, x.dtype)
+        seed = jnp.where(jnp.isfinite(seed), seed, 1)  # Forms differ on infinity times padding.
         return function(x, seed, stride, padding, **options)
 
     return program
@@ -50,6 +51,8 @@ PROGRAMS = {
     "conv_unpadded": _convolution(nn.conv2d, (2, 1), 1, 300, "VALID"),
     "depthwise": _convolution(nn.depthwise_conv2d, (3, 3), [1, 1, 1, 1], 1),
     "depthwise_strided": _convolution(nn.depthwise_conv2d, (2, 7), [1, 3, 2, 1], 1),
+    "depthwise_dilated": _convolution(nn.depthwise_conv2d, (3, 3), [1] * 4, 1, dilations=[5, 36]),
+    "conv_dilated": _convolution(nn.conv2d, (3, 2), [2, 1], 5, dilations=[7, 50]),
     "max_pool": lambda x: nn.max_pool2d(x, 3, 2, "SAME"),
     "avg_pool_channels_first": lambda x: nn.avg_pool2d(x, [2, 3], [3, 1], "SAME", "NCHW"),
     "softmax": nn.softmax,

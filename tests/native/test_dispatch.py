@@ -86,3 +86,22 @@ for y in jax.tree.leaves(jax.jit(lambda x: [forward_and_backward(n)(x) for n in 
     print(hashlib.sha256(np.asarray(y)).hexdigest())
 """
     assert run_python(program, PJRT_NPROC="1") == run_python(program, PJRT_NPROC="7") != ""
+
+
+def test_a_stored_executable_runs_in_a_new_process(tmp_path):
+    store = """
+import os, pickle, jax, numpy as np, tfgrads
+from jax.experimental.serialize_executable import serialize
+compiled = jax.jit(tfgrads.nn.softmax).lower(np.ones((64, 64), np.float32)).compile()
+assert "tfgrads_softmax" in compiled.as_text()
+pickle.dump(serialize(compiled), open(os.environ["STORED"], "wb"))
+"""
+    load = """
+import os, pickle, numpy as np, tfgrads
+from jax.experimental.serialize_executable import deserialize_and_load
+compiled = deserialize_and_load(*pickle.load(open(os.environ["STORED"], "rb")))
+print(compiled(np.ones((64, 64), np.float32))[0, 0])
+"""
+    environment = dict(STORED=str(tmp_path / "softmax"), TFGRADS_NATIVE="1")
+    run_python(store, **environment)
+    assert float(run_python(load, **environment)) == 1 / 64

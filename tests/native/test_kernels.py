@@ -8,7 +8,9 @@ from hypothesis import example, given, settings, strategies as st
 
 from tests.native.programs import DEEP_PROGRAMS, PROGRAMS, forward_and_backward
 from tests.support import assert_close, normal
-from tfgrads._native import dispatch, library
+from tfgrads import nn
+from tfgrads._core import forms
+from tfgrads._native import library
 
 pytestmark = pytest.mark.skipif(not library.instruction_sets(), reason="the kernels are not built")
 # With only two or three elements a channel, batch norm's gradient is all cancellation.
@@ -16,10 +18,10 @@ shapes = st.tuples(st.integers(1, 3), st.integers(4, 12), st.integers(4, 12), st
 
 
 def check(program, x, tolerance):
-    with dispatch.selected(None):
+    with forms.forced(forms.REFERENCE):
         want = jax.jit(program)(x)
     for instruction_set in library.instruction_sets():
-        with dispatch.selected(instruction_set):
+        with forms.forced(instruction_set):
             assert_close(jax.jit(program)(x), want, tolerance)
 
 
@@ -51,6 +53,71 @@ def test_outputs_that_bypass_the_cache(name):
 @pytest.mark.parametrize("name", ["conv_deep", "conv_deep_strided"])
 def test_small_deep_maps_skip_their_padding(name, shape):
     check(forward_and_backward(name, DEEP_PROGRAMS), normal(*shape), 1e-5)
+
+
+SUBNORMALS, NOT_FINITE = [1e-45, -1e-45, 3e-39, -3e-39], [np.inf, -np.inf, np.nan]
+
+
+def hard_input(seed, specials, share):
+    """Few distinct values, so that there are ties, with a share of special ones."""
+    rng, shape = np.random.default_rng(seed), (2, 6, 5, 131)
+    x = rng.integers(-8, 9, shape) / 4
+    return np.where(rng.random(shape) < share, rng.choice(specials, shape), x).astype(np.float32)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_special_values(name):
+    programs = {}
+    for form in (forms.REFERENCE, *library.instruction_sets()):
+        with forms.forced(form):
+            lowered = jax.jit(forward_and_backward(name)).lower(hard_input(0, [0], 0))
+            programs[form] = lowered.compile()
+
+    @settings(max_examples=40, report_multiple_bugs=False)
+    @given(
+        st.integers(0, 2**32),
+        st.lists(st.sampled_from([0.0, -0.0, *SUBNORMALS, *NOT_FINITE]), min_size=1, max_size=3),
+        st.sampled_from([0.001, 0.3, 1]),
+    )
+    def agree(seed, specials, share):
+        x = hard_input(seed, specials, share)
+        want, *others = (program(x) for program in programs.values())
+        for got in others:
+            # XLA takes a subnormal for zero, but may copy one unchanged.
+            assert_close(*jax.tree.map(lambda y: np.where(np.abs(y) < 1e-37, 0, y), (got, want)))
+
+    agree()
+
+
+@pytest.mark.parametrize("k", [1, 5])
+def test_top_k_of_subnormals(k):
+    row = -np.exp(-np.linspace(0, 100, 4096)).astype(np.float32)
+    x = np.stack([row, -row[::-1] * np.float32(1e-40), row[::-1]])
+    check(lambda x: nn.top_k(x, k), x, 0)
+
+
+@pytest.mark.slow
+@settings(max_examples=6)
+@given(
+    st.tuples(*[st.sampled_from([1, 2, 7, 1000])] * 2),
+    st.tuples(*[st.sampled_from([1, 3, 13, 1000])] * 2),
+    st.sampled_from([0, 1, 2000]),
+)
+@example((1000, 1), (1, 1000), 0)
+def test_extreme_attributes(strides, dilations, pad):
+    pads = [(gap + pad * (step > 100),) * 2 for step, gap in zip(strides, dilations)]
+    options = dict(strides=[1, *strides, 1], padding=[(0, 0), *pads, (0, 0)], dilations=dilations)
+
+    def outputs(x, w):
+        pools = [pool(x, dilations, strides, "SAME") for pool in (nn.max_pool2d, nn.avg_pool2d)]
+        return nn.conv2d(x, w, **options), nn.depthwise_conv2d(x, w[..., :1], **options), *pools
+
+    def program(x):
+        y, pullback = jax.vjp(outputs, x, normal(3, 3, 5, 2))
+        return y, pullback(y)
+
+    check(program, normal(6, 12, 9, 5), 1e-5)
 
 
 def raw_call(kernel, results, *arrays, sizes):

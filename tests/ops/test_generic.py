@@ -1,6 +1,7 @@
 """What holds for every op, driven by the sample table."""
 
 import dataclasses
+import functools
 import inspect
 
 import chex
@@ -12,19 +13,27 @@ import pytest
 import tfgrads
 from tests.cases import all_cases
 from tests.cases.case import as_list, noise_like
-from tests.support import assert_close
-from tfgrads._native import dispatch, library
+from tests.support import assert_close, quick_jit
+from tfgrads._core import forms
+from tfgrads._native import library
 
 BUILT_IN = tfgrads.list_ops()  # Before any test defines its own.
 CASES = all_cases()
 FIRST = list({case.op: case for case in reversed(CASES)}.values())[::-1]
 JAX_ONLY = ("key", "axis_name", "size", "num_segments")
-HEADLINE = ("FusedBatchNorm", "BiasAdd", "SparseSoftmax", "Fractional")
+HEADLINE = (
+    "FusedBatchNormV3",
+    "BiasAdd",
+    "SparseSoftmax",
+    "FractionalMaxPool",
+    "FractionalAvgPool",
+)
 
 
 def over(cases, deep=False):
     def marks(case):
-        return pytest.mark.slow if deep and not case.op.startswith(HEADLINE) else ()
+        is_headline = case.op.startswith(HEADLINE) and "Grad" not in case.op
+        return pytest.mark.slow if deep and not is_headline else ()
 
     return pytest.mark.parametrize(
         "case", [pytest.param(c, id=c.id, marks=marks(c)) for c in cases]
@@ -32,6 +41,24 @@ def over(cases, deep=False):
 
 
 every_op = over([case for case in FIRST if case.differentiable], deep=True)
+
+
+def in_every_form(test, dtype=np.float32):
+    """Repeats a test in each form that its case could run in, on any platform."""
+
+    @functools.wraps(test)
+    def repeated(case, **fixtures):
+        # The narrower instruction sets are left to `test_forms_match_the_reference`.
+        narrower = library.instruction_sets()[1:]
+        for name in case.forms(np.float64 if "x64" in fixtures else dtype, without=narrower):
+            with forms.forced(name):
+                try:
+                    test(case, **fixtures)
+                except AssertionError as error:
+                    error.add_note(f"In the form {name}.")
+                    raise
+
+    return repeated
 
 
 def dot(a, b):
@@ -57,6 +84,7 @@ def test_signature_is_tensorflows(case, tf):
 
 
 @over([case for case in CASES if not case.differentiable])
+@in_every_form
 def test_values_match_tensorflow(case, tf):
     inputs = {name: tf.constant(x) for name, x in case.inputs().items()}
     if case.oracle:
@@ -67,6 +95,7 @@ def test_values_match_tensorflow(case, tf):
 
 
 @over([case for case in CASES if case.differentiable])
+@in_every_form
 def test_matches_tensorflow(case, tf):
     outputs, grads = jax.jit(case.outputs_and_gradients)(case.inputs())
     inputs = {name: tf.constant(x) for name, x in case.inputs().items()}
@@ -88,6 +117,7 @@ def test_matches_tensorflow(case, tf):
 
 
 @over([c for c in CASES if c.differentiable and c.true_derivative], deep=True)
+@in_every_form
 def test_first_and_second_derivatives_match_finite_differences(case, x64):
     x = case.inputs(np.float64)
     direction, other_direction = noise_like(x, 2), noise_like(x, 3)
@@ -100,7 +130,7 @@ def test_first_and_second_derivatives_match_finite_differences(case, x64):
         value, grad = jax.value_and_grad(loss)(x)
         return dot(grad, other_direction), (value, grad)
 
-    evaluate = jax.jit(jax.value_and_grad(slope, has_aux=True))
+    evaluate = quick_jit(jax.value_and_grad(slope, has_aux=True))
     step = 1e-6
     (_, (_, grad)), curvature = evaluate(x)
     (slope_up, (loss_up, _)), (slope_down, (loss_down, _)) = (
@@ -112,6 +142,7 @@ def test_first_and_second_derivatives_match_finite_differences(case, x64):
 
 
 @every_op
+@in_every_form
 def test_forward_mode_is_the_transpose_of_reverse_mode(case, x64):
     x = case.inputs(np.float64)
     direction, other = noise_like(x, 2), noise_like(x, 3)
@@ -124,14 +155,15 @@ def test_forward_mode_is_the_transpose_of_reverse_mode(case, x64):
     def slope(x):
         return dot(jax.grad(lambda x: sum(jnp.sin(y).sum() for y in case.function(x)))(x), other)
 
-    for forward, reverse in jax.jit(lambda x: [both(case.function, x), both(slope, x)])(x):
+    for forward, reverse in quick_jit(lambda x: [both(case.function, x), both(slope, x)])(x):
         np.testing.assert_allclose(forward, reverse, rtol=1e-10, atol=1e-12)
 
 
 @every_op
+@in_every_form
 def test_eager_jit_and_vmap_agree(case):
     x = case.inputs()
-    compiled = jax.jit(case.outputs_and_gradients)
+    compiled = quick_jit(case.outputs_and_gradients)
     assert_close(case.outputs(x), compiled(x)[0])
 
     def mapped(name):  # One input at a time: the others must not be counted once per example.
@@ -152,12 +184,13 @@ def test_eager_jit_and_vmap_agree(case):
         return inside, pullback([np.stack([w, w]) for w in weights])[0], inside[name][1][name]
 
     examples, want = zip(*map(mapped, x))
-    inside, grad_of_vmap, vmap_of_grad = jax.jit(batched)(x, dict(zip(x, examples)))
+    inside, grad_of_vmap, vmap_of_grad = quick_jit(batched)(x, dict(zip(x, examples)))
     assert_close(inside, dict(zip(x, want)))
     assert_close(grad_of_vmap, vmap_of_grad)
 
 
 @every_op
+@functools.partial(in_every_form, dtype=jnp.bfloat16)
 def test_half_precision_is_rounded_once(case):
     halves = {name: case.inputs(jnp.dtype(name)) for name in ("float16", "bfloat16")}
     run = jax.jit(lambda xs: {name: case.outputs_and_gradients(x) for name, x in xs.items()})
@@ -170,28 +203,42 @@ def test_half_precision_is_rounded_once(case):
 
 
 @every_op
+@in_every_form
 def test_empty_input(case):
     assert any(np.size(x) == 0 for x in case.empty.values())
     empty = dataclasses.replace(case, args=case.args | case.empty)
-    _, grads = jax.jit(empty.outputs_and_gradients)(empty.inputs())
+    _, grads = quick_jit(empty.outputs_and_gradients)(empty.inputs())
     chex.assert_trees_all_equal_shapes(grads, empty.inputs())
     chex.assert_tree_all_finite(grads)
 
 
-@over(all_cases("nn"))
-def test_kernels_match_xla(case):
-    def run(instruction_set):
-        with dispatch.selected(instruction_set):
+@over([case for case in CASES if case.differentiable], deep=True)
+def test_forms_match_the_reference(case):
+    def run(name):
+        with forms.forced(name):
             lowered = jax.jit(case.outputs_and_gradients).lower(case.inputs())
-            return lowered, "@tfgrads_" in lowered.as_text()
+        assert bool(forms.chosen(lowered)) == (name != forms.REFERENCE)
+        return lowered.compile()(case.inputs())
 
-    xla, has_kernel = run(None)
-    assert not has_kernel
-    for instruction_set in library.instruction_sets():
-        native, has_kernel = run(instruction_set)
-        if not has_kernel:
-            break
-        assert_close(native.compile()(case.inputs()), xla.compile()(case.inputs()))
+    if names := case.forms()[1:]:
+        want = run(forms.REFERENCE)
+        for name in names:
+            assert_close(run(name), want)
+
+
+@over([case for case in CASES if case.differentiable], deep=True)
+def test_float32_matches_float64_on_the_cpu(case):
+    """An oracle for a host without TensorFlow: the other tests hold the reference to that."""
+
+    def run(dtype):
+        inputs = {name: x.astype(dtype) for name, x in case.inputs().items()}
+        return jax.jit(case.outputs_and_gradients)(inputs)
+
+    with jax.enable_x64(), jax.default_device(jax.devices("cpu")[0]), forms.forced(forms.REFERENCE):
+        want = jax.device_get(run(np.float64))
+    for name in case.forms(without=library.instruction_sets()):
+        with forms.forced(name):
+            assert_close(run(np.float32), want)
 
 
 @every_op

@@ -155,3 +155,16 @@ def test_lstm_under_scan(x64, reverse):
 def test_bad_arguments(call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call()
+
+
+@pytest.mark.parametrize("check", [tfgrads.test.compute_gradient, tfgrads.test.assert_gradients])
+def test_products_run_at_full_precision(check):
+    seen = set()
+
+    def f(x):
+        seen.add(jax.default_matmul_precision.value)
+        return x @ x
+
+    with jax.default_matmul_precision("bfloat16"):
+        check(f, [np.eye(2, dtype=np.float32)])
+    assert seen == {"highest"}

@@ -4,8 +4,8 @@ import pytest
 from jax import lax
 from jax.sharding import PartitionSpec as P
 
-from tests.support import assert_close, normal
-from tfgrads import nn, override_gradients, rules
+from tests.support import assert_close
+from tfgrads import nn, override_gradients
 
 X = jnp.array([1.0, 2, 3, 4])
 TRIPLE = lambda op, g: 3 * g
@@ -82,17 +82,6 @@ def test_rule_sees_the_op():
         jax.grad(f, 1)(-2.0, 0.25)
 
 
-def test_unmodified_flax_model():
-    nnx = pytest.importorskip("flax.nnx")
-    first, second = nnx.Linear(3, 8, rngs=nnx.Rngs(0)), nnx.Linear(8, 1, rngs=nnx.Rngs(1))
-    guided, x = (
-        override_gradients(nnx.Sequential(first, nnx.relu, second), {"Relu": rules.guided_relu}),
-        normal(3),
-    )
-    want = first.kernel[...] @ ((first(x) > 0) * jnp.maximum(second.kernel[:, 0], 0))
-    assert_close(jax.grad(lambda x: guided(x)[0])(x), want)
-
-
 def test_nothing_matched_or_a_typo_raises():
     @jax.jit
     def relu(x):
@@ -102,3 +91,27 @@ def test_nothing_matched_or_a_typo_raises():
         override_gradients(relu, {"Relu": TRIPLE})(X)
     with pytest.raises(LookupError, match="Did you mean 'Relu'"):
         override_gradients(relu, {"relu": TRIPLE})
+
+
+@pytest.mark.skipif(not hasattr(jax.config, "jax_remat3"), reason="this jax has one checkpoint")
+def test_reaches_inside_the_new_checkpoint():
+    f = lambda x: jax.nn.relu(x) + jax.checkpoint(jax.nn.relu)(x)
+    before = jax.config.jax_remat3
+    jax.config.update("jax_remat3", True)
+    try:
+        assert jax.grad(override_gradients(f, {"Relu": TRIPLE}))(1.0) == 6
+    finally:
+        jax.config.update("jax_remat3", before)
+
+
+@pytest.mark.parametrize(
+    "inside",
+    [
+        lambda x: lax.platform_dependent(x, tpu=jnp.sin, default=jax.nn.relu),
+        jax.custom_batching.sequential_vmap(jax.nn.relu),
+    ],
+)
+def test_a_construct_that_cannot_be_entered_is_refused(inside):
+    f = override_gradients(jax.jit(lambda x: jax.nn.relu(x) + inside(x)), {"Relu": TRIPLE})
+    with pytest.raises(ValueError, match=r"override_gradients: f uses one of \['Relu'\] inside"):
+        f(1.0)

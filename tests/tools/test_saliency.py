@@ -16,7 +16,8 @@ def network(conv2d, relu, reshape):
     return features, lambda maps: reshape(maps, (-1, 80)) @ DENSE
 
 
-@pytest.fixture(scope="module")
+# TensorFlow registers a name once, and a worker that steals tests may enter this module twice.
+@pytest.fixture(scope="session")
 def in_tensorflow(tf):
     """The four methods the TensorFlow 1 way: registered gradients and a graph."""
     tf.RegisterGradient("OracleGuided")(lambda op, g: tf.nn.relu(g) * tf.sign(op.outputs[0]))

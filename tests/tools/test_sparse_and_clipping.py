@@ -1,6 +1,7 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 import pytest
 
 import tfgrads
@@ -81,7 +82,7 @@ def test_zero_input_has_the_identity_gradient(clip):
 def test_values_and_gradients_match_tensorflow(tf, limit):
     t, grad = np.float32([[3, 4], [0.1, -0.2]]), normal(2, 2)
     for call in (
-        lambda lib: lambda t: lib.clip_by_norm(t, float(limit), [1]),
+        lambda lib: lambda t: lib.clip_by_norm(t, max(float(limit), 0.25), [1]),
         lambda lib: (
             lambda t: lib.clip_by_global_norm([t[0, :1], None, t[0, 1:]], float(limit))[0][2] * t
         ),
@@ -132,6 +133,8 @@ def test_global_norm_of_a_pytree():
             "add_n: inputs must all have one shape",
         ),
         (lambda: clip_by_norm([1, 2], 1), "clip_by_norm: t must have a floating-point"),
+        (lambda: clip_by_norm([3.0, 4], -1), "clip_by_norm: clip_norm must be at least 0"),
+        (lambda: clip_by_norm([3.0, 4], np.nan), "clip_by_norm: clip_norm must be at least 0"),
         (lambda: clip_by_norm([1.0], 1, 1), "clip_by_norm: axes must be in"),
         (lambda: clip_by_norm([1.0], [1, 2]), "clip_by_norm: clip_norm must broadcast"),
         (
@@ -143,3 +146,18 @@ def test_global_norm_of_a_pytree():
 def test_bad_arguments(call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call()
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.int16, np.int32, np.uint32, np.int64])
+def test_only_optax_is_kept_from_the_indices(dtype, x64):
+    indices = np.array([0, 5, np.iinfo(dtype).max], dtype)
+    slices = IndexedSlices(np.ones(3), indices)
+    assert jax.tree.map(lambda leaf: leaf.tolist(), slices).indices == indices.tolist()
+
+    halve = optax.scale_by_schedule(lambda _: 0.5)
+    for given in (slices, jax.device_get(slices)):
+        halved, _ = halve.update(given, halve.init(None))
+        assert halved.values.tolist() == [0.5] * 3 and halved.indices.tolist() == indices.tolist()
+        assert halved.indices.dtype == slices.indices.dtype
+    with pytest.raises(TypeError, match="took the indices for numbers"):
+        optax.tree.norm(slices)

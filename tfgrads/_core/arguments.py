@@ -7,11 +7,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core.checks import BadType
+from tfgrads._core.checks import BadType, BadValue
 
 TensorLike = jax.typing.ArrayLike | Sequence[Any]
 
 _PLAIN = frozenset({bool, int, float, str, type(None)})
+_LONG = (np.dtype(np.int64), np.dtype(np.uint64))
 
 
 def freeze(argument: str, value: Any) -> Hashable:
@@ -47,12 +48,30 @@ def as_array(argument: str, value: Any, dtype: Any = None) -> jax.Array:
     """`jnp.asarray`, with an error that names the argument."""
     if dtype is None and isinstance(value, jax.Array):
         return value  # Under an eager jax.grad, jnp.asarray would copy it.
+    for leaf in jax.tree.leaves(value) if isinstance(value, list | tuple) else [value]:
+        check_fits(argument, leaf, dtype)
     try:
         if value is None:
             raise TypeError
         return jnp.asarray(value, dtype)
-    except (TypeError, ValueError, OverflowError) as error:
+    except OverflowError as error:
+        message = f"{argument} must be an array of numbers that fit its dtype, got {value!r:.80}."
+        raise BadType(f"{message} 64-bit integers need JAX's x64 mode.") from error
+    except (TypeError, ValueError) as error:
         raise BadType(f"{argument} must be an array of numbers, got {value!r:.80}.") from error
+
+
+def check_fits(argument: str, value: Any, dtype: Any = None) -> None:
+    """Raises for 64-bit integers from NumPy that JAX would wrap round to 32 bits."""
+    if isinstance(value, np.ndarray | np.generic) and value.dtype in _LONG and value.size:
+        held = jax.dtypes.canonicalize_dtype(value.dtype if dtype is None else dtype)
+        if held.kind not in "iu" or held.itemsize != 4 or jax.enable_x64.value:
+            return
+        for extreme in (int(value.min()), int(value.max())):
+            if not np.iinfo(held).min <= extreme <= np.iinfo(held).max:
+                raise BadValue(
+                    f"{argument} must fit in {held} without JAX's x64 mode, got {extreme}."
+                )
 
 
 def shape_of(value: Any) -> tuple[int, ...]:

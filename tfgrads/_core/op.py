@@ -1,6 +1,6 @@
 """`define_op`: from a forward function to an op that uses its registered gradient."""
 
-import collections
+import contextlib
 import dataclasses
 import functools
 import inspect
@@ -11,14 +11,16 @@ from typing import Any
 import jax
 import numpy as np
 
-from tfgrads._core import arguments, checks, overrides, registry, tracing
+from tfgrads._core import arguments, checks, debugging, limits, overrides, registry, tracing
 from tfgrads._core.operation import Operation, apply_gradient, linear_gradient
+from tfgrads._core.outputs import output_tuple
 from tfgrads._core.registry import GradientFunction
 from tfgrads._core.reverse_mode import Arrays, Results, call_with_captured, differentiable
 
 OpFunction = Callable[..., Any]
 _KEY = "key"  # The one keyword-only argument that is an array and not an attribute.
 _definitions: dict[OpFunction, "_Definition"] = {}
+_hidden_types: set[str] = set()
 
 
 @dataclasses.dataclass
@@ -61,7 +63,11 @@ def define_op(
     """
     if not isinstance(op_type, str):
         raise TypeError(f"define_op: op_type must be a string, got {op_type!r}.")
-    define = builtin_op(op_type, outputs=outputs, static_inputs=static_inputs, own_dtype=own_dtype)
+    if op_type in _hidden_types:
+        raise KeyError(f"define_op: an op named {op_type!r} already exists.")
+    define = builtin_op(
+        op_type, outputs=outputs, static_inputs=static_inputs, own_dtype=own_dtype, is_users=True
+    )
     return define if forward is None else define(forward)
 
 
@@ -75,9 +81,12 @@ def builtin_op(
     prepare: Callable[[dict[str, Any]], None] | None = None,
     multilinear: bool = False,
     linear: bool = False,
+    linear_in: Sequence[str] = (),
+    traced_attrs: Sequence[str] = (),
     listed: bool = True,
     list_inputs: Sequence[str] = (),
     list_output: bool = False,
+    is_users: bool = False,
 ) -> Callable[[Callable[..., Any]], OpFunction]:
     """`define_op` as a decorator, with more options for the library's own ops.
 
@@ -90,10 +99,14 @@ def builtin_op(
         multilinear: The op is linear in each input, like a convolution; see `with_forward_mode`.
         linear: The op is linear in its float inputs together, like a reshape or a concatenation.
             This registers its transpose as its gradient.
+        linear_in: Inputs that the op is linear in, each alone. Its gradient then transposes it,
+            where JAX would fail, misread a test for 0, or take saved arrays for constants.
+        traced_attrs: Numbers that change from step to step. `forward` may get them as arrays.
         listed: False keeps a helper op out of `raw_ops`.
         list_inputs: Inputs that are lists of arrays. As in TensorFlow, the gradient function sees
             their items as inputs of their own, and returns a gradient for each.
         list_output: The op returns a list, even of one array.
+        is_users: `forward` runs under the caller's strict and debugging modes.
     """
 
     def define(forward: Callable[..., Any]) -> OpFunction:
@@ -106,12 +119,17 @@ def builtin_op(
             constants=constants,
             prepare=prepare,
             multilinear=multilinear,
+            linear_in=linear_in,
+            traced_attrs=traced_attrs,
+            is_users=is_users,
             list_inputs=list_inputs,
             list_output=list_output,
         )
         op = definition.function(first_only=False)
         if listed:
             registry.register_op(op_type, op)
+        else:
+            _hidden_types.add(op_type)
         if linear:
             registry.gradient_of(op_type)(linear_gradient)
         _definitions[op] = definition
@@ -131,7 +149,8 @@ def transposes(first: OpFunction, second: OpFunction) -> None:
     Each is linear in its first input. They share their other inputs, which get no gradient, and
     their attributes.
     """
-    for op, transposed in ((first, second), (second, first)):
+    for op, transposed in {first: second, second: first}.items():
+        _definitions[op].linear_in = _definitions[op].inputs[:1]
 
         def gradient(op: Operation, grad: jax.Array, transposed: OpFunction = transposed) -> list:
             return [transposed(grad, *op.inputs[1:], **op.attrs), *[None] * (len(op.inputs) - 1)]
@@ -153,6 +172,9 @@ class _Definition:
         constants: Sequence[str],
         prepare: Callable[[dict[str, Any]], None] | None,
         multilinear: bool,
+        linear_in: Sequence[str],
+        traced_attrs: Sequence[str],
+        is_users: bool,
         list_inputs: Sequence[str],
         list_output: bool,
     ) -> None:
@@ -160,8 +182,10 @@ class _Definition:
             raise TypeError(f"define_op: forward must be a function, got {forward!r}.")
         self.type, self.forward, self.prepare = op_type, forward, prepare
         self.multilinear, self.list_inputs, self.list_output = multilinear, list_inputs, list_output
-        self.own_dtype, self.constants = (*own_dtype, _KEY), constants
-        self.output_tuple: Any = outputs and collections.namedtuple("Outputs", outputs)
+        self.linear_in, self.traced_attrs, self.is_users = linear_in, traced_attrs, is_users
+        self.own_dtype = (*own_dtype, *traced_attrs, _KEY)
+        self.constants = (*constants, *traced_attrs)
+        self.output_tuple: Any = outputs and output_tuple(*outputs)
         parameters = inspect.signature(forward).parameters
         for p in parameters.values():
             if p.kind in (p.VAR_POSITIONAL, p.VAR_KEYWORD) or p.name == "name":
@@ -201,6 +225,12 @@ class _Definition:
         if self.prepare:
             self.prepare(values)
         dynamic = self.dynamic if values.get(_KEY) is None else (*self.dynamic, _KEY)
+        active = dict(overrides.active.value)
+        for attr in self.traced_attrs:  # An override is shown a concrete value where there is one.
+            if isinstance(values[attr], jax.core.Tracer) or (
+                self.type not in active and _differs(attr, values[attr], self.defaults[attr])
+            ):
+                dynamic = (*dynamic, attr)
         if self.list_inputs:
             values = arguments.spread_lists(values, self.list_inputs)
             dynamic = arguments.spread_names(dynamic, values)
@@ -208,9 +238,11 @@ class _Definition:
         if not all(map(arguments.is_typed, arrays)):
             own_dtype = arguments.spread_names(self.own_dtype, dynamic)
             arrays = arguments.convert_inputs(dict(zip(dynamic, arrays)), own_dtype)
-        static = [arguments.freeze(argument, values[argument]) for argument in self.static]
+        else:
+            for argument, array in zip(dynamic, arrays):
+                arguments.check_fits(argument, array)
+        static = [None if n in dynamic else arguments.freeze(n, values[n]) for n in self.static]
         specialised = self.specialised(first_only, dynamic, *static)
-        active = dict(overrides.active.value)
         if not active:
             return specialised.compiled(*arrays)
         with overrides.active(()):  # Or each new map would compile every op again.
@@ -231,6 +263,11 @@ class _Definition:
         return values
 
 
+def _differs(argument: str, value: Any, default: float) -> bool:
+    checks.number(argument, number := arguments.freeze(argument, value))
+    return number != default
+
+
 class _Specialised:
     """An op with its attributes and static inputs fixed: a function of arrays alone."""
 
@@ -249,6 +286,7 @@ class _Specialised:
             lambda *args: self._backward(registered(), *args),
             lambda: registry.is_builtin(registered()),
             definition.multilinear,
+            [dynamic.index(argument) for argument in definition.linear_in],
         )
 
         def call(*arrays: jax.Array) -> Any:
@@ -268,13 +306,30 @@ class _Specialised:
         values = self.static | dict(zip(self.dynamic, arrays, strict=True))
         for argument in definition.list_inputs:
             values[argument] = [values.pop(n) for n in arguments.spread_names([argument], values)]
-        with checks.errors_named(definition.type):
-            result = definition.forward(*[values.pop(n) for n in definition.inputs], **values)
-        outputs, saved = (
-            (result.outputs, result.saved) if isinstance(result, WithSaved) else (result, ())
+        modes = contextlib.nullcontext() if definition.is_users else debugging.default_modes()
+        with checks.errors_named(definition.type), modes:
+            try:
+                result = definition.forward(*[values.pop(n) for n in definition.inputs], **values)
+            except OverflowError as error:
+                raise checks.BadValue(f"one of {self._causes} is too large. {error}") from error
+            outputs, saved = (
+                (result.outputs, result.saved) if isinstance(result, WithSaved) else (result, ())
+            )
+            outputs = outputs if isinstance(outputs, tuple | list) else (outputs,)
+            outputs = tuple(map(jax.numpy.asarray, outputs))
+            self._check_size(outputs)
+        debugging.show_nans(outputs)
+        return outputs, tuple(saved)
+
+    @property
+    def _causes(self) -> str:
+        return ", ".join(self.static) or "its inputs"
+
+    def _check_size(self, outputs: Arrays) -> None:
+        sizes = [n for y in outputs for n in (y.size, *y.shape)]
+        limits.check(
+            f"the size of the result, which follows from {self._causes},", sizes, limits.ELEMENTS
         )
-        outputs = outputs if isinstance(outputs, tuple | list) else (outputs,)
-        return tuple(map(jax.numpy.asarray, outputs)), tuple(saved)
 
     def _backward(
         self, gradient: GradientFunction | None, arrays: Arrays, results: Results, grads: Any
@@ -282,7 +337,7 @@ class _Specialised:
         definition = self.definition
         values = dict(zip(self.dynamic, arrays, strict=True))
         inputs = [values[n] if n in values else _constant(self.static[n]) for n in self.inputs]
-        attrs = types.MappingProxyType({n: self.static[n] for n in definition.attrs})
+        attrs = types.MappingProxyType({n: values.get(n, self.static[n]) for n in definition.attrs})
 
         def forward(*inputs: Any) -> Arrays:
             given = values | dict(zip(self.inputs, inputs, strict=True))

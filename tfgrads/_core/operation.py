@@ -1,5 +1,6 @@
 """What a gradient function is given, and the checks on what it returns."""
 
+import contextlib
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import overrides, registry, tracing
+from tfgrads._core import debugging, overrides, registry, tracing
 from tfgrads._core.registry import GradientFunction
 
 
@@ -87,9 +88,11 @@ def apply_gradient(
             jnp.zeros_like(y) if grad is None and tracing.has_gradient(y) else grad
             for y, grad in zip(op.outputs, grads, strict=True)
         ]
-    with overrides.active(()):
+    modes = debugging.default_modes() if registry.is_builtin(gradient) else contextlib.nullcontext()
+    with overrides.active(()), modes:
         returned = gradient(op, *map(conjugate, grads))
     input_grads = list(returned) if isinstance(returned, tuple | list) else [returned]
+    debugging.show_nans(input_grads)
     source = f"{op.type}: the gradient function {getattr(gradient, '__name__', gradient)!r}"
     if len(input_grads) != len(names):
         raise ValueError(

@@ -8,7 +8,8 @@ from jax.custom_derivatives import SymbolicZero
 
 from tfgrads._core import tracing
 from tfgrads._core.forward_mode import with_forward_mode
-from tfgrads._core.sealed import sealed
+from tfgrads._core.rewriting import all_equations
+from tfgrads._core.sealed import sealed, sealed_linear
 
 Arrays = tuple[jax.Array, ...]
 Results = tuple[Arrays, Arrays]  # The outputs, and what was saved for the gradient.
@@ -27,11 +28,14 @@ def differentiable(
     backward: Backward,
     known_linear: Callable[[], bool] = lambda: True,
     multilinear: bool = False,
+    linear_in: Sequence[int] = (),
 ) -> Forward:
     """Returns `forward` with `backward` as its gradient, in both modes and to any order."""
     usage = _usage_finder(backward)
 
     def primal(*inputs: jax.Array) -> Results:
+        if linear_in:
+            return sealed_linear(forward, *inputs, positions=linear_in, twin=op)
         leaves, tree = jax.tree.flatten(forward(*inputs))
         # Under vmap the derivative is batched along axis 0 whenever an input is batched. JAX needs
         # the same of each output, even one that does not depend on that input.
@@ -39,8 +43,10 @@ def differentiable(
 
     def fwd(*arguments: Any) -> tuple[Results, Any]:
         inputs = tuple(argument.value for argument in arguments)
-        # Not `primal`: an outer derivative must see the gradient too.
-        results = sealed(op, *inputs) if _SCAN_INLINES_CUSTOM_JVP else op(*inputs)
+        if multilinear and _shows_a_product(forward, inputs):
+            results = primal(*inputs)  # Inline, where checkpoint policies can find the product.
+        else:  # Not `primal`: an outer derivative must see the gradient too.
+            results = sealed(op, *inputs) if _SCAN_INLINES_CUSTOM_JVP else op(*inputs)
         return results, _pullback(backward, inputs, results, usage(inputs, results).reads)
 
     def bwd(pullback: Callable[..., Any], grads: Any) -> tuple[Any, ...]:
@@ -53,6 +59,11 @@ def differentiable(
         reverse, name, known_linear, lambda *call: usage(*call).reaches, multilinear
     )
     return op
+
+
+def _shows_a_product(forward: Forward, inputs: Arrays) -> bool:
+    equations = all_equations(jax.make_jaxpr(forward)(*inputs).eqns)
+    return any(e.primitive.name in ("dot_general", "conv_general_dilated") for e in equations)
 
 
 def call_with_captured(

@@ -54,8 +54,24 @@ def unchanged(equation: Equation, inputs: Sequence[Any]) -> Sequence[Any]:
 
 
 def inner_equations(equation: Equation) -> Iterator[Equation]:
-    for jaxpr in jaxprs_in_params(equation.params):
+    for jaxpr in jaxprs_in_params(_params(equation)):
         yield from jaxpr.eqns
+
+
+def _params(equation: Equation) -> Any:
+    """JAX's high-level primitives all share one name, and keep their parameters inside."""
+    return getattr(equation.params.get("_prim"), "params", equation.params)
+
+
+def kind_of(equation: Equation) -> str:
+    if equation.params.get("branches_platforms"):  # A cond whose index is known only when lowering.
+        return "platform_dependent"
+    inner = equation.params.get("_prim")
+    return equation.primitive.name if inner is None else type(inner).__name__
+
+
+def has_own_derivative(equation: Equation) -> bool:
+    return kind_of(equation).replace("_", "").lower().startswith(("customjvp", "customvjp"))
 
 
 def all_equations(equations: Any) -> Iterator[Equation]:
@@ -71,7 +87,7 @@ def function_called(equation: Equation) -> Any:
 
 
 def can_enter(equation: Equation) -> bool:
-    return equation.primitive.name in _REBUILDERS
+    return kind_of(equation) in _REBUILDERS
 
 
 def enter(equation: Equation, inputs: Sequence[Any], step: Step) -> Sequence[Any]:
@@ -83,7 +99,7 @@ def enter(equation: Equation, inputs: Sequence[Any], step: Step) -> Sequence[Any
     def run(jaxpr: Any, *args: Any) -> list[Any]:
         return evaluate(jaxpr, args, step)
 
-    return _REBUILDERS[equation.primitive.name](equation, run, inputs)
+    return _REBUILDERS[kind_of(equation)](equation, run, inputs)
 
 
 def _jit(equation: Equation, run: Any, inputs: Sequence[Any]) -> Sequence[Any]:
@@ -91,16 +107,14 @@ def _jit(equation: Equation, run: Any, inputs: Sequence[Any]) -> Sequence[Any]:
 
 
 def _checkpoint(equation: Equation, run: Any, inputs: Sequence[Any]) -> Sequence[Any]:
-    params = equation.params
+    params = _params(equation)
     body = functools.partial(run, params["jaxpr"])
-    return jax.checkpoint(body, policy=params["policy"], prevent_cse=bool(params["prevent_cse"]))(
-        *inputs
-    )
+    return jax.checkpoint(
+        body, policy=params["policy"], prevent_cse=bool(params.get("prevent_cse", True))
+    )(*inputs)
 
 
 def _cond(equation: Equation, run: Any, inputs: Sequence[Any]) -> Sequence[Any]:
-    if equation.params.get("branches_platforms"):  # The index is only known when lowering.
-        return unchanged(equation, inputs)
     branches = [functools.partial(run, branch) for branch in equation.params["branches"]]
     return jax.lax.switch(inputs[0], branches, *inputs[1:])
 
@@ -149,6 +163,7 @@ def _shard_map(equation: Equation, run: Any, inputs: Sequence[Any]) -> Sequence[
 _REBUILDERS = {
     "jit": _jit,
     "remat2": _checkpoint,
+    "RematTraced": _checkpoint,
     "cond": _cond,
     "scan": _scan,
     "while": _while,

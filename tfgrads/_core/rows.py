@@ -13,21 +13,43 @@ from jax.extend.core import Primitive
 from jax.interpreters import ad, batching, mlir
 from jax.sharding import PartitionSpec
 
+from tfgrads._core.debugging import default_modes, show_indices
+from tfgrads._core.forms import GPU, TPU, Form, guarded, in_best_form
+from tfgrads._core.sealed import sealed_linear
 from tfgrads._core.tracing import has_gradient, vary_over, varying_axes
 
 
 def take_rows(table: jax.Array, indices: jax.Array) -> jax.Array:
     """`table[indices]`, with NaN for an index outside the table."""
+    show_indices(indices, table.shape[0])
     return _take.bind(vary_over(table, varying_axes(jax.typeof(indices))), indices)
 
 
 def add_rows(values: jax.Array, indices: jax.Array, rows: int, spec: Any = None) -> jax.Array:
-    """A table of zeros with `values` added at `indices`; all NaN if one is outside the table.
+    """A table of zeros with `values` added at `indices`; all NaN if one outside it is not 0.
 
     `spec` is the table's explicit sharding, if it has one.
     """
     values = vary_over(values, varying_axes(jax.typeof(indices)))
     return _add.bind(values, indices, rows=rows, spec=spec)
+
+
+def nan_if_lost(values: jax.Array, is_inside: jax.Array) -> jax.Array:
+    """A scalar: NaN if a value other than 0 has a bad index, and otherwise 0.
+
+    It reads the values only if an index is bad. It counts as linear in them, with no gradient.
+    """
+
+    def look(values: jax.Array, is_inside: jax.Array) -> jax.Array:
+        return (~is_inside & (values != 0).any(range(is_inside.ndim, values.ndim))).any()
+
+    def fill(values: jax.Array, is_inside: jax.Array) -> jax.Array:
+        axes = varying_axes(jax.typeof(values)) | varying_axes(jax.typeof(is_inside))
+        no = vary_over(jnp.zeros((), bool), axes)
+        is_lost = guarded(is_inside, no, look, jax.lax.stop_gradient(values), is_inside)
+        return jnp.where(is_lost, jnp.nan, 0).astype(values.dtype)
+
+    return sealed_linear(fill, values, is_inside, positions=[0], twin=fill)
 
 
 def adds_rows(equation: Any) -> bool:
@@ -56,17 +78,49 @@ def _take_rows(table: jax.Array, indices: jax.Array) -> jax.Array:
     if table.shape[0] == 0:  # XLA cannot gather from nothing.
         indices = jnp.full_like(indices, 1)
         table = jnp.pad(table, [(0, 1)] + [(0, 0)] * (table.ndim - 1))
+    table = jnp.asarray(table)  # With jit disabled it may be a NumPy array.
     return table.at[indices].get(mode="fill", wrap_negative_indices=False, out_sharding=sharding)
 
 
 @jax.jit(inline=True, static_argnames=("rows", "spec"))
 def _add_rows(values: jax.Array, indices: jax.Array, *, rows: int, spec: Any) -> jax.Array:
-    if has_gradient(values) and values.dtype.itemsize < 4:  # Long sums would stall.
-        return _add_rows(values.astype(jnp.float32), indices, rows=rows, spec=spec).astype(
-            values.dtype
-        )
+    if not has_gradient(values) or values.dtype.itemsize >= 4:
+        return _scatter(values, indices, rows=rows, spec=spec)
+    return add_rows_as(values.dtype, values, indices, rows, spec)
+
+
+def add_rows_as(
+    dtype: Any, values: jax.Array, indices: jax.Array, rows: int, spec: Any = None
+) -> jax.Array:
+    """`add_rows` in float32 or better, since long sums would stall, and then rounded to `dtype`."""
+
+    def in_whole_table(values: jax.Array, indices: jax.Array) -> jax.Array:
+        wide = values.astype(jnp.promote_types(values.dtype, jnp.float32))
+        return _scatter(wide, indices, rows=rows, spec=spec).astype(dtype)
+
+    def compactly(values: jax.Array, indices: jax.Array) -> jax.Array:
+        """Sums each row's values at the first of them, so that the table need not be widened."""
+        values = values.reshape(indices.size, *values.shape[indices.ndim :])
+        places, indices = jnp.arange(indices.size, dtype=jnp.int32), indices.ravel()
+        first = jnp.full(rows, indices.size, jnp.int32)
+        first = first.at[indices].min(places, mode="drop", wrap_negative_indices=False)
+        slots = jnp.where(_in_range(indices, rows), first.at[indices].get(mode="clip"), places)
+        wide = values.astype(jnp.promote_types(values.dtype, jnp.float32))
+        sums = jnp.zeros_like(wide).at[slots].add(wide)
+        return _scatter(sums.astype(dtype), indices, rows=rows, spec=None)
+
+    def saves_bytes(values: jax.Array, indices: jax.Array) -> bool:
+        is_static = isinstance(rows * values.size, int)
+        is_sparse = is_static and 0 < 2 * indices.size <= rows and values.size > indices.size
+        return is_sparse and jnp.dtype(dtype).itemsize < 4
+
+    form = Form("compact", [GPU, TPU], compactly, saves_bytes)
+    return in_best_form(in_whole_table, values, indices, forms=[form])
+
+
+def _scatter(values: jax.Array, indices: jax.Array, *, rows: int, spec: Any) -> jax.Array:
     sharding = _explicit(values, spec or (None, *_spec(values)[indices.ndim :]))
-    fill = jnp.where(_in_range(indices, rows).all(), 0, jnp.nan) if has_gradient(values) else 0
+    fill = nan_if_lost(values, _in_range(indices, rows)) if has_gradient(values) else 0
     shape = (rows, *values.shape[indices.ndim :])
     table = jnp.broadcast_to(jnp.asarray(fill, values.dtype), shape, out_sharding=sharding)
     return table.at[indices].add(
@@ -76,6 +130,8 @@ def _add_rows(values: jax.Array, indices: jax.Array, *, rows: int, spec: Any) ->
 
 def _linear_primitive(name: str, definition: Callable[..., jax.Array], transpose: Any) -> Primitive:
     """A primitive of (array, indices) that is linear in the array."""
+
+    definition = default_modes()(definition)
 
     def abstract_eval(*types: Any, **params: Any) -> Any:
         return jax.make_jaxpr(functools.partial(definition, **params))(*types).out_avals[0]

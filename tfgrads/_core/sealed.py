@@ -1,43 +1,127 @@
-"""A call that JAX's transforms treat as one step, with an optional other way to run on CPU."""
+"""A call that JAX's transforms treat as one step."""
 
 import dataclasses
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import jax
-from jax.extend.core import Primitive, jaxpr_as_fun
+from jax.extend.core import Primitive, jaxpr_as_fun, jaxprs_in_params
 from jax.interpreters import ad, batching, mlir
 
-from tfgrads._core.tracing import replaced
+from tfgrads._core.tracing import replaced, zeros
 
 FlatFunction = Callable[..., Sequence[jax.Array]]
 
 
-def sealed(
-    function: Callable[..., Any],
-    *arrays: Any,
-    on_cpu: FlatFunction | None = None,
-    under_vmap: bool = True,
-    least_size: int = 0,
-) -> Any:
+def sealed(function: Callable[..., Any], *arrays: Any) -> Any:
     """Returns `function(*arrays)`, which must not close over traced values.
 
     Partial evaluation cannot look inside, and under vmap all outputs are batched if any input is.
-
-    Args:
-        function: Defines the result, and its derivatives.
-        *arrays: Its arguments.
-        on_cpu: Computes the leaves of the same result. It is used in programs for a single CPU
-            device, unless they are being exported. Only the lowering knows that.
-        under_vmap: False drops `on_cpu` when the call is batched.
-        least_size: `on_cpu` is used only if an argument has so many elements, after any batching.
     """
-    jaxpr, shapes = jax.make_jaxpr(function, return_shape=True)(*arrays)
-    return jax.tree.unflatten(
-        jax.tree.structure(shapes),
-        _sealed.bind(*arrays, call=_Call(jaxpr, on_cpu, under_vmap, least_size)),
+    return bind_traced(_sealed, Call, function, arrays)
+
+
+def sealed_linear(
+    function: Callable[..., Any], *arrays: Any, positions: Sequence[int], twin: Callable[..., Any]
+) -> Any:
+    """`sealed`, for a function linear in each of some arrays; `twin`'s VJP transposes it."""
+
+    def flat_twin(*arrays: Any) -> list[Any]:
+        return jax.tree.leaves(twin(*arrays))
+
+    return bind_traced(
+        _sealed, lambda jaxpr: _Linear(jaxpr, positions, flat_twin), function, arrays
     )
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Call:
+    """Hides a jaxpr from the passes that would rewrite one found among a primitive's params."""
+
+    jaxpr: Any
+
+    def __call__(self, *args: Any) -> Sequence[jax.Array]:
+        return jaxpr_as_fun(self.jaxpr)(*args)
+
+    def __repr__(self) -> str:
+        return " ".join(equation.primitive.name for equation in self.jaxpr.eqns) or "identity"
+
+    def batched(self, jaxpr: Any, vmap: Callable[..., Any], is_mapped: bool) -> "Call":
+        """The same call under `vmap`, which has made `jaxpr` of it."""
+        return Call(jaxpr)
+
+    def transposed(self, args: Sequence[Any], linear: Sequence[int], grads: list[Any]) -> Any:
+        """The gradients of the arguments at the positions in `linear`."""
+        return jax.linear_transpose(
+            lambda *values: self(*replaced(args, linear, values)), *(args[i].aval for i in linear)
+        )([*map(ad.instantiate_zeros, grads)])
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class _Linear(Call):
+    positions: Sequence[int]
+    twin: FlatFunction
+
+    def batched(self, jaxpr: Any, vmap: Callable[..., Any], is_mapped: bool) -> Call:
+        return _Linear(jaxpr, self.positions, vmap(self.twin))
+
+    def transposed(self, args: Sequence[Any], linear: Sequence[int], grads: list[Any]) -> Any:
+        if len(linear) > 1 or linear[0] not in self.positions:
+            return super().transposed(args, linear, grads)
+        used = [i for i, grad in enumerate(grads) if type(grad) is not ad.Zero]
+
+        def used_outputs(x: jax.Array) -> list[jax.Array]:
+            outputs = self.twin(*replaced(args, linear, [x]))
+            return [outputs[i] for i in used]
+
+        anywhere = zeros(args[linear[0]].aval) + 1  # Some gradients make an exception for 0.
+        return jax.vjp(used_outputs, anywhere)[1]([grads[i] for i in used])
+
+
+def bind_traced(
+    primitive: Primitive,
+    call_of: Callable[[Any], Call],
+    function: Callable[..., Any],
+    arrays: Sequence[Any],
+) -> Any:
+    # JAX keeps a trace while its function lives, which is for ever if the trace refers to it.
+    jaxpr, shapes = jax.make_jaxpr(lambda *arrays: function(*arrays), return_shape=True)(*arrays)
+    outputs = primitive.bind(*arrays, call=call_of(jaxpr))
+    return jax.tree.unflatten(jax.tree.structure(shapes), outputs)
+
+
+def equations_within(jaxpr: Any) -> Iterator[Any]:
+    """Every equation, at any depth, including those in sealed calls."""
+    for equation in jaxpr.eqns:
+        yield equation
+        call = equation.params.get("call")
+        for inner in [call.jaxpr] if isinstance(call, Call) else jaxprs_in_params(equation.params):
+            yield from equations_within(inner)
+
+
+def call_primitive(name: str) -> Primitive:
+    """A primitive that runs the `Call` in its parameter `call`, and has that one's derivatives."""
+
+    def batch(axis: Any, args: Sequence[Any], dims: Sequence[Any], *, call: Call) -> Any:
+        out_axis = None if all(dim is None for dim in dims) else 0
+        vmap = functools.partial(vmap_over(axis), in_axes=tuple(dims), out_axes=out_axis)
+        outputs = bind_traced(
+            primitive, lambda jaxpr: call.batched(jaxpr, vmap, out_axis == 0), vmap(call), args
+        )
+        return outputs, [out_axis] * len(outputs)
+
+    primitive = Primitive(name)
+    primitive.multiple_results = True
+    primitive.def_impl(_evaluate)
+    primitive.def_effectful_abstract_eval(
+        lambda *_, call: (call.jaxpr.out_avals, call.jaxpr.effects)
+    )
+    mlir.register_lowering(primitive, mlir.lower_fun(_evaluate, multiple_results=True))
+    ad.primitive_jvps[primitive] = lambda args, tangents, call: jvp_of_moving(call, args, tangents)
+    ad.primitive_transposes[primitive] = _transpose
+    batching.fancy_primitive_batchers[primitive] = batch
+    return primitive
 
 
 def jvp_of_moving(function: FlatFunction, args: Sequence[Any], tangents: Sequence[Any]) -> Any:
@@ -57,62 +141,13 @@ def vmap_over(axis: Any) -> Callable[..., Any]:
     )
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
-class _Call:
-    """Hides the jaxpr from the passes that would rewrite one found among a primitive's params."""
-
-    jaxpr: Any
-    on_cpu: FlatFunction | None
-    under_vmap: bool
-    least_size: int
-
-    def __call__(self, *args: Any) -> Sequence[jax.Array]:
-        return jaxpr_as_fun(self.jaxpr)(*args)
-
-    def __repr__(self) -> str:
-        return " ".join(equation.primitive.name for equation in self.jaxpr.eqns) or "identity"
-
-
-def _evaluate(*args: Any, call: _Call) -> Sequence[jax.Array]:
+def _evaluate(*args: Any, call: Call) -> Sequence[jax.Array]:
     return call(*args)
 
 
-def _lower_for_cpu(ctx: Any, *args: Any, call: _Call) -> Any:
-    module = ctx.module_context
-    one_device = getattr(module.axis_context, "num_devices", None) == 1
-    usable = one_device and not module.lowering_parameters.for_export
-    usable = usable and any(aval.size >= call.least_size for aval in ctx.avals_in)
-    return mlir.lower_fun((usable and call.on_cpu) or call, multiple_results=True)(ctx, *args)
-
-
-def _transpose(grads: Sequence[Any], *args: Any, call: _Call) -> list[Any]:
+def _transpose(grads: Sequence[Any], *args: Any, call: Call) -> list[Any]:
     linear = [i for i, x in enumerate(args) if ad.is_undefined_primal(x)]
-    transposed = jax.linear_transpose(
-        lambda *values: call(*replaced(args, linear, values)), *(args[i].aval for i in linear)
-    )
-    return replaced([None] * len(args), linear, transposed([*map(ad.instantiate_zeros, grads)]))
+    return replaced([None] * len(args), linear, call.transposed(args, linear, list(grads)))
 
 
-def _batch(axis: Any, args: Sequence[Any], dims: Sequence[Any], *, call: _Call) -> Any:
-    in_axes, out_axis = tuple(dims), None if all(dim is None for dim in dims) else 0
-    vmap = functools.partial(vmap_over(axis), in_axes=in_axes, out_axes=out_axis)
-    on_cpu = call.on_cpu if call.under_vmap or out_axis is None else None
-    outputs = sealed(
-        vmap(call),
-        *args,
-        on_cpu=on_cpu and vmap(on_cpu),
-        under_vmap=call.under_vmap,
-        least_size=call.least_size,
-    )
-    return outputs, [out_axis] * len(outputs)
-
-
-_sealed = Primitive("tfgrads_sealed")
-_sealed.multiple_results = True
-_sealed.def_impl(_evaluate)
-_sealed.def_effectful_abstract_eval(lambda *_, call: (call.jaxpr.out_avals, call.jaxpr.effects))
-mlir.register_lowering(_sealed, mlir.lower_fun(_evaluate, multiple_results=True))
-mlir.register_lowering(_sealed, _lower_for_cpu, platform="cpu")
-ad.primitive_jvps[_sealed] = lambda args, tangents, call: jvp_of_moving(call, args, tangents)
-ad.primitive_transposes[_sealed] = _transpose
-batching.fancy_primitive_batchers[_sealed] = _batch
+_sealed = call_primitive("tfgrads_sealed")

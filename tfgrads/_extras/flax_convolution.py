@@ -121,6 +121,7 @@ def _conv_general_dilated(
     if any(o is not None for o in unusual) or max(options["lhs_dilation"]) > 1 or x.ndim > 5:
         return jax.lax.conv_general_dilated(x, kernel, strides, padding, **options)
     dilations = options["rhs_dilation"]
+    padding = padding.upper() if isinstance(padding, str) else padding
     if padding == "SAME_LOWER":
         spans = [(k - 1) * d + 1 for k, d in zip(kernel.shape, dilations)]
         padding = jax.lax.padtype_to_pads(x.shape[1:-1], spans, strides, padding)

@@ -1,4 +1,4 @@
-"""TensorFlow 1's optimizers, each as optax's transformations set to TensorFlow's arithmetic."""
+"""TensorFlow 1's optimizers, as optax transformations with TensorFlow's arithmetic."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,6 +12,24 @@ from tfgrads._core.arguments import freeze
 from tfgrads._extras.slots import Hyperparameter, transformation
 
 Step = Sequence[jax.Array]  # The update, then the new slots.
+
+
+def _square(g: jax.Array) -> jax.Array:
+    return (g * g.conj()).real
+
+
+def _moved(average: jax.Array, value: jax.Array, decay: jax.Array) -> jax.Array:
+    return decay * average + (1 - decay) * value
+
+
+def _root(square: jax.Array) -> jax.Array:
+    """With a slope of 0 at 0, so that a step can be differentiated where a gradient is 0."""
+    return jnp.where(square == 0, 0, jnp.sqrt(jnp.where(square == 0, 1, square.real)))
+
+
+def _ratio(a: jax.Array, b: jax.Array) -> jax.Array:
+    """a / b, or no step at all where b is 0."""
+    return jnp.where(b == 0, 0, a / jnp.where(b == 0, 1, b))
 
 
 @checks.public
@@ -72,13 +90,12 @@ def Adam(
     gradient still moves every row. The last argument has no effect.
     """
 
-    def rule(
-        g: jax.Array, *mv: jax.Array, count: Any, learning_rate: Any, epsilon: Any, **betas: Any
-    ) -> Step:
-        corrected = epsilon / jnp.sqrt(1 - betas["beta2"] ** optax.safe_increment(count))
-        adam = optax.scale_by_adam(betas["beta1"], betas["beta2"], corrected)
-        direction, state = adam.update(g, optax.ScaleByAdamState(count, *mv))
-        return -learning_rate * direction, state.mu, state.nu
+    def rule(g: jax.Array, m: jax.Array, v: jax.Array, *, count: Any, **numbers: Any) -> Step:
+        beta1, beta2, t = numbers["beta1"], numbers["beta2"], optax.safe_increment(count)
+        m, v = _moved(m, g, beta1), _moved(v, _square(g), beta2)
+        t = t.astype(beta1.dtype)
+        rate = numbers["learning_rate"] * _ratio(_root(1 - beta2**t), 1 - beta1**t)
+        return -rate * _ratio(m, _root(v) + numbers["epsilon"]), m, v
 
     numbers = dict(learning_rate=learning_rate, beta1=beta1, beta2=beta2, epsilon=epsilon)
     return transformation("Adam", name, rule, {"m": 0, "v": 0}, lazy=False, **numbers)
@@ -103,12 +120,13 @@ def RMSProp(
     checks.flags(centered=centered)
 
     def rule(g: jax.Array, a: jax.Array, *averages: jax.Array, count: Any, **numbers: Any) -> Step:
-        scale, state = optax.scale_by_rms, optax.ScaleByRmsState
-        if centered:
-            scale, state = optax.scale_by_stddev, optax.ScaleByRStdDevState
-        direction, new = scale(numbers["decay"], numbers["epsilon"]).update(g, state(*averages))
+        spread = rms = _moved(averages[-1], _square(g), numbers["decay"])
+        mg = [_moved(mean, g, numbers["decay"]) for mean in averages[:-1]]
+        if centered:  # Rounding can take the difference below zero.
+            spread = jnp.maximum(rms.real - _square(*mg), 0)
+        direction = _ratio(g, _root(spread + numbers["epsilon"]))
         a = numbers["momentum"] * a + numbers["learning_rate"] * direction
-        return -a, a, *new
+        return -a, a, *mg, rms
 
     slots = {"momentum": 0, "mg": 0, "rms": 1} if centered else {"momentum": 0, "rms": 1}
     numbers = dict(learning_rate=learning_rate, decay=decay, momentum=momentum, epsilon=epsilon)
@@ -132,8 +150,8 @@ def Adagrad(
             raise checks.BadValue(f"initial_accumulator_value must be positive, got {initial}.")
 
     def rule(g: jax.Array, a: jax.Array, *, count: jax.Array, learning_rate: Any) -> Step:
-        direction, state = optax.scale_by_rss(eps=0).update(g, optax.ScaleByRssState(a))
-        return -learning_rate * direction, *state
+        a = a + _square(g)
+        return -learning_rate * _ratio(g, _root(a)), a
 
     slots = {"accumulator": initial}
     return transformation("Adagrad", name, rule, slots, learning_rate=learning_rate)
@@ -156,9 +174,9 @@ def Adadelta(
     def rule(
         g: jax.Array, *slots: jax.Array, count: Any, learning_rate: Any, rho: Any, epsilon: Any
     ) -> Step:
-        adadelta = optax.scale_by_adadelta(rho, epsilon)
-        direction, state = adadelta.update(g, optax.ScaleByAdaDeltaState(*slots))
-        return -learning_rate * direction, *state
+        accum, accum_update = _moved(slots[0], _square(g), rho), slots[1]
+        d = g * _ratio(_root(accum_update + epsilon), _root(accum + epsilon))
+        return -learning_rate * d, accum, _moved(accum_update, _square(d), rho)
 
     slots = {"accum": 0, "accum_update": 0}
     return transformation(

@@ -11,11 +11,23 @@ import optax
 
 from tfgrads._core import checks
 from tfgrads._ops.numerics import accumulator
+from tfgrads._ops.poison import spoiled
 from tfgrads._tools.indexed_slices import IndexedSlices, convert_to_tensor, is_sparse, merged_rows
 
 Hyperparameter = jax.typing.ArrayLike | Callable[[jax.Array], jax.typing.ArrayLike]
 # (gradient, *slots, count=, **hyperparameters) to (update, *slots).
 Rule = Callable[..., Sequence[jax.Array]]
+
+# A stored state says whose it is only by its slots.
+_OWNERS: dict[tuple[str, ...], str] = {
+    (): "GradientDescent",
+    ("momentum",): "Momentum",
+    ("m", "v"): "Adam",
+    ("momentum", "rms"): "RMSProp",
+    ("mg", "momentum", "rms"): "centered RMSProp",
+    ("accumulator",): "Adagrad",
+    ("accum", "accum_update"): "Adadelta",
+}
 
 
 class OptimizerState(NamedTuple):
@@ -63,12 +75,17 @@ def transformation(
 
         return OptimizerState(jnp.zeros((), np.int32), {n: filled(v) for n, v in slots.items()})
 
-    def update(grads: Any, state: OptimizerState, params: Any = None) -> tuple[Any, OptimizerState]:
+    def update(
+        grads: Any, state: OptimizerState, params: Any = None, **_: Any
+    ) -> tuple[Any, OptimizerState]:
+        with checks.errors_named(optimizer):
+            _check_state(state, slots)
         now = {n: v(state.count) if callable(v) else v for n, v in hyperparameters.items()}
 
         def dense_step(grad: jax.Array, *values: jax.Array) -> Sequence[jax.Array]:
             dtype = values[0].dtype if values else _slot_dtype(grad)
-            cast = {argument: jnp.asarray(value, dtype) for argument, value in now.items()}
+            real = jnp.finfo(dtype).dtype
+            cast = {argument: jnp.asarray(value, real) for argument, value in now.items()}
             return rule(jnp.asarray(grad, dtype), *values, count=state.count, **cast)
 
         def step(path: Any, grad: Any, param: Any, *values: jax.Array) -> Sequence[Any]:
@@ -77,12 +94,14 @@ def transformation(
                 return None if variable is None else jnp.zeros((), _slot_dtype(variable)), *values
             if variable is not None:
                 _check_fits(f"the gradient{jax.tree_util.keystr(path)}", grad, jnp.shape(variable))
-            if not is_sparse(grad):
-                return dense_step(grad, *values)
-            if lazy:
+            if is_sparse(grad):
+                checks.integer("the gradient's indices", grad.indices)
+            if is_sparse(grad) and lazy:
                 return _sparse_step(dense_step, grad, values)
-            whole = IndexedSlices(grad.values, grad.indices, variable.shape)
-            return dense_step(convert_to_tensor(whole), *values)
+            if is_sparse(grad):
+                grad = convert_to_tensor(IndexedSlices(grad.values, grad.indices, variable.shape))
+            update, *new = dense_step(grad, *values)
+            return update.astype(_update_dtype(grad, param)), *new
 
         leaves, tree = jax.tree.flatten_with_path(grads, lambda x: x is None or is_sparse(x))
         with checks.errors_named(optimizer), jax.named_scope(scope):
@@ -95,7 +114,7 @@ def transformation(
         )
         return updates, OptimizerState(optax.safe_increment(state.count), dict(zip(slots, new)))
 
-    return optax.GradientTransformation(init, update)
+    return optax.GradientTransformationExtraArgs(init, update)
 
 
 def _sparse_step(
@@ -108,9 +127,13 @@ def _sparse_step(
     values, positions = merged_rows(grad)
     rows = jnp.full_like(grad.indices, grad.indices[0]).at[positions].set(grad.indices)
     is_distinct = jnp.arange(len(rows)) <= positions.max()  # The others pad to a fixed size.
-    update, *new = dense_step(values, *(slot.at[rows].get(mode="clip") for slot in slots))
-    update = jnp.where(jnp.expand_dims(is_distinct, range(1, update.ndim)), update, 0)
     targets = jnp.where(is_distinct, rows, len(slots[0]))
+    update, *new = dense_step(values, *(slot.at[rows].get(mode="clip") for slot in slots))
+    is_inside, is_distinct = (
+        jnp.expand_dims(mask, range(1, update.ndim))
+        for mask in ((rows >= 0) & (rows < len(slots[0])), is_distinct)
+    )
+    update = jnp.where(is_distinct, jnp.where(is_inside, update, spoiled(values, is_inside)), 0)
     return IndexedSlices(update, rows, slots[0].shape), *(
         slot.at[targets].set(value, mode="drop", wrap_negative_indices=False)
         for slot, value in zip(slots, new, strict=True)
@@ -119,6 +142,22 @@ def _sparse_step(
 
 def _slot_dtype(x: Any) -> np.dtype:
     return accumulator(jnp.result_type(x, 0.0))
+
+
+def _update_dtype(grad: Any, param: Any) -> np.dtype:
+    """As optax's wrappers expect. In float16 a step could vanish that a wider parameter takes."""
+    dtype = jnp.result_type(grad, 0.0 if param is None else param, 0.0)
+    return accumulator(dtype) if param is None and dtype == np.float16 else dtype
+
+
+def _check_state(state: Any, slots: Mapping[str, Any]) -> None:
+    if not hasattr(state, "slots"):
+        raise checks.BadType(f"state must come from this optimizer's init, got {state!r:.80}.")
+    if (given := tuple(sorted(state.slots))) != tuple(sorted(slots)):
+        owner = _OWNERS.get(given, "another optimizer")
+        raise checks.BadValue(
+            f"state must have the slots {sorted(slots)}, got that of {owner}, with {list(given)}."
+        )
 
 
 def _like(tree: Any, values: Any) -> list[Any]:

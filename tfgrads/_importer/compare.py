@@ -12,6 +12,7 @@ from tfgrads import _extras
 from tfgrads._core import checks, tracing
 from tfgrads._core.operation import conjugate
 from tfgrads._importer.known_differences import hints
+from tfgrads._tools.checker import full_precision
 
 
 @dataclasses.dataclass(frozen=True)
@@ -67,6 +68,7 @@ class Report:
 
 
 @checks.public
+@full_precision()
 def compare(
     tf_function: Callable[..., Any],
     jax_function: Callable[..., Any],
@@ -78,6 +80,7 @@ def compare(
 
     The gradients are those of a fixed random weighting of all outputs, since a plain sum hides
     errors behind a softmax or a normalisation. TensorFlow runs as a graph, so its overrides apply.
+    The port's products and convolutions run at full precision, on a TPU or GPU too.
 
     Args:
         tf_function: The original.

@@ -1,5 +1,5 @@
-"""C++ kernels for CPU. They speed up the XLA definitions and are never required."""
+"""C++ kernels for CPU. They speed up the references and are never required."""
 
-from tfgrads._native.dispatch import accelerated
+from tfgrads._native.dispatch import kernel_forms
 
-__all__ = ["accelerated"]
+__all__ = ["kernel_forms"]

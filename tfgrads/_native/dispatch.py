@@ -1,11 +1,11 @@
-"""Chooses between an op's XLA definition and its kernel."""
+"""Offers each C++ kernel as forms of its op, one for each instruction set."""
 
 import contextlib
 import functools
 import itertools
 import math
 import os
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import jax
@@ -13,53 +13,50 @@ import jax.numpy as jnp
 import numpy as np
 
 from tfgrads._core import checks
-from tfgrads._core.sealed import sealed
+from tfgrads._core.forms import CPU, Form
 from tfgrads._native import library
 
-_BEST = "best"
 _LEAST_SIZE = 2048  # Below this, calling a kernel costs more than it saves.
 _WIDEST_VECTOR = 16
 _DTYPES = (np.dtype(np.float32), np.dtype(jnp.bfloat16))
 
-# None, _BEST or an instruction set. As a user context it is part of every jit cache key.
-selected = jax.make_user_context(None if os.environ.get("TFGRADS_NATIVE") == "0" else _BEST)
+# As a user context, it is part of every jit cache key.
+_enabled = jax.make_user_context(os.environ.get("TFGRADS_NATIVE") != "0")
+if _enabled.value:
+    library.register_ahead()
 
 
 @checks.public
 def native_kernels(enabled: bool) -> contextlib.AbstractContextManager[None]:
     """A context manager that turns the C++ kernels off or on for this thread.
 
-    With them off, every op runs its XLA definition, as it does on GPU and TPU. They start on,
-    unless the environment has `TFGRADS_NATIVE=0`.
+    With them off, XLA runs every op, as it does on GPU and TPU. They start on, unless the
+    environment has `TFGRADS_NATIVE=0`.
     """
     checks.flags(enabled=enabled)
-    return selected(_BEST if enabled else None)
+    return _enabled(bool(enabled))
 
 
-def instruction_set() -> str | None:
-    """The instruction set whose kernels are in use, or None for the XLA path."""
-    if selected.value != _BEST:
-        return selected.value
-    return next(iter(library.instruction_sets()), None)
+def instruction_sets() -> tuple[str, ...]:
+    """Those whose kernels are on offer, the preferred one first."""
+    return library.instruction_sets() if _enabled.value else ()
 
 
-def accelerated(
+def kernel_forms(
     kernel: str,
-    definition: Callable[..., Any],
-    *arrays: jax.Array,
+    *,
     sizes: Sequence[int],
     numbers: Sequence[float] = (),
     when: bool = True,
     channels_first: Collection[int] = (),
     weighted: bool = False,
-) -> Any:
-    """Returns `definition(*arrays)`, computed by the kernel wherever that is possible.
+    reads: int | None = None,
+) -> list[Form]:
+    """The forms for a kernel. They serve float32 and bfloat16, going by the first array.
 
     Args:
-        kernel: The name under which the C++ registers it. It takes `arrays`, and writes the leaves
-            of the result. Under vmap it runs once per example.
-        definition: The XLA definition. It must not close over traced values.
-        *arrays: The first decides the dtype: kernels take float32 and bfloat16.
+        kernel: The name under which the C++ registers it. It takes the reference's arrays, and
+            writes the leaves of its result. Under vmap it runs once per example.
         sizes: Integers for the kernel: sizes and flags.
         numbers: Floats for the kernel.
         when: False if the kernel does not cover this case, or would be slower.
@@ -67,19 +64,12 @@ def accelerated(
             needs with their channels moved last.
         weighted: The kernel is a convolution. It takes float32 alone, and is left out under vmap,
             where XLA shares the weights between the examples.
+        reads: How many of the arrays it takes, if the last ones are for other forms.
     """
-    static = all(isinstance(size, int) for x in arrays for size in x.shape)
-    suitable = when and static and arrays[0].dtype in _DTYPES and all(x.size for x in arrays)
-    chosen = instruction_set() if suitable else None
-    if chosen is None:
-        return definition(*arrays)
-    definition = jax.jit(definition, inline=True)  # So that it is traced once.
-    results = [
-        jax.ShapeDtypeStruct(y.shape, y.dtype)
-        for y in jax.tree.leaves(jax.eval_shape(definition, *arrays))
-    ]
 
-    def on_cpu(*arrays: jax.Array) -> Sequence[jax.Array]:
+    def run(chosen: str, *arrays: jax.Array, results: Sequence[Any]) -> Sequence[jax.Array]:
+        arrays = arrays[:reads]
+
         def for_kernel(position: int, x: jax.Array) -> jax.Array:
             x = _moved_channels(chosen, x, 1, -1) if position in channels_first else x
             return x.astype(np.float32) if weighted else x
@@ -96,11 +86,23 @@ def accelerated(
         outputs = _call(chosen, kernel, types, inputs, sizes, numbers)
         return list(itertools.starmap(from_kernel, enumerate(outputs, len(arrays))))
 
-    # XLA's convolution is slow at any size. A named instruction set means a test of its kernels.
-    least_size = 0 if weighted or selected.value != _BEST else _LEAST_SIZE
-    return sealed(
-        definition, *arrays, on_cpu=on_cpu, under_vmap=not weighted, least_size=least_size
-    )
+    return [
+        Form(
+            chosen,
+            [CPU],
+            functools.partial(run, chosen),
+            serves=_serves,
+            is_kernel=True,
+            under_vmap=not weighted,
+            least_size=0 if weighted else _LEAST_SIZE,  # XLA's convolution is slow at any size.
+        )
+        for chosen in (instruction_sets() if when else ())
+    ]
+
+
+def _serves(*arrays: jax.Array) -> bool:
+    static = all(isinstance(size, int) for x in arrays for size in x.shape)
+    return static and arrays[0].dtype in _DTYPES and all(x.size for x in arrays)
 
 
 def _call(

@@ -10,6 +10,8 @@ from collections.abc import Iterator
 import jax
 
 _WIDEST_FIRST = ("avx512", "avx2", "baseline")
+_NEWEST_TESTED_JAX = (0, 12)
+_prefix = "tfgrads"  # A second build in one process, as under the sanitizers, needs its own.
 
 
 class _Unavailable(Exception):
@@ -28,23 +30,43 @@ def why_unavailable() -> str:
 @functools.cache
 def target(instruction_set: str, kernel: str) -> str:
     """Returns the name of the kernel's custom call."""
-    name = f"tfgrads_{kernel}_{instruction_set}"
+    name = f"{_prefix}_{kernel}_{instruction_set}"
     handler = jax.ffi.pycapsule(_load(instruction_set).tfgrads_run)
     jax.ffi.register_ffi_target(name, handler, platform="cpu")
     return name
 
 
+def register_ahead() -> None:
+    """Registers the kernels without starting a backend, for executables that were stored.
+
+    A jaxlib that refused them would then fail to start its CPU backend, so an untested one gets
+    each kernel only when a program first needs it.
+    """
+    if jax.__version_info__[:2] <= _NEWEST_TESTED_JAX:
+        with contextlib.suppress(_Unavailable, AttributeError, OSError, RuntimeError, ValueError):
+            widest = _supported()[0]
+            names = _load(widest).tfgrads_kernel_names
+            names.restype = ctypes.c_char_p
+            for kernel in names().decode().split():
+                target(widest, kernel)
+
+
+def _supported() -> tuple[str, ...]:
+    supports = _load("baseline").tfgrads_supports
+    return tuple(name for name in _WIDEST_FIRST if _path(name) and supports(name.encode()))
+
+
 @functools.cache
 def _probe() -> tuple[tuple[str, ...], str]:
     try:
-        supports = _load("baseline").tfgrads_supports
+        supported = _supported()
         jax.devices("cpu")  # Until the backend is up, XLA would put off refusing the handler.
         target("baseline", "probe")
     except _Unavailable as error:
         return (), str(error)
     except (OSError, RuntimeError, ValueError) as error:
         return (), f"the kernels could not be loaded: {error}"
-    return tuple(name for name in _WIDEST_FIRST if _path(name) and supports(name.encode())), ""
+    return supported, ""
 
 
 @functools.cache

@@ -1,5 +1,6 @@
 """Arithmetic that keeps its digits, shared by the op families."""
 
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -19,6 +20,13 @@ def accumulator(dtype: Any) -> np.dtype:
 
 def widened(x: jax.Array) -> jax.Array:
     return x.astype(accumulator(x.dtype))
+
+
+def rounded_once(function: Callable[..., jax.Array], x: jax.Array, *others: Any) -> jax.Array:
+    """`function`, which widens x, in the dtype of x. Its gradient keeps no widened array."""
+    if x.dtype != accumulator(x.dtype):
+        function = jax.checkpoint(function, prevent_cse=False)
+    return function(x, *others).astype(x.dtype)
 
 
 def index_dtype() -> np.dtype:

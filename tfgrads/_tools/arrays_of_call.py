@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from tfgrads._core.arguments import check_fits
 from tfgrads._core.tracing import replaced
 
 
@@ -21,5 +22,7 @@ def split_arrays(
     leaves, structure = jax.tree.flatten(tree)
     positions = [i for i, leaf in enumerate(leaves) if isinstance(leaf, kinds)]
     others = replaced(leaves, positions, [None] * len(positions))
+    for i in positions:
+        check_fits("each argument", leaves[i])
     arrays = [jnp.asarray(leaves[i]) for i in positions]
     return arrays, lambda arrays: jax.tree.unflatten(structure, replaced(others, positions, arrays))

@@ -9,11 +9,12 @@ import numpy as np
 
 from tfgrads._core import checks
 from tfgrads._core.tracing import has_gradient, replaced
-from tfgrads._tools.checker import check_delta, host_inputs
+from tfgrads._tools.checker import check_delta, full_precision, host_inputs
 from tfgrads._tools.jacobians import Jacobians, as_reals, real_function
 
 
 @checks.public
+@full_precision()
 def assert_gradients(
     f: Callable[..., Any],
     x: Sequence[Any],

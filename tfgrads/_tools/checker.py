@@ -1,6 +1,7 @@
 """TensorFlow's gradient checker, for functions."""
 
-from collections.abc import Callable, Sequence
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import jax
@@ -10,6 +11,13 @@ import numpy as np
 from tfgrads._core import checks
 from tfgrads._core.arguments import as_array, freeze
 from tfgrads._tools.jacobians import Jacobians, real_function
+
+
+@contextlib.contextmanager
+def full_precision() -> Iterator[None]:
+    """By default a TPU or GPU rounds the operands of a product, which would look like an error."""
+    with jax.default_matmul_precision("highest"):
+        yield
 
 
 def host_inputs(f: Any, x: Any) -> list[np.ndarray]:
@@ -31,6 +39,7 @@ def check_delta(delta: Any) -> None:
             raise checks.BadValue(f"delta must be positive, got {delta}.")
 
 
+@full_precision()
 def _jacobians(f: Callable[..., Any], xs: Sequence[np.ndarray], delta: float | None) -> list[tuple]:
     check_delta(delta)
     for i, x in enumerate(xs):
@@ -56,6 +65,8 @@ def compute_gradient(
     f: Callable[..., Any], x: Sequence[Any], delta: float | None = None
 ) -> tuple[tuple[np.ndarray, ...], tuple[np.ndarray, ...]]:
     """The Jacobians of `f` at `x`, by backpropagation and by central differences.
+
+    Products and convolutions run at full precision, on a TPU or GPU too.
 
     Args:
         f: Returns an array. Several arrays count as one, flattened in order.

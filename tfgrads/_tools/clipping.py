@@ -10,6 +10,7 @@ import numpy as np
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array, freeze
+from tfgrads._core.debugging import one_step
 from tfgrads._ops.numerics import shrink_factor, widened
 from tfgrads._tools.indexed_slices import IndexedSlices, is_sparse, merged_rows, with_values
 
@@ -65,6 +66,8 @@ def clip_by_norm(
     t, limit, given = _checked("t", t), _real("clip_norm", clip_norm), freeze("axes", axes)
     shape = t.values.shape if is_sparse(t) else t.shape
     checks.broadcasts_to("clip_norm", limit, "t", shape)
+    if (known := checks.concrete(clip_norm)) is not None and not np.all(known >= 0):
+        raise checks.BadValue(f"clip_norm must be at least 0, got {known}.")
     if given is not None:
         listed = given if isinstance(given, tuple) else (given,)
         given = tuple({checks.axis("axes", axis, len(shape)) for axis in listed})
@@ -72,6 +75,7 @@ def clip_by_norm(
 
 
 @jax.jit(static_argnums=2)
+@one_step
 def _clip_by_norm(t: Any, clip_norm: jax.Array, axes: tuple[int, ...] | None) -> Any:
     clip_norm = jnp.maximum(clip_norm, 0)
     if not is_sparse(t):
@@ -108,6 +112,7 @@ def global_norm(t_list: Any, name: str | None = None) -> jax.Array:
 
 
 @jax.jit
+@one_step
 def _global_norm(tree: Any) -> jax.Array:
     norm = _norm_of_tree(tree)
     return norm.size / norm.shrink
@@ -140,6 +145,7 @@ def clip_by_global_norm(
 
 
 @jax.jit
+@one_step
 def _clip_by_global_norm(tree: Any, clip_norm: jax.Array, use_norm: Any) -> tuple[Any, jax.Array]:
     norm = _norm_of_tree(tree) if use_norm is None else _Norm(jnp.ones(()), widened(use_norm * 1.0))
     poisoned = norm._replace(size=jnp.where(jnp.isinf(norm.size), jnp.nan, norm.size))

@@ -55,7 +55,10 @@ def _lookup(params: Any, ids: TensorLike, strategy: Any, max_norm: Any) -> jax.A
     )
     if max_norm is None:
         return rows
-    return clip_by_norm(rows, max_norm, axes=list(range(indices.ndim, rows.ndim)))
+    axes = list(range(indices.ndim, rows.ndim))
+    # The NaN of a bad id goes round the clip, which would pass it to a masked row's gradient.
+    is_valid = jnp.expand_dims((indices >= 0) & (indices < sum(map(len, shards))), axes)
+    return jnp.where(is_valid, clip_by_norm(jnp.where(is_valid, rows, 0), max_norm, axes), rows)
 
 
 def _from_shards(shards: Sequence[jax.Array], ids: jax.Array, strategy: str) -> jax.Array:

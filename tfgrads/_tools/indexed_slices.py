@@ -1,5 +1,7 @@
 """Sparse gradients: some rows of a table, and the arithmetic that keeps them sparse."""
 
+import dataclasses
+import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -13,6 +15,17 @@ from tfgrads._core.rows import add_rows
 from tfgrads._ops.array.gather import as_indices
 from tfgrads._ops.math.arithmetic import add_n_op, check_terms
 from tfgrads._ops.numerics import widened
+from tfgrads._ops.poison import spoiled
+from tfgrads._tools.index_bits import from_bits, is_mapped_by_optax, to_bits
+
+
+@dataclasses.dataclass(frozen=True)
+class _AsBits:
+    """The static part of slices whose indices were handed to optax as bits."""
+
+    dense_shape: tuple[int, ...] | None
+    bits_shape: tuple[int, ...]
+    dtype: np.dtype
 
 
 @jax.tree_util.register_pytree_with_keys_class
@@ -73,7 +86,7 @@ class IndexedSlices:
         values = self.values.astype(jnp.result_type(table, self.values))
         if jnp.issubdtype(values.dtype, jnp.inexact):  # A bad index spoils the nearest row.
             is_valid = (self.indices >= 0) & (self.indices < shape[0])
-            values = jnp.where(jnp.expand_dims(is_valid, range(1, values.ndim)), values, jnp.nan)
+            values = spoiled(values, jnp.expand_dims(is_valid, range(1, values.ndim)))
         mode = "clip" if jnp.issubdtype(values.dtype, jnp.inexact) else "drop"
         rows = table.astype(values.dtype).at[self.indices]
         return rows.add(values, mode=mode, wrap_negative_indices=False)
@@ -88,14 +101,33 @@ class IndexedSlices:
 
     def tree_flatten_with_keys(self) -> tuple[list[tuple[Any, Any]], Any]:
         key = jax.tree_util.GetAttrKey
-        return [(key("values"), self.values), (key("indices"), self.indices)], self.dense_shape
+        indices: jax.Array = self.indices
+        static: Any = self.dense_shape
+        if isinstance(indices, jax.Array | np.ndarray) and indices.ndim and is_mapped_by_optax():
+            numbers = jnp.asarray(indices)
+            indices = to_bits(numbers)
+            static = _AsBits(self.dense_shape, indices.shape, numbers.dtype)
+        return [(key("values"), self.values), (key("indices"), indices)], static
 
     @classmethod
     def tree_unflatten(cls, dense_shape: Any, leaves: Sequence[Any]) -> "IndexedSlices":
         # JAX puts placeholders and batches here, so nothing is checked.
         slices = object.__new__(cls)
-        (slices.values, slices.indices), slices.dense_shape = leaves, dense_shape
+        slices.values, slices.indices = leaves
+        if isinstance(dense_shape, _AsBits):
+            if getattr(slices.indices, "shape", None) == dense_shape.bits_shape:
+                slices.indices = from_bits(slices.indices).astype(dense_shape.dtype)
+            dense_shape = dense_shape.dense_shape
+        slices.dense_shape = dense_shape
         return slices
+
+
+jax.export.register_pytree_node_serialization(
+    IndexedSlices,
+    serialized_name="tfgrads.IndexedSlices",
+    serialize_auxdata=lambda shape: json.dumps(shape).encode(),
+    deserialize_auxdata=lambda text: freeze("dense_shape", json.loads(text)),
+)
 
 
 def is_sparse(x: Any) -> bool:
@@ -168,7 +200,7 @@ def add_n(inputs: Iterable[Any], name: str | None = None) -> Any:
         if len(shapes) > 1 or len({term.values.shape[1:] for term in terms}) > 1:
             described = [term.dense_shape or (None, *term.values.shape[1:]) for term in terms]
             raise checks.BadValue(f"inputs must all have one shape, got {described}.")
-        leaves = [jnp.concatenate(parts) for parts in zip(*map(jax.tree.leaves, terms))]
+        leaves = [jnp.concatenate(parts) for parts in zip(*((t.values, t.indices) for t in terms))]
         return IndexedSlices.tree_unflatten(next(iter(shapes), None), leaves)
     arrays = as_arrays(**{k: convert_to_tensor(v) if is_sparse(v) else v for k, v in named.items()})
     check_terms(arrays)

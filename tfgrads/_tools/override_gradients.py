@@ -46,23 +46,32 @@ def override_gradients(
         op_type_map: As for `gradient_override_map`.
 
     Raises:
-        ValueError: On a call, if `f` uses none of the ops in the map.
+        ValueError: On a call, if `f` uses none of the ops in the map, or uses one inside a
+            construct that cannot be rewritten.
     """
     rules = overrides.resolve("override_gradients", op_type_map, {*registry.OPS, *_NAMES})
     for_our_ops = {name: rule for name, rule in op_type_map.items() if name in registry.OPS}
 
     def matches(equations: Iterable[Equation], ours_too: bool) -> bool:
-        for equation in equations:
-            if _signature(equation) in _signatures():
-                found = _recognised(equation) in rules
-            elif rewriting.can_enter(equation):
-                found = matches(rewriting.inner_equations(equation), ours_too)
-            else:
-                called = rewriting.function_called(equation)
-                found = ours_too and bool(called) and called.func_name in for_our_ops
-            if found:
-                return True
-        return False
+        # A list, so that a match does not hide a later equation that must be refused.
+        return any([uses(equation, ours_too) for equation in equations])
+
+    def uses(equation: Equation, ours_too: bool) -> bool:
+        if _signature(equation) in _signatures():
+            found = _recognised(equation) in rules
+        elif rewriting.can_enter(equation):
+            found = matches(rewriting.inner_equations(equation), ours_too)
+        else:
+            called = rewriting.function_called(equation)
+            found = ours_too and bool(called) and called.func_name in for_our_ops
+            inner = rewriting.inner_equations(equation)
+            if not rewriting.has_own_derivative(equation) and matches(inner, False):
+                raise ValueError(
+                    f"override_gradients: f uses one of {sorted(rules)} inside "
+                    f"{rewriting.kind_of(equation)}, which cannot be rewritten. Call tfgrads' "
+                    "own function there, under gradient_override_map."
+                )
+        return found
 
     def step(equation: Equation, inputs: list[Any]) -> Sequence[Any]:
         if not matches([equation], ours_too=False):

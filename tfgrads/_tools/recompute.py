@@ -2,6 +2,8 @@
 
 import functools
 import inspect
+import operator
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -32,7 +34,14 @@ def recompute_grad(f: Callable[..., Any]) -> Callable[..., Any]:
 
         def call(arrays: Sequence[jax.Array], **flag: bool) -> Any:
             args, kwargs = rebuild(arrays)
-            return f(*args, **kwargs | flag)
+            before = _layer_state((args, kwargs))
+            result = f(*args, **kwargs | flag)
+            if any(map(operator.is_not, before, _layer_state((args, kwargs)))):
+                raise ValueError(
+                    "recompute_grad: f changed a variable of a layer among its arguments, such as "
+                    "a moving average or a random stream, and that would be lost. Use nnx.remat."
+                )
+            return result
 
         if not is_told:
             return jax.checkpoint(call)(arrays)
@@ -40,6 +49,13 @@ def recompute_grad(f: Callable[..., Any]) -> Callable[..., Any]:
         return _differentiated_as(again, first, arrays)
 
     return recomputing
+
+
+def _layer_state(tree: Any) -> list[Any]:
+    """The arrays in Flax's variables. There are none unless the caller has imported Flax."""
+    variable = getattr(sys.modules.get("flax.nnx"), "Variable", ())
+    leaves = jax.tree.leaves(tree, lambda node: isinstance(node, variable))
+    return jax.tree.leaves([leaf for leaf in leaves if isinstance(leaf, variable)])
 
 
 def _differentiated_as(again: Callable[..., Any], first: Callable[..., Any], arrays: Any) -> Any:

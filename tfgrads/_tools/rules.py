@@ -86,7 +86,8 @@ def true_fused_batch_norm(op: Operation, *grads: jax.Array) -> Any:
         factor * bessel * variance_grad + used_variance_grad,
     ]
     through_statistics = jax.grad(lambda x: sum(map(jnp.vdot, weights, statistics(x))))(widened(x))
-    moving = [None if factor == 1 else (1 - factor) * grad for grad in (mean_grad, variance_grad)]
+    averages = isinstance(factor, jax.Array) or factor != 1
+    moving = [(1 - factor) * grad if averages else None for grad in (mean_grad, variance_grad)]
     return x_grad + through_statistics, scale_grad, offset_grad, *moving
 
 

@@ -131,7 +131,7 @@ CASES = [
     Case(
         "LinSpace",
         {"start": _SCALAR, "stop": np.array(-1.5), "num": 6, "scale": sample(1)},
-        call=lambda ops, scale, **args: scale[:, None] * ops.LinSpace(**args),
+        call=lambda ops, scale, **args: scale[:, None] * ops.LinSpace(**args)[None],
         oracle=lambda tf, scale, **args: scale[:, None] * tf.linspace(**args),
         fixed=("scale",),
         empty={"scale": np.zeros(0)},

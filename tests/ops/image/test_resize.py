@@ -12,6 +12,7 @@ import tfgrads
 from tests.ops.image.support import assert_all_match, assert_same_values, random_bytes
 from tests.support import assert_close, normal, tf_value_and_vjp, value_and_vjp
 from tfgrads import image, raw_ops
+from tfgrads._core import forms
 from tfgrads._ops.image import resize
 from tfgrads.compat import v1
 
@@ -189,27 +190,23 @@ def test_bilinear_keeps_an_infinity_that_tensorflow_makes_nan(tf):
     assert image.resize(x, [1, 4]).ravel().tolist() == [np.inf, np.inf, np.inf, 1]
 
 
-@pytest.mark.slow
-def test_the_form_for_tpus_agrees(monkeypatch):
+def test_every_form_keeps_nan_and_infinity_to_their_taps(path):
     x = normal(2, 5, 9, 2)
     x[0, 1, 2, 0], x[1, 4, 4, 1] = np.nan, -np.inf
 
     def run():
-        jax.clear_caches()
         return value_and_vjp(
             lambda x: image.resize(x, [8, 4], "bicubic"), x, grad=normal(2, 8, 4, 2)
         )
 
-    want = run()
-    monkeypatch.setattr(jax.lax, "platform_dependent", lambda x, tpu, default: tpu(x))
-    assert_close(run(), want)
-    jax.clear_caches()
+    got = run()
+    with forms.forced(forms.REFERENCE):
+        assert_close(got, run())
 
 
-def test_the_first_pass_is_stored_rather_than_repeated():
-    compiled = (
-        jax.jit(lambda x: image.resize(x, [32, 32], "bicubic")).lower(normal(16, 16, 8)).compile()
-    )
+def test_on_a_cpu_the_first_pass_is_stored_rather_than_repeated():
+    x = jax.device_put(normal(16, 16, 8), jax.devices("cpu")[0])
+    compiled = jax.jit(lambda x: image.resize(x, [32, 32], "bicubic")).lower(x).compile()
     assert compiled.memory_analysis().temp_size_in_bytes >= 16 * 32 * 8 * 4
 
 

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
-from tests.support import assert_close, normal
+from tests.support import assert_close, cpu_mesh, normal
 from tfgrads import image
 
 X = normal(4, 6, 20, 3)
@@ -29,7 +29,7 @@ def test_sharded_and_symbolic_batches(name):
 
     want = jax.jit(step)(X)
     spec = jax.P("batch")
-    mesh = jax.make_mesh((2,), ("batch",), axis_types=(jax.sharding.AxisType.Explicit,))
+    mesh = cpu_mesh((2,), ("batch",), (jax.sharding.AxisType.Explicit,))
     with jax.set_mesh(mesh):
         sharded = jax.device_put(X, spec)
         assert_close(jax.jit(step)(sharded), want)

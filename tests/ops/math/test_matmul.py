@@ -14,7 +14,7 @@ from jax.sharding import AxisType, PartitionSpec
 
 import tfgrads
 from tests.ops.math.same_calls import assert_same_calls, complex_normal
-from tests.support import assert_close, assert_ulps, normal, value_and_vjp
+from tests.support import assert_close, assert_ulps, cpu_mesh, normal, value_and_vjp
 from tfgrads import linalg, raw_ops
 
 
@@ -135,7 +135,7 @@ def test_the_batch_axis_may_be_sharded_or_symbolic():
     want = step(x, w)
     batch = jax.ShapeDtypeStruct(jax.export.symbolic_shape("b, 2, 3"), np.float32)
     assert_close(jax.export.export(step)(batch, w).call(x, w), want)
-    with jax.set_mesh(jax.make_mesh((2,), ("batch",), (AxisType.Explicit,))):
+    with jax.set_mesh(cpu_mesh((2,), ("batch",), (AxisType.Explicit,))):
         assert_close(step(jax.device_put(x, PartitionSpec("batch")), w), want)
 
 

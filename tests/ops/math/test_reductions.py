@@ -10,7 +10,7 @@ from jax.sharding import AxisType, PartitionSpec
 
 import tfgrads
 from tests.ops.math.same_calls import assert_same_calls, assert_value_and_gradient, complex_normal
-from tests.support import assert_close, assert_ulps, normal, value_and_vjp
+from tests.support import assert_close, assert_ulps, cpu_mesh, normal, value_and_vjp
 from tfgrads import math, raw_ops
 
 NAN, INF = np.nan, np.inf
@@ -249,7 +249,7 @@ def test_the_batch_axis_may_be_sharded_or_symbolic():
     want = step(x)
     batch = jax.ShapeDtypeStruct(jax.export.symbolic_shape("b, 3"), np.float32)
     assert_close(jax.export.export(step)(batch).call(x), want)
-    with jax.set_mesh(jax.make_mesh((2,), ("batch",), (AxisType.Explicit,))):
+    with jax.set_mesh(cpu_mesh((2,), ("batch",), (AxisType.Explicit,))):
         sharded = jax.device_put(x, PartitionSpec("batch"))
         assert_close(step(sharded), want)
         mapped = jax.shard_map(rows, out_specs=PartitionSpec("batch"))
@@ -282,3 +282,13 @@ def test_the_batch_axis_may_be_sharded_or_symbolic():
 def test_errors(call, error, message):
     with pytest.raises(error, match=message):
         call(TIED)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, jnp.bfloat16])
+def test_a_large_array_does_not_hide_a_nan(dtype):
+    x = np.full((8, 2000), -INF, dtype)
+    x[:4, 700] = NAN
+    largest_size = lambda x, axis: tfgrads.norm(x, INF, axis)
+    for reduce in (math.reduce_max, math.reduce_min, math.reduce_logsumexp, largest_size):
+        assert jnp.isnan(reduce(x, 1)).tolist() == [True] * 4 + [False] * 4
+        assert jnp.isnan(reduce(x, None))

@@ -12,7 +12,7 @@ from jax.sharding import AxisType, PartitionSpec
 
 import tfgrads
 from tests.ops.math.same_calls import assert_same_calls, assert_value_and_gradient, complex_normal
-from tests.support import assert_close, normal, value_and_vjp
+from tests.support import assert_close, cpu_mesh, normal, value_and_vjp
 from tfgrads import math, raw_ops, sparse
 
 NAN, INF, LOWEST = np.nan, np.inf, np.finfo(np.float32).min
@@ -154,7 +154,7 @@ def test_rows_may_be_sharded_or_symbolic():
     (rows,) = jax.export.symbolic_shape("n")
     types = jax.ShapeDtypeStruct((rows, 2), x.dtype), jax.ShapeDtypeStruct((rows,), ids.dtype)
     assert_close(jax.export.export(step)(*types).call(x, ids), want)
-    with jax.set_mesh(jax.make_mesh((2,), ("batch",), (AxisType.Explicit,))):
+    with jax.set_mesh(cpu_mesh((2,), ("batch",), (AxisType.Explicit,))):
         sharded = jax.device_put((x, ids), PartitionSpec("batch"))
         assert_close(step(*sharded), want)
         each = jax.shard_map(lambda x, ids: step(x, ids)[1], out_specs=PartitionSpec("batch"))

@@ -8,7 +8,7 @@ from jax.sharding import AxisType, NamedSharding, PartitionSpec as P
 from scipy import integrate, special, stats
 
 import tfgrads
-from tests.support import assert_close, assert_ulps, value_and_vjp
+from tests.support import assert_close, assert_ulps, cpu_mesh, value_and_vjp
 from tfgrads import math, raw_ops
 
 INF, NAN, PI = np.inf, np.nan, np.pi
@@ -338,7 +338,7 @@ def test_loops_and_branches_work_on_shards(axis_type):
         return value_and_vjp(functools.partial(f, np.float32(2)), x)
 
     x = np.linspace(0.1, 0.9, 8, dtype=np.float32).reshape(4, 2)
-    mesh = jax.make_mesh((2,), ("batch",), (AxisType.Explicit,))
+    mesh = cpu_mesh((2,), ("batch",), (AxisType.Explicit,))
     mapped = jax.shard_map(with_gradient, mesh=mesh, in_specs=P("batch"), out_specs=P("batch"))
     with jax.set_mesh(mesh):
         run = jax.jit(mapped if axis_type == AxisType.Manual else with_gradient)

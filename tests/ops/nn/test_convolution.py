@@ -14,6 +14,7 @@ import tfgrads
 from tests.ops.nn.convolution_reference import Problem, grouped, reference
 from tests.support import assert_close, assert_ulps, normal, tf_value_and_vjp, value_and_vjp
 from tfgrads import nn, raw_ops
+from tfgrads._native import library
 
 UNIT = {"strides": [1, 1, 1, 1], "padding": "VALID"}
 
@@ -140,6 +141,7 @@ def test_long_half_precision_sums_do_not_stall(dtype, total, path):
         np.testing.assert_array_equal(np.float32(result), total)
 
 
+@pytest.mark.parametrize("path", ["blocks", *library.instruction_sets()], indirect=True)
 def test_filter_gradient_of_a_large_batch_keeps_its_digits(path):
     x = np.random.default_rng(0).random((131, 32, 32, 8), np.float32)  # The last block is short.
     dw = raw_ops.Conv2DBackpropFilter(x, [1, 1, 8, 8], np.ones_like(x), **UNIT)

@@ -6,14 +6,12 @@ import pytest
 from jax.sharding import AxisType, NamedSharding, PartitionSpec
 
 from tests.ops.nn.convolution_reference import Problem, grouped
-from tests.support import assert_close, normal, value_and_vjp
+from tests.support import assert_close, cpu_mesh, normal, value_and_vjp
 
 DENSE = grouped(filter_shape=(3, 2, 4, 2))
 DEPTHWISE = grouped("DepthwiseConv2dNative", (3, 2, 4, 1))
-on_a_mesh = pytest.mark.skipif(jax.device_count() < 4, reason="needs four devices")
 
 
-@on_a_mesh
 @pytest.mark.parametrize("axis_type", [AxisType.Auto, AxisType.Explicit], ids=str)
 @pytest.mark.parametrize(
     "problem, mesh_shape",
@@ -26,7 +24,7 @@ on_a_mesh = pytest.mark.skipif(jax.device_count() < 4, reason="needs four device
     ids=["dense", "grouped", "grouped-one-axis", "depthwise"],
 )
 def test_a_split_batch_is_not_gathered(problem, mesh_shape, axis_type):
-    mesh = jax.make_mesh(mesh_shape, ("data", "model"), (axis_type, axis_type))
+    mesh = cpu_mesh(mesh_shape, ("data", "model"), (axis_type, axis_type))
     x, dy = jax.device_put((problem.x, problem.grad()), NamedSharding(mesh, PartitionSpec("data")))
     step = jax.jit(lambda x, w, dy: value_and_vjp(problem.run, x, w, grad=dy))
     compiled = step.lower(x, problem.w, dy).compile()
@@ -34,7 +32,6 @@ def test_a_split_batch_is_not_gathered(problem, mesh_shape, axis_type):
     assert_close(compiled(x, problem.w, dy), problem.expected())
 
 
-@on_a_mesh
 @pytest.mark.parametrize(
     "problem, filter_spec",
     [
@@ -44,27 +41,25 @@ def test_a_split_batch_is_not_gathered(problem, mesh_shape, axis_type):
     ],
 )
 def test_an_explicitly_split_filter(problem, filter_spec):
-    with jax.set_mesh(jax.make_mesh((2, 2), ("data", "model"), (AxisType.Explicit,) * 2)):
+    with jax.set_mesh(cpu_mesh((2, 2), ("data", "model"), (AxisType.Explicit,) * 2)):
         x = jax.device_put(problem.x, PartitionSpec("data"))
         w = jax.device_put(problem.w, PartitionSpec(*filter_spec))
         loss = jax.grad(lambda x, w: jnp.sum(problem.run(x, w) * problem.grad()), (0, 1))
         assert_close(jax.jit(loss)(x, w), problem.expected()[1])
 
 
-@on_a_mesh
 @pytest.mark.parametrize("axis_type", [AxisType.Auto, AxisType.Explicit], ids=str)
 def test_images_split_by_rows_beside_an_unused_mesh_axis(axis_type):
     x, w = normal(2, 12, 12, 2), normal(3, 3, 2, 2)
     problem = Problem("Conv2D", x, w, [2, 2], [1, 1], "SAME", [[0, 1], [0, 1]])
-    mesh = jax.make_mesh((2, 2), ("rows", "model"), (axis_type, axis_type))
+    mesh = cpu_mesh((2, 2), ("rows", "model"), (axis_type, axis_type))
     x, dy = jax.device_put((x, problem.grad()), NamedSharding(mesh, PartitionSpec(None, "rows")))
     assert_close(value_and_vjp(problem.run, x, w, grad=dy), problem.expected())
 
 
-@on_a_mesh
 def test_shard_map():
     problem, split = grouped(), PartitionSpec("data")
-    mesh = jax.make_mesh((4,), ("data",), (AxisType.Auto,))
+    mesh = cpu_mesh((4,), ("data",), (AxisType.Auto,))
     mapped = jax.shard_map(
         problem.run, mesh=mesh, in_specs=(split, PartitionSpec()), out_specs=split
     )

@@ -200,3 +200,21 @@ def test_frozen_grad_op_takes_channels_first_and_has_empty_last_outputs():
 def test_rank_five_labelled_nhwc_is_refused():
     with pytest.raises(ValueError, match="x must have rank 4 for data_format NHWC"):
         nn.fused_batch_norm(np.ones((1,) * 5), ONE, ZERO)
+
+
+def test_the_factor_may_be_traced():
+    def step(averages, inputs):
+        i, x = inputs
+        factor = 1 / (i + 1)
+        return nn.fused_batch_norm(x, ONE, ZERO, *averages, exponential_avg_factor=factor)[1:], None
+
+    batches = np.float32([[1, 2, 6], [2, 4, 12]]).reshape(2, 3, 1, 1, 1)
+    start = (np.full(1, np.nan, np.float32),) * 2
+    averages, _ = jax.lax.scan(step, start, (np.arange(2), batches))
+    assert_close(averages, (np.float32([4.5]), np.float32([17.5])))
+
+
+def test_an_empty_batch_leaves_moving_averages():
+    x = np.zeros((0, 2, 2, 1), np.float32)
+    _, *averages = nn.fused_batch_norm(x, ONE, ZERO, [3.0], [5.0], exponential_avg_factor=0.1)
+    assert np.ravel(averages).tolist() == [3, 5]

@@ -159,3 +159,10 @@ def test_export_with_a_symbolic_batch_size():
     spec = jax.ShapeDtypeStruct(jax.export.symbolic_shape("batch, 2, 3, 5"), np.float32)
     exported = jax.export.export(jax.jit(jax.grad(per_example_loss)))(spec)
     assert exported.out_avals[0].shape == spec.shape
+
+
+def test_weighted_cross_entropy_has_the_true_gradient_at_zero(tf):
+    labels, logits = np.float32([0, 1]), np.zeros(2, np.float32)
+    loss = lambda lib: lambda x: lib.weighted_cross_entropy_with_logits(labels, x, 3.0)
+    assert value_and_vjp(loss(nn), logits)[1][0].tolist() == [0.5, -1.5]
+    assert tf_value_and_vjp(tf, loss(tf.nn), logits, grad=[1, 1])[1][0].tolist() == [1, 0]

@@ -185,7 +185,8 @@ def test_mean_across_channels_and_strides_beyond_the_window():
 
 @pytest.mark.parametrize("size", [4, 50])
 def test_means_neither_overflow_nor_vanish_nor_swallow_nan(path, size):
-    values = np.array([3e38, 2e-38, -INF, NAN], np.float32)
+    is_scaled = size == 4 and path in ("gpu", "tpu")  # By 1/8, as docs/differences.md says.
+    values = np.array([3e38, 2e-38 * (8 if is_scaled else 1), -INF, NAN], np.float32)
     got = nn.avg_pool(np.tile(values, (1, size + 1, 1)), size, 1, "VALID")
     assert_ulps(got, np.tile(values.astype(np.float64), (1, 2, 1)), 4)
 

@@ -26,10 +26,50 @@ struct Sweep {
     return reaches.empty() ? 1 : double(count) / (steps * reaches.size());
   }
 
+  // Runs of steps, each with only the taps that lie inside an axis of this size at all its steps.
+  std::vector<Sweep> without_padding(Index size) const {
+    std::vector<Sweep> runs;
+    for (Index step = 0; step < steps; ++step) {
+      Sweep run{1, first + step * spacing, spacing, stride, {}, {}};
+      for (std::size_t t = 0; t < taps.size(); ++t) {
+        if (!is_inside(step, reaches[t], size)) continue;
+        run.reaches.push_back(step * stride + reaches[t]);
+        run.taps.push_back(taps[t]);
+      }
+      if (!runs.empty() && runs.back().taps == run.taps) {
+        ++runs.back().steps;
+      } else {
+        runs.push_back(run);
+      }
+    }
+    return runs;
+  }
+
   // How many positions so many steps read.
   Index extent(Index count) const {
     return reaches.empty() ? 0 : (count - 1) * stride + reaches.back() - reaches.front() + 1;
   }
+};
+
+// The positions along an axis that a copy holds for runs of up to `most` steps: all from the first
+// that is read to the last, or one for each step and tap if a dilation or stride makes those fewer.
+struct Selection {
+  Selection(const Sweep& sweep, Index most, bool copies)
+      : sweep(sweep), by_tap(copies && most * taps() < sweep.extent(most)) {}
+
+  Index taps() const { return sweep.reaches.size(); }
+  Index size(Index steps) const { return by_tap ? steps * taps() : sweep.extent(steps); }
+  Index step() const { return by_tap ? taps() : sweep.stride; }
+  Index offset(Index tap) const { return by_tap ? tap : sweep.reaches[tap] - sweep.lowest(); }
+
+  // Where a place in the copy comes from, relative to the run's first step.
+  Index source(Index place) const {
+    return by_tap ? place / taps() * sweep.stride + sweep.reaches[place % taps()]
+                  : place + sweep.lowest();
+  }
+
+  const Sweep& sweep;
+  bool by_tap;
 };
 
 // One axis of a convolution.
@@ -133,33 +173,46 @@ class Band {
     const bool copies = gap || rows.lowest() < 0 ||
                         rows.lowest() + rows.extent(rows.steps) > in.height ||
                         columns.lowest() < 0 || columns.lowest() + span > in.width;
-    const Index pixel = in.channels + gap, row = (copies ? span : in.width) * pixel;
-    for (Index r : rows.reaches) {
-      for (Index q : columns.reaches)
-        taps.push_back((r - rows.lowest()) * row + (q - columns.lowest()) * pixel);
+    const Selection down(rows, std::min(end - begin, rows.steps), copies);
+    const Selection across(columns, columns.steps, copies);
+    const Index pixel = in.channels + gap;
+    const Index row = (copies ? across.size(columns.steps) : in.width) * pixel;
+    for (Index r = 0; r < down.taps(); ++r) {
+      for (Index q = 0; q < across.taps(); ++q)
+        taps.push_back(down.offset(r) * row + across.offset(q) * pixel);
     }
-    const Index images = (end - 1) / rows.steps - begin / rows.steps + 1;
-    if (copies) scratch_ = Scratch(((end - begin) * rows.stride + images * rows.extent(1)) * row);
+    const auto run_at = [&](Index line) {
+      return std::min(end - line, rows.steps - line % rows.steps);
+    };
+    Index copied_rows = 0;
+    for (Index line = begin; line < end; line += run_at(line))
+      copied_rows += down.size(run_at(line));
+    if (copies) scratch_ = Scratch(copied_rows * row);
+    const Index row_step = down.step() * row, pixel_step = across.step() * pixel;
     data = copies ? scratch_.data() : source;
     sources.resize((end - begin) * columns.steps);
     targets.resize(sources.size());
 
     for (Index line = begin, copied = 0, p = 0; line < end;) {
       const Index image = line / rows.steps, first = line % rows.steps;
-      const Index count = std::min(end - line, rows.steps - first),
-                  top = first * rows.stride + rows.lowest();
+      const Index count = run_at(line), top = first * rows.stride;
       const Index corner =
-          copies ? copied : (image * in.height + top) * row + columns.lowest() * pixel;
-      for (Index r = top; copies && r < top + rows.extent(count); ++r, copied += row) {
+          copies ? copied
+                 : (image * in.height + top + rows.lowest()) * row + columns.lowest() * pixel;
+      for (Index place = 0; copies && place < down.size(count); ++place, copied += row) {
+        const Index r = top + down.source(place);
         const bool inside = r >= 0 && r < in.height;
         const float* from =
             inside ? source + (image * in.height + r) * in.width * in.channels : nullptr;
-        copy_row(in, from, columns.lowest(), span, pixel, scratch_.data() + copied);
+        float* to = scratch_.data() + copied;
+        if (!across.by_tap) copy_row(in, from, columns.lowest(), span, pixel, to);
+        for (Index j = 0; across.by_tap && j < across.size(columns.steps); ++j)
+          copy_row(in, from, across.source(j), 1, pixel, to + j * pixel);
       }
       for (Index i = 0; i < count; ++i) {
         const Index target_row = image * c.target.height + rows.first + (first + i) * rows.spacing;
         for (Index j = 0; j < columns.steps; ++j, ++p) {
-          sources[p] = corner + i * rows.stride * row + j * columns.stride * pixel;
+          sources[p] = corner + i * row_step + j * pixel_step;
           targets[p] = (target_row * c.target.width + columns.first + j * columns.spacing) *
                        c.target.channels;
         }

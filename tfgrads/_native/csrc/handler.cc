@@ -15,6 +15,7 @@ struct XLA_FFI_Error;
 struct XLA_FFI_CallFrame;
 XLA_FFI_Error* tfgrads_run(XLA_FFI_CallFrame* frame);
 int tfgrads_supports(const char* instruction_set);
+const char* tfgrads_kernel_names();
 }
 #pragma GCC visibility pop
 
@@ -186,6 +187,15 @@ XLA_FFI_DEFINE_HANDLER_SYMBOL(tfgrads_run, tfgrads::handle,
                                   .Attr<ffi::Span<const double>>("numbers")
                                   .RemainingArgs()
                                   .RemainingRets());
+
+const char* tfgrads_kernel_names() {
+  static const std::string names = [] {
+    std::string joined;
+    for (const auto& kernel : tfgrads::kernels()) joined += kernel.first + " ";
+    return joined;
+  }();
+  return names.c_str();
+}
 
 int tfgrads_supports(const char* instruction_set) {
   const std::string_view name = instruction_set;

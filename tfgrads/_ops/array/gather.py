@@ -13,6 +13,7 @@ from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
 from tfgrads._core.rows import take_rows
+from tfgrads._core.tracing import zeros
 
 
 def _check_concrete_indices(arguments: dict[str, Any]) -> None:
@@ -81,8 +82,18 @@ def _gather_v2(
 def _gather_gradient(op: Operation, grad: jax.Array) -> list[Any]:
     params, indices, *axis = op.inputs
     along, batch_dims = int(axis[0]) if axis else 0, op.attrs.get("batch_dims", 0)
-    transposed = jax.linear_transpose(lambda x: _gather(x, indices, along, batch_dims), params)
-    return [*transposed(grad), *[None] * (len(op.inputs) - 1)]
+    along, batch_dims = along % params.ndim, batch_dims + indices.ndim * (batch_dims < 0)
+
+    def one_example(params: jax.Array, indices: jax.Array, grad: jax.Array) -> jax.Array:
+        return jax.linear_transpose(lambda x: _gather(x, indices, along - batch_dims, 0), params)(
+            grad
+        )[0]
+
+    # Transposed before it is mapped, or a bad index would leave no NaN.
+    transposed: Callable[..., jax.Array] = one_example
+    for _ in range(batch_dims):
+        transposed = jax.vmap(transposed)
+    return [transposed(zeros(jax.typeof(params)), indices, grad), *[None] * (len(op.inputs) - 1)]
 
 
 @checks.public
@@ -101,7 +112,8 @@ def gather(
     Args:
         params: The array to read.
         indices: Integers of any shape, in [0, size of the axis). One outside that range raises if
-            it is concrete; if it is traced, its slice and the gradient of `params` are NaN.
+            it is concrete; if it is traced, its slice is NaN, and so is the gradient of `params`
+            unless that slice is masked with `jnp.where`.
         validate_indices: Ignored: they always are.
         axis: By default the first after the batch axes.
         batch_dims: How many leading axes `params` and `indices` share.

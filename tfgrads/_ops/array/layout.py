@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks, registry, tracing
+from tfgrads._core import checks, registry
 from tfgrads._core.arguments import freeze
 from tfgrads._core.op import OpFunction, builtin_op
 from tfgrads._core.operation import Operation, linear_gradient
@@ -91,15 +91,6 @@ def _merged(argument: str, array: jax.Array, known: Any) -> Any:
     entries = jnp.atleast_1d(array).astype(index_dtype())
     known = known or (None,) * len(entries)
     return tuple(entries[i] if entry is None else entry for i, entry in enumerate(known))
-
-
-def nan_unless(valid: Any, x: jax.Array) -> jax.Array:
-    """`x`, but NaN with a NaN gradient where not `valid`. Integers and booleans get 0."""
-    if valid is True:
-        return x
-    if tracing.has_gradient(x):
-        return x * jnp.where(valid, 1, jnp.nan).astype(x.dtype)
-    return jnp.where(valid, x, jnp.zeros((), x.dtype))
 
 
 def sharded_like(x: jax.Array, other: jax.Array) -> jax.Array:

@@ -13,7 +13,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from tfgrads._core import checks
-from tfgrads._core.rows import take_rows
+from tfgrads._core.forms import GPU, TPU, Form, in_best_form
+from tfgrads._core.rows import nan_if_lost, take_rows
 from tfgrads._core.tracing import has_gradient
 from tfgrads._ops.array.gather import as_indices
 from tfgrads._ops.numerics import index_dtype, widened
@@ -104,12 +105,15 @@ def write_slices(
 def write_into_zeros(
     shape: Sequence[int], indices: jax.Array, slices: jax.Array, method: str, ignore: bool
 ) -> jax.Array:
-    """`write_slices` on zeros. Here a slice out of range makes the whole result NaN."""
+    """`write_slices` on zeros. Here a slice out of range makes all NaN, unless it adds zeros."""
     x = jnp.zeros(shape, slices.dtype)
     if has_gradient(slices) and not ignore:
-        is_bad = (rows_at(indices, shape) < 0).any()
-        x = jnp.where(is_bad, np.nan, x)
-        slices = jnp.where(is_bad, np.nan, slices) if method == "set" else slices
+        is_inside = rows_at(indices, shape) >= 0
+        if method == "add":
+            x += nan_if_lost(slices, is_inside)
+        else:
+            x = jnp.where(is_inside.all(), x, np.nan)
+            slices = jnp.where(is_inside.all(), slices, np.nan) if method == "set" else slices
     return write_slices(x, indices, slices, method, ignore=True)
 
 
@@ -138,18 +142,18 @@ def _sharded_like(result: jax.Array, function: Callable[..., jax.Array], *args: 
 
 
 def _write_rows(table: jax.Array, rows: jax.Array, values: jax.Array, method: str) -> jax.Array:
-    dtype = table.dtype
-    if method == "add":
-        table, values = widened(table), widened(values)
-        method = "max" if dtype == np.bool_ else method
-    in_order = functools.partial(_scatter, method=method)
+    def in_order(table: jax.Array, rows: jax.Array, values: jax.Array) -> jax.Array:
+        if method != "add":
+            return _scatter(table, rows, values, method)
+        how = "max" if table.dtype == np.bool_ else method
+        return _scatter(widened(table), rows, widened(values), how).astype(table.dtype)
+
     order_matters = method == "set" or (method == "add" and has_gradient(table))
     if not order_matters or rows.size == 1:
-        return in_order(table, rows, values).astype(dtype)
-    merged = functools.partial(scatter_merged, method=method)
+        return in_order(table, rows, values)
     # Only on CPU does XLA write one row after another.
-    table = jax.lax.platform_dependent(table, rows, values, cpu=in_order, default=merged)
-    return table.astype(dtype)
+    merged = Form("merged", [GPU, TPU], functools.partial(scatter_merged, method=method))
+    return in_best_form(in_order, table, rows, values, forms=[merged])
 
 
 def _scatter(table: jax.Array, rows: jax.Array, values: Any, method: str) -> jax.Array:
@@ -170,7 +174,10 @@ def scatter_merged(table: jax.Array, rows: jax.Array, values: jax.Array, method:
         return 2 * distance, sums + slices_where(repeats(distance), jnp.roll(sums, distance, 0))
 
     if method == "add":  # Running sums within each run of equal rows, by doubling.
-        start = (jnp.ones_like(rows, shape=()), values)
+        start = (jnp.ones_like(rows, shape=()), widened(values))
         _, values = jax.lax.while_loop(lambda state: repeats(state[0]).any(), add_earlier, start)
+        if values.dtype != table.dtype:  # Only the rows that change are widened.
+            old = table.at[rows].get(mode="clip", wrap_negative_indices=False)
+            values, method = (old + values).astype(table.dtype), "set"
     ends_run = (position == rows.size - 1) | (rows != jnp.roll(rows, -1))
     return _scatter(table, jnp.where(ends_run, rows, -1), values, method)

@@ -88,7 +88,7 @@ def _mirror_pad_grad(input: jax.Array, paddings: Pairs, *, mode: str) -> jax.Arr
     widths = _widths(input, paddings)
     shape = tuple(n - sum(pair) for n, pair in zip(input.shape, widths))
     skipped = _check_mirror(shape, widths, mode)
-    grad = widened(input)
+    grad = input
     for axis, (size, (before, after)) in enumerate(zip(shape, widths)):
         if (before, after) != (0, 0):
             later = [(0, 0)] * (input.ndim - axis - 1)
@@ -97,9 +97,9 @@ def _mirror_pad_grad(input: jax.Array, paddings: Pairs, *, mode: str) -> jax.Arr
                 _mirrored(grad, before + size, after, axis),
             )
             grad = (
-                padded(grad, [(-before, -after), *later])
-                + padded(first, [(skipped, size - skipped - before), *later])
-                + padded(last, [(size - skipped - after, skipped), *later])
+                widened(padded(grad, [(-before, -after), *later]))
+                + widened(padded(first, [(skipped, size - skipped - before), *later]))
+                + widened(padded(last, [(size - skipped - after, skipped), *later]))
             )
     return grad.astype(input.dtype)
 

@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
+from tfgrads._core import checks, limits
 from tfgrads._core.arguments import TensorLike
 from tfgrads._core.op import builtin_op
 from tfgrads._ops.nn.pooling import taps
@@ -21,6 +21,9 @@ def _patches(values: jax.Array, ksizes: Any, **attributes: Any) -> jax.Array:
     sizes = layout.spatial_attribute("ksizes", ksizes)
     windows = Windows.of(layout, values.shape, sizes, dilations_name="rates", **attributes)
     shape = windows.output_shape(values.shape[0], math.prod(sizes) * values.shape[-1])
+    limits.check(
+        "the size of the result, which follows from ksizes,", [math.prod(shape)], limits.ELEMENTS
+    )
     if taps.is_empty(windows):
         return jnp.zeros_like(values, shape=shape)
     # Widened, so that the transpose adds up overlapping patches in float32.

@@ -13,10 +13,10 @@ from tfgrads._ops.array.layout import (
     check_length,
     integer,
     integers,
-    nan_unless,
     sharded_like,
 )
 from tfgrads._ops.numerics import index_dtype
+from tfgrads._ops.poison import nan_unless
 
 
 @dataclasses.dataclass(frozen=True)

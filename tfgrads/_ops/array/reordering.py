@@ -17,10 +17,10 @@ from tfgrads._ops.array.layout import (
     check_length,
     integers,
     layout_op,
-    nan_unless,
     partly_traced_op,
 )
 from tfgrads._ops.math.axes import reduction_axes
+from tfgrads._ops.poison import nan_unless, spoiled
 from tfgrads._ops.renamed import either
 
 
@@ -71,7 +71,11 @@ def _reverse_sequence(
 
 @gradient_of("ReverseSequence")
 def _reverse_sequence_gradient(op: Operation, grad: jax.Array) -> tuple[jax.Array, None]:
-    return _reverse_sequence(grad, op.inputs[1], **op.attrs), None
+    lengths, batch = as_indices("seq_lengths", op.inputs[1]), op.attrs["batch_dim"] % grad.ndim
+    valid = (lengths >= 0) & (lengths <= grad.shape[op.attrs["seq_dim"]])
+    reversed_grad = _reverse_sequence(grad, jnp.where(valid, lengths, 0), **op.attrs)
+    others = [axis for axis in range(grad.ndim) if axis != batch]
+    return spoiled(reversed_grad, jnp.expand_dims(valid, others)), None
 
 
 @partly_traced_op("Roll", "axis", traceable=("shift",))

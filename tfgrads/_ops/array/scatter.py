@@ -89,7 +89,7 @@ def _tensor_scatter_op(op_type: str, method: str, summary: str) -> OpFunction:
         return _scatter_into("tensor", tensor, indices, updates, method, bad_indices_policy)
 
     forward.__doc__ = f"`tensor`, with its slices at `indices` {summary} `updates`."
-    return _indexing_op(op_type, "tensor")(forward)
+    return _indexing_op(op_type, "tensor", linear_in=["tensor"] if method == "set" else [])(forward)
 
 
 _update = _tensor_scatter_op("TensorScatterUpdate", "set", "replaced by")
@@ -154,8 +154,8 @@ def gather_nd(
     Args:
         params: The array to read.
         indices: Integers. A vector of length n indexes the first n axes after the batch axes. One
-            out of range raises if it is concrete; if it is traced, its slice and the gradient of
-            `params` are NaN.
+            out of range raises if it is concrete; if it is traced, its slice is NaN, and so is
+            the gradient of `params` unless that slice is masked.
         batch_dims: How many leading axes `params` and `indices` share.
         name: A named scope for the op.
         bad_indices_policy: "IGNORE" reads zeros at an index out of range.

@@ -15,9 +15,9 @@ from tfgrads._ops.array.layout import (
     check_length,
     integers,
     layout_op,
-    nan_unless,
 )
 from tfgrads._ops.numerics import widened
+from tfgrads._ops.poison import nan_unless
 
 
 @layout_op("BroadcastTo", "shape", sums=True)

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array
+from tfgrads._core.debugging import one_step
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
@@ -37,7 +38,7 @@ def _channel_means(images: jax.Array) -> jax.Array:
     return moments(images, (-3, -2), keepdims=True)[0]
 
 
-@builtin_op("AdjustContrastv2", own_dtype=("contrast_factor",))
+@builtin_op("AdjustContrastv2", own_dtype=("contrast_factor",), linear_in=["images"])
 def _adjust_contrast(images: jax.Array, contrast_factor: jax.Array) -> jax.Array:
     """Scales each pixel's distance from its channel's mean. The last axes are HWC."""
     checks.floating("images", images)
@@ -79,6 +80,7 @@ def adjust_brightness(image: TensorLike, delta: TensorLike) -> jax.Array:
 
 
 @jax.jit
+@one_step
 def _standardized(image: jax.Array) -> jax.Array:
     axes, x = (-3, -2, -1), image.astype(float_dtype(image))
     x -= jax.lax.stop_gradient(moments(x, axes, keepdims=True)[0])

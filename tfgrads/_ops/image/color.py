@@ -7,6 +7,7 @@ import jax.numpy as jnp
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array
+from tfgrads._core.debugging import one_step
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
@@ -114,6 +115,7 @@ def hsv_to_rgb(images: TensorLike, name: str | None = None) -> jax.Array:
 
 
 @jax.jit
+@one_step
 def _grayscale(images: jax.Array) -> jax.Array:
     red, green, blue = _channels(to_unit_range("images", images))
     return from_unit_range(0.2989 * red + 0.587 * green + 0.114 * blue, images.dtype)[..., None]

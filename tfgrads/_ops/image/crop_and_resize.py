@@ -14,7 +14,7 @@ from tfgrads._core.arguments import TensorLike, freeze, shape_of
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
-from tfgrads._core.rows import add_rows, take_rows
+from tfgrads._core.rows import add_rows_as, take_rows
 from tfgrads._ops.array.gather import as_indices
 from tfgrads._ops.image import pixels
 from tfgrads._ops.image.pixels import float_dtype, product, quotient
@@ -22,6 +22,7 @@ from tfgrads._ops.image.resampling import lerp
 from tfgrads._ops.nn.pooling.taps import regrouped
 from tfgrads._ops.nn.windows import integers
 from tfgrads._ops.numerics import index_dtype
+from tfgrads._ops.poison import spoiled
 from tfgrads._ops.renamed import either
 
 _BOXES = ("boxes", "box_ind")
@@ -92,8 +93,10 @@ def _samples(
 
 
 def _read(image: jax.Array, samples: _Samples) -> list[jax.Array]:
-    table = image.astype(float_dtype(image)).reshape(math.prod(image.shape[:3]), image.shape[3])
-    return [take_rows(table, corner) for corner in samples.corners]
+    table, dtype = image.reshape(math.prod(image.shape[:3]), image.shape[3]), float_dtype(image)
+    if not jnp.issubdtype(image.dtype, jnp.floating):  # A bad box must read NaN.
+        table = table.astype(dtype)
+    return [take_rows(table, corner).astype(dtype) for corner in samples.corners]
 
 
 def _check_grads(grads: jax.Array, box_ind: jax.Array, channels: int) -> tuple[int, ...]:
@@ -118,7 +121,11 @@ def _check_concrete_boxes(arguments: dict[str, Any]) -> None:
 
 
 @builtin_op(
-    "CropAndResize", static_inputs=("crop_size",), own_dtype=_BOXES, prepare=_check_concrete_boxes
+    "CropAndResize",
+    static_inputs=("crop_size",),
+    own_dtype=_BOXES,
+    prepare=_check_concrete_boxes,
+    linear_in=["image"],
 )
 def _crop_and_resize(
     image: jax.Array,
@@ -150,6 +157,7 @@ def _crop_and_resize(
     static_inputs=("image_size",),
     own_dtype=_BOXES,
     prepare=_check_concrete_boxes,
+    linear_in=["grads"],
 )
 def _grad_image(
     grads: jax.Array,
@@ -172,15 +180,19 @@ def _grad_image(
         weights = [y * x for y in (1 - down, down) for x in (1 - right, right)]
     grads = grads.astype(float_dtype(grads))
     shares = jnp.stack([jnp.where(inside & (w != 0), w * grads, 0) for w in weights], axis=3)
-    table = add_rows(shares, jnp.stack(corners, axis=3), math.prod(image_size[:3]))
-    return regrouped(table, 0, 1, image_size[:3]).astype(jax.dtypes.canonicalize_dtype(T))
+    dtype = jax.dtypes.canonicalize_dtype(T)
+    table = add_rows_as(dtype, shares, jnp.stack(corners, axis=3), math.prod(image_size[:3]))
+    return regrouped(table, 0, 1, image_size[:3])
 
 
 def _box_gradients(
     grads: jax.Array, image: jax.Array, boxes: jax.Array, box_ind: jax.Array
 ) -> jax.Array:
     samples = _samples(image.shape, boxes, box_ind, grads.shape[1:3], "bilinear", ratio_first=True)
-    top_left, top_right, bottom_left, bottom_right = _read(image, samples)
+    # A bad box reads the first pixel instead of NaN, so that masking it gives zeros.
+    grads = spoiled(grads, samples.corners[0][..., None] >= 0)
+    corners = [jnp.maximum(corner, 0) for corner in samples.corners]
+    top_left, top_right, bottom_left, bottom_right = _read(image, samples._replace(corners=corners))
 
     def ends(near: jax.Array, far: jax.Array, fraction: jax.Array, axis: int) -> list[jax.Array]:
         """The gradients of the box's two edges along an axis, from two slopes along it."""
@@ -195,7 +207,12 @@ def _box_gradients(
     return jnp.stack([y1, x1, y2, x2], axis=1)
 
 
-@builtin_op("CropAndResizeGradBoxes", own_dtype=("image", *_BOXES), prepare=_check_concrete_boxes)
+@builtin_op(
+    "CropAndResizeGradBoxes",
+    own_dtype=("image", *_BOXES),
+    prepare=_check_concrete_boxes,
+    linear_in=["grads", "image"],
+)
 def _grad_boxes(
     grads: jax.Array,
     image: jax.Array,
@@ -219,7 +236,8 @@ def _grad_boxes(
 def _crop_and_resize_gradient(op: Operation, grad: jax.Array) -> list[Any]:
     image, boxes, box_ind, _ = op.inputs
     method = op.attrs["method"]
-    image_grad = _grad_image(grad, boxes, box_ind, image.shape, T=grad.dtype, method=method)
+    dtype = image.dtype if jnp.issubdtype(image.dtype, jnp.floating) else grad.dtype
+    image_grad = _grad_image(grad, boxes, box_ind, image.shape, T=dtype, method=method)
     # As in TensorFlow, the boxes get the bilinear gradient under either method.
     return [image_grad, _grad_boxes(grad, image, boxes, box_ind), None, None]
 
@@ -253,7 +271,7 @@ def crop_and_resize(
     """Cuts boxes out of a batch of images, and resizes them all to one size.
 
     A box that is not finite, or whose index is out of range, raises if it is concrete. If it is
-    traced, its crop and the gradients are NaN.
+    traced, its crop is NaN, and so are the gradients unless that crop is masked.
 
     Args:
         image: Of shape [batch, height, width, channels].

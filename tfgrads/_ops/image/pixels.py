@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
+from tfgrads._core import checks, limits
 from tfgrads._core.arguments import TensorLike, as_array, is_typed
 from tfgrads._ops.nn.windows import integers
 
@@ -17,7 +17,10 @@ def float_dtype(*arrays: jax.Array) -> np.dtype:
 
 
 def new_size(argument: str, size: Any) -> tuple[int, ...]:
-    return integers(argument, size, 2, 1, "a height and a width")
+    limits.check(
+        argument, integers(argument, size, 2, 1, "a height and a width"), limits.IMAGE_SIDE
+    )
+    return size
 
 
 def size_of(argument: str, images: jax.Array) -> tuple[int, ...]:

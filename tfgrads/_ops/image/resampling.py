@@ -6,17 +6,22 @@ the outputs that it is a tap of.
 
 import dataclasses
 import functools
+import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._ops.nn.pooling.taps import along
+from tfgrads._core.forms import TPU, Form, guarded, in_best_form
+from tfgrads._ops.nn.pooling.taps import along, regrouped
 
 _MOST_GATHERS = 16  # With more taps than this to a pixel, a matrix product takes over.
+MOST_DENSE = 2**20  # A matrix with more entries costs more than its taps, and is never built.
+_MOST_DENSE_ON_TPU = 2**24
+_TILE = 128, 320  # Outputs and inputs. When halving, one tile holds all the taps of its outputs.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -60,17 +65,80 @@ class Taps:
         return np.where(weights != 0, pixels, pixels[0]), weights
 
 
-def resampled(images: jax.Array, maps: Sequence[Taps | jax.Array]) -> jax.Array:
-    """Applies a matrix, sparse or dense, to each of the height and the width of NHWC images."""
+@dataclasses.dataclass(frozen=True)
+class Band:
+    """A large matrix of traced weights near a diagonal. Each row is scaled to sum to 1.
+
+    Attributes:
+        sizes: Those of the output and of the input, before any transposition.
+        weights: Gives the entries at vectors of rows and of columns.
+        span: Gives the first and the last column in which a vector of rows may have weights.
+        is_valid: False makes every result NaN.
+    """
+
+    sizes: tuple[int, int]
+    weights: Callable[[jax.Array, jax.Array], jax.Array]
+    span: Callable[[jax.Array], tuple[jax.Array, jax.Array]]
+    is_valid: jax.Array
+    is_transposed: bool = False
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.sizes[::-1] if self.is_transposed else self.sizes
+
+    @property
+    def T(self) -> "Band":
+        return dataclasses.replace(self, is_transposed=not self.is_transposed)
+
+
+def resampled(
+    images: jax.Array, maps: Sequence[Taps | Band | jax.Array], dtype: Any = None
+) -> jax.Array:
+    """Applies a matrix, sparse or dense, to each of the height and the width of NHWC images.
+
+    It computes in `dtype`, by default that of the images.
+    """
     # Rows are the cheaper to read, so the pass across them gets the fewer rows.
     order = (1, 2) if maps[0].shape[0] < maps[0].shape[1] else (2, 1)
-    for axis in order:
-        matrix = maps[axis - 1]
-        if isinstance(matrix, Taps):
-            images = _by_taps(images, matrix, axis, is_second=axis == order[1])
-        else:
-            images = _by_matrix(images, matrix, axis)
-    return images
+    dtype = dtype or images.dtype
+
+    def by_axes(x: jax.Array, maps: Sequence[Any]) -> jax.Array:
+        x = x.astype(dtype)
+        for axis in order:
+            matrix = maps[axis - 1]
+            if isinstance(matrix, Taps):
+                x = _by_taps(x, matrix, axis, is_second=axis == order[1])
+            elif isinstance(matrix, Band):
+                x = _by_tiles(x, matrix, axis)
+            else:
+                x = _by_matrix(x, matrix, axis)
+        return x
+
+    def by_products(x: jax.Array) -> jax.Array:
+        matrices, y = [_dense(taps, dtype) for taps in maps], x.astype(dtype)
+        for axis in order:
+            y = contracted(y, matrices[axis - 1], axis)
+
+        def careful(x: jax.Array) -> jax.Array:
+            return jnp.moveaxis(by_axes(jnp.moveaxis(x, 2, 0), matrices), 0, 2)
+
+        # A NaN or an infinity in x would have spread, even through a weight of zero. The images
+        # pass through the conditional in the order that they are stored in, which saves copies.
+        y = guarded(jnp.isfinite(y), jnp.moveaxis(y, 0, 2), careful, jnp.moveaxis(x, 0, 2))
+        return jnp.moveaxis(y, 2, 0)
+
+    if dtype != np.float32 or not all(isinstance(matrix, Taps) for matrix in maps):
+        return by_axes(images, maps)
+    is_small = all(math.prod(taps.shape) <= _MOST_DENSE_ON_TPU for taps in maps)
+    form = Form("matrix", [TPU], by_products, lambda _: is_small)
+    return in_best_form(lambda x: by_axes(x, maps), images, forms=[form])
+
+
+def _dense(taps: Any, dtype: Any) -> jax.Array:
+    """Built on the device, so that the program holds only the table."""
+    pixels, weights = taps.table()
+    rows = np.arange(taps.shape[0], dtype=np.int32)
+    return jnp.zeros(taps.shape, dtype).at[rows, pixels].add(weights.astype(dtype))
 
 
 def picked(x: jax.Array, pixels: np.ndarray, axis: int) -> jax.Array:
@@ -98,29 +166,68 @@ def contracted(x: jax.Array, matrix: jax.Array, axis: int, precision: str = "hig
 
 def _by_taps(x: jax.Array, taps: Taps, axis: int, is_second: bool) -> jax.Array:
     pixels, weights = taps.table()
-    weights = weights.astype(x.dtype)
-
-    def by_gathers(x: jax.Array) -> jax.Array:
-        if is_second and len(pixels) > 1:
-            # XLA stores an array that is padded. It would otherwise repeat the first pass per tap.
-            x = jnp.pad(x, [(0, int(other == axis)) for other in range(x.ndim)])
-        values = [picked(x, tap, axis) for tap in pixels]
-        factors = [along(tap, axis, x.ndim) for tap in weights]
-        if taps.interpolates and len(values) == 2:
-            return lerp(values[0], values[1], factors[1])
-        terms = [jnp.where(w == 0, 0, w * value) for w, value in zip(factors, values)]
-        return functools.reduce(operator.add, terms)
-
-    def by_matrix(x: jax.Array) -> jax.Array:
-        # Built on the device, so that the program holds only the table.
-        rows = np.arange(taps.shape[0], dtype=np.int32)
-        return _by_matrix(x, jnp.zeros(taps.shape, x.dtype).at[rows, pixels].add(weights), axis)
-
     if len(pixels) > _MOST_GATHERS:
-        return by_matrix(x)
-    if x.dtype != np.float32:
-        return by_gathers(x)
-    return jax.lax.platform_dependent(x, tpu=by_matrix, default=by_gathers)
+        if math.prod(taps.shape) <= MOST_DENSE:
+            return _by_matrix(x, _dense(taps, x.dtype), axis)
+        read = regrouped(picked(x, pixels.ravel(), axis), axis, axis + 1, pixels.shape)
+        table = jnp.expand_dims(
+            weights.astype(x.dtype), [a for a in range(5) if a not in (axis, axis + 1)]
+        )
+        return jnp.where(table == 0, 0, table * read).sum(axis, x.dtype)
+    if is_second and len(pixels) > 1:
+        # XLA stores an array that is padded. It would otherwise repeat the first pass per tap.
+        x = jnp.pad(x, [(0, int(other == axis)) for other in range(x.ndim)])
+    values = [picked(x, tap, axis) for tap in pixels]
+    factors = [along(tap, axis, x.ndim) for tap in weights.astype(x.dtype)]
+    if taps.interpolates and len(values) == 2:
+        return lerp(values[0], values[1], factors[1])
+    terms = [jnp.where(w == 0, 0, w * value) for w, value in zip(factors, values)]
+    return functools.reduce(operator.add, terms)
+
+
+def _by_tiles(x: jax.Array, band: Band, axis: int) -> jax.Array:
+    """Visits only the tiles that the band crosses, however the scale turns out."""
+    (new, old), (height, width) = band.sizes, map(min, band.sizes, _TILE)
+
+    def stretch(first: jax.Array, length: int, size: int) -> tuple[jax.Array, ...]:
+        """The last one moves back to fit, and leaves out what has been visited."""
+        start = jnp.minimum(first, size - length)
+        places = start + jnp.arange(length, dtype=np.int32)
+        return start, places, places >= first
+
+    def add_rows(y: jax.Array, first_row: jax.Array) -> tuple[jax.Array, None]:
+        row, rows, is_new_row = stretch(first_row, height, new)
+        first, last = (
+            jnp.clip(jnp.nan_to_num(end), 0, old - 1).astype(np.int32) for end in band.span(rows)
+        )
+
+        def tile(i: jax.Array) -> tuple[jax.Array, jax.Array]:
+            column, columns, is_new = stretch(first + i * width, width, old)
+            return column, jnp.where(is_new_row[:, None] & is_new, band.weights(rows, columns), 0)
+
+        def add_tile(i: jax.Array, y: jax.Array) -> jax.Array:
+            column, matrix = tile(i)
+            matrix, source, target = matrix / jnp.where(total == 0, 1, total), column, row
+            if band.is_transposed:
+                matrix, source, target = matrix.T, row, column
+            part = _by_matrix(
+                jax.lax.dynamic_slice_in_dim(x, source, matrix.shape[1], axis), matrix, axis
+            )
+            part += jax.lax.dynamic_slice_in_dim(y, target, matrix.shape[0], axis)
+            return jax.lax.dynamic_update_slice_in_dim(y, part, target, axis)
+
+        count = (last - first) // width + 1
+        total = jax.lax.fori_loop(
+            np.int32(1),
+            count,
+            lambda i, total: total + tile(i)[1].sum(1, keepdims=True),
+            tile(jnp.int32(0))[1].sum(1, keepdims=True),
+        )
+        return jax.lax.fori_loop(np.int32(0), count, add_tile, y), None
+
+    blank = jnp.zeros_like(picked(x, np.zeros(band.shape[0]), axis))
+    y, _ = jax.lax.scan(add_rows, blank, jnp.arange(0, new, height, dtype=np.int32))
+    return jnp.where(band.is_valid, y, jnp.nan)
 
 
 def _by_matrix(x: jax.Array, matrix: jax.Array, axis: int) -> jax.Array:

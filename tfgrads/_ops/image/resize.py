@@ -18,7 +18,7 @@ from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
 from tfgrads._ops.image.pixels import cubic, float_dtype, new_size, size_of, sizes_of_grad_op
 from tfgrads._ops.image.resampling import Taps, picked, resampled
-from tfgrads._ops.numerics import widened
+from tfgrads._ops.numerics import accumulator
 
 _BICUBIC_STEPS = 1024  # TensorFlow tabulates its kernel at so many places between two pixels.
 
@@ -91,18 +91,18 @@ def _area(axis: _Axis) -> Taps:
 def _resized(method: Callable[[_Axis], Taps], images: jax.Array, size: Any, *flags: bool) -> Any:
     checks.real("images", images)
     axes = _axes(size_of("images", images), new_size("size", size), *flags)
-    return resampled(images.astype(float_dtype(images)), [method(axis) for axis in axes])
+    return resampled(images, [method(axis) for axis in axes], float_dtype(images))
 
 
 def _sent_back(
     method: Callable[[_Axis], Taps], grads: jax.Array, original_image: jax.Array, *flags: bool
 ) -> jax.Array:
     axes = _axes(*sizes_of_grad_op(grads, original_image), *flags)
-    grads = grads.astype(float_dtype(grads, original_image))
-    return resampled(grads, [method(a).transposed() for a in axes]).astype(original_image.dtype)
+    maps = [method(axis).transposed() for axis in axes]
+    return resampled(grads, maps, float_dtype(grads, original_image)).astype(original_image.dtype)
 
 
-@builtin_op("ResizeBilinear", static_inputs=("size",))
+@builtin_op("ResizeBilinear", static_inputs=("size",), linear_in=["images"])
 def resize_bilinear_op(
     images: jax.Array, size: Any, *, align_corners: bool = False, half_pixel_centers: bool = False
 ) -> jax.Array:
@@ -113,7 +113,7 @@ def resize_bilinear_op(
     return _resized(_bilinear, images, size, align_corners, half_pixel_centers)
 
 
-@builtin_op("ResizeBilinearGrad", own_dtype=("original_image",))
+@builtin_op("ResizeBilinearGrad", own_dtype=("original_image",), linear_in=["grads"])
 def _resize_bilinear_grad(
     grads: jax.Array,
     original_image: jax.Array,
@@ -125,7 +125,7 @@ def _resize_bilinear_grad(
     return _sent_back(_bilinear, grads, original_image, align_corners, half_pixel_centers)
 
 
-@builtin_op("ResizeBicubic", static_inputs=("size",))
+@builtin_op("ResizeBicubic", static_inputs=("size",), linear_in=["images"])
 def resize_bicubic_op(
     images: jax.Array, size: Any, *, align_corners: bool = False, half_pixel_centers: bool = False
 ) -> jax.Array:
@@ -138,7 +138,7 @@ def resize_bicubic_op(
     return _resized(_bicubic, images, size, align_corners, half_pixel_centers)
 
 
-@builtin_op("ResizeBicubicGrad", own_dtype=("original_image",))
+@builtin_op("ResizeBicubicGrad", own_dtype=("original_image",), linear_in=["grads"])
 def _resize_bicubic_grad(
     grads: jax.Array,
     original_image: jax.Array,
@@ -150,7 +150,7 @@ def _resize_bicubic_grad(
     return _sent_back(_bicubic, grads, original_image, align_corners, half_pixel_centers)
 
 
-@builtin_op("ResizeNearestNeighbor", static_inputs=("size",))
+@builtin_op("ResizeNearestNeighbor", static_inputs=("size",), linear_in=["images"])
 def resize_nearest_neighbor_op(
     images: jax.Array, size: Any, *, align_corners: bool = False, half_pixel_centers: bool = False
 ) -> jax.Array:
@@ -160,17 +160,18 @@ def resize_nearest_neighbor_op(
     return picked(picked(images, _nearest(height).columns, 1), _nearest(width).columns, 2)
 
 
-@builtin_op("ResizeNearestNeighborGrad", static_inputs=("size",))
+@builtin_op("ResizeNearestNeighborGrad", static_inputs=("size",), linear_in=["grads"])
 def _resize_nearest_neighbor_grad(
     grads: jax.Array, size: Any, *, align_corners: bool = False, half_pixel_centers: bool = False
 ) -> jax.Array:
     """The gradient of ResizeNearestNeighbor for images whose height and width were `size`."""
     checks.numeric("grads", grads)
     axes = _axes(new_size("size", size), size_of("grads", grads), align_corners, half_pixel_centers)
-    return resampled(widened(grads), [_nearest(a).transposed() for a in axes]).astype(grads.dtype)
+    maps = [_nearest(axis).transposed() for axis in axes]
+    return resampled(grads, maps, accumulator(grads.dtype)).astype(grads.dtype)
 
 
-@builtin_op("ResizeArea", static_inputs=("size",))
+@builtin_op("ResizeArea", static_inputs=("size",), linear_in=["images"])
 def resize_area_op(images: jax.Array, size: Any, *, align_corners: bool = False) -> jax.Array:
     """Resizes NHWC images to `size` by averaging the area that each output pixel covers.
 
@@ -179,7 +180,7 @@ def resize_area_op(images: jax.Array, size: Any, *, align_corners: bool = False)
     return _resized(_area, images, size, align_corners)
 
 
-@builtin_op("ResizeAreaGrad", own_dtype=("original_image",), listed=False)
+@builtin_op("_ResizeAreaGrad", own_dtype=("original_image",), listed=False, linear_in=["grads"])
 def _resize_area_grad(
     grads: jax.Array, original_image: jax.Array, *, align_corners: bool
 ) -> jax.Array:

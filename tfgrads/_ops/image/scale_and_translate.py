@@ -1,6 +1,7 @@
 """Resampling with a choice of kernels, at a scale and offset that may be traced."""
 
 import functools
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -14,7 +15,7 @@ from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
 from tfgrads._ops.image import pixels
 from tfgrads._ops.image.pixels import cubic, float_dtype, product
-from tfgrads._ops.image.resampling import contracted, resampled
+from tfgrads._ops.image.resampling import MOST_DENSE, Band, contracted, resampled
 
 _PLACEMENT = ("scale", "translation")
 
@@ -36,24 +37,35 @@ _KERNELS: dict[str, tuple[float, Callable[[jax.Array], jax.Array]]] = {
 }
 
 
-def _matrix(
+def _band(
     old: int, new: int, scale: jax.Array, translation: jax.Array, kernel_type: str, antialias: bool
-) -> jax.Array:
+) -> Band:
     """The weight of each input pixel in each output pixel, along one axis."""
     radius, kernel = _KERNELS[kernel_type]
     step = 1 / scale
     stretch = jnp.where(step > 1, step, 1) if antialias else jnp.ones_like(step)
-    centres = jnp.arange(new, dtype=scale.dtype)[:, None] + 0.5
-    at = product(centres, step) - product(step, translation)
-    sources = jnp.arange(old, dtype=scale.dtype)
-    distance = jnp.abs(product(sources + 0.5 - at, 1 / stretch))
     reach = product(radius, stretch)
-    is_tap = (sources >= at - reach - 0.5) & (sources <= at + reach - 0.5) & (distance <= radius)
-    is_tap &= (at >= 0) & (at <= old)
-    weights = jnp.where(is_tap, kernel(jnp.where(is_tap, distance, 0)), 0)
+
+    def centres(rows: jax.Array) -> jax.Array:
+        return product(rows.astype(scale.dtype) + 0.5, step) - product(step, translation)
+
+    def weights(rows: jax.Array, columns: jax.Array) -> jax.Array:
+        at, sources = centres(rows)[:, None], columns.astype(scale.dtype)
+        distance = jnp.abs(product(sources + 0.5 - at, 1 / stretch))
+        is_tap = (sources >= at - reach - 0.5) & (sources <= at + reach - 0.5)
+        is_tap &= (distance <= radius) & (at >= 0) & (at <= old)
+        return jnp.where(is_tap, kernel(jnp.where(is_tap, distance, 0)), 0)
+
+    def span(rows: jax.Array) -> tuple[jax.Array, jax.Array]:
+        return centres(rows[0]) - reach - 1, centres(rows[-1]) + reach + 1
+
+    return Band((new, old), weights, span, (scale > 0) & ~jnp.isnan(translation))
+
+
+def _dense(band: Band) -> jax.Array:
+    weights = band.weights(*map(jnp.arange, band.sizes))
     total = weights.sum(axis=1, keepdims=True)
-    is_valid = (scale > 0) & ~jnp.isnan(translation)
-    return weights / jnp.where(is_valid, jnp.where(total == 0, 1, total), jnp.nan)
+    return weights / jnp.where(band.is_valid, jnp.where(total == 0, 1, total), jnp.nan)
 
 
 def _matrices(
@@ -63,7 +75,8 @@ def _matrices(
     translation: jax.Array,
     kernel_type: str,
     antialias: bool,
-) -> list[jax.Array]:
+    as_dense: bool = False,
+) -> list[Any]:
     kernel_type = str(kernel_type).lower()
     checks.one_of("kernel_type", kernel_type, _KERNELS)
     checks.flags(antialias=antialias)
@@ -72,7 +85,10 @@ def _matrices(
         checks.shape(argument, value, (2,), "for the height and the width")
     dtype = float_dtype(scale, translation)
     axes = zip(old, new, scale.astype(dtype), translation.astype(dtype))
-    return [_matrix(*axis, kernel_type, antialias) for axis in axes]
+    bands = [_band(*axis, kernel_type, antialias) for axis in axes]
+    return [
+        _dense(band) if as_dense or math.prod(band.sizes) <= MOST_DENSE else band for band in bands
+    ]
 
 
 def _check_concrete_scale(arguments: dict[str, Any]) -> None:
@@ -86,6 +102,7 @@ def _check_concrete_scale(arguments: dict[str, Any]) -> None:
     static_inputs=("size",),
     own_dtype=_PLACEMENT,
     prepare=_check_concrete_scale,
+    linear_in=["images"],
 )
 def scale_and_translate_op(
     images: jax.Array,
@@ -109,7 +126,12 @@ def scale_and_translate_op(
     return resampled(images.astype(float_dtype(images)), matrices)
 
 
-@builtin_op("ScaleAndTranslateGrad", own_dtype=_PLACEMENT, prepare=_check_concrete_scale)
+@builtin_op(
+    "ScaleAndTranslateGrad",
+    own_dtype=_PLACEMENT,
+    prepare=_check_concrete_scale,
+    linear_in=["grads"],
+)
 def _scale_and_translate_grad(
     grads: jax.Array,
     original_image: jax.Array,
@@ -131,7 +153,7 @@ def _placement_gradients(op: Operation, images: jax.Array, grads: jax.Array) -> 
 
     def response(scale: jax.Array, translation: jax.Array) -> jax.Array:
         rows, columns = _matrices(
-            images.shape[1:3], grads.shape[1:3], scale, translation, **op.attrs
+            images.shape[1:3], grads.shape[1:3], scale, translation, **op.attrs, as_dense=True
         )
         x = images.astype(float_dtype(images))
         return jnp.sum(grads * contracted(contracted(x, rows, 1), columns, 2))

@@ -63,7 +63,7 @@ def _multiply_partials(x: jax.Array, y: jax.Array, grad: jax.Array) -> Pair:
     return grad * y, grad * x
 
 
-@binary("MulNoNan")
+@binary("MulNoNan", linear_in=["x", "y"])
 def multiply_no_nan(x: jax.Array, y: jax.Array) -> jax.Array:
     """x * y, with broadcasting, but 0 wherever y is 0, even if x is infinite or NaN."""
     return jnp.where(y == 0, 0, x * y)

@@ -1,6 +1,5 @@
 """Broadcasting: which shapes fit together, and how a gradient returns to a smaller input."""
 
-import collections
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,8 +9,9 @@ import numpy as np
 
 from tfgrads._core import checks, registry
 from tfgrads._core.arguments import freeze
+from tfgrads._core.outputs import output_tuple
 
-_Axes = collections.namedtuple("Outputs", ["r0", "r1"])  # type: ignore[name-match]
+_Axes = output_tuple("r0", "r1")
 
 
 def common_shape(**shapes: Sequence[int]) -> tuple[int, ...]:

@@ -66,7 +66,7 @@ def divisor_of(x: jax.Array, y: jax.Array) -> jax.Array:
     return jnp.where((x == 0) & ((y == 0) | jnp.isnan(y)), 1, y)
 
 
-@binary("Xdivy", check=checks.inexact)
+@binary("Xdivy", check=checks.inexact, linear_in=["x"])
 def xdivy(x: jax.Array, y: jax.Array) -> jax.Array:
     """x / y, with broadcasting, but 0 wherever x is 0. There both gradients are 0 too."""
     return jnp.where(x == 0, 0, x / y)

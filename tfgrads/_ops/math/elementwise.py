@@ -1,6 +1,6 @@
 """Makes an elementwise op, and the function over it, from a formula."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 import jax
@@ -70,6 +70,7 @@ def binary(
     check: Check = checks.numeric,
     prepare: Callable[[dict[str, Any]], None] | None = None,
     differentiable: bool = True,
+    linear_in: Sequence[str] = (),
 ) -> Callable[[Formula], Binary]:
     """As `unary`, for `formula(x, y)` of two arrays of one dtype that broadcast together."""
 
@@ -78,7 +79,9 @@ def binary(
             check_operands(check, x=x, y=y)
             return _rounded(formula(widened(x), widened(y)), x)
 
-        op = _registered(op_types, forward, formula, differentiable, prepare)
+        op = _registered(
+            op_types, forward, formula, differentiable, prepare=prepare, linear_in=linear_in
+        )
 
         def function(x: TensorLike, y: TensorLike, name: str | None = None) -> jax.Array:
             return op(x, y, name=name)
@@ -148,10 +151,10 @@ def _registered(
     forward: Formula,
     formula: Formula,
     differentiable: bool,
-    prepare: Callable[[dict[str, Any]], None] | None = None,
+    **options: Any,
 ) -> OpFunction:
     forward.__doc__ = formula.__doc__
-    ops = [builtin_op(op_type, prepare=prepare)(forward) for op_type in op_types]
+    ops = [builtin_op(op_type, **options)(forward) for op_type in op_types]
     if not differentiable:
         for op_type in op_types:
             no_gradient(op_type)

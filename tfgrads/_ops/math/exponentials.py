@@ -43,7 +43,7 @@ def log1p(x: jax.Array) -> jax.Array:
     return jax.lax.log1p(x)
 
 
-@binary("Xlogy", check=checks.inexact)
+@binary("Xlogy", check=checks.inexact, linear_in=["x"])
 def xlogy(x: jax.Array, y: jax.Array) -> jax.Array:
     """x * log(y), with broadcasting, but 0 wherever x is 0. There the gradient of y is 0 too."""
     return jnp.where(x == 0, 0, x * jax.lax.log(y))
@@ -54,7 +54,7 @@ def _xlogy_partials(x: jax.Array, y: jax.Array, grad: jax.Array) -> Pair:
     return grad * jax.lax.log(y), grad * (x / divisor_of(x, y))
 
 
-@binary("Xlog1py", check=checks.inexact)
+@binary("Xlog1py", check=checks.inexact, linear_in=["x"])
 def xlog1py(x: jax.Array, y: jax.Array) -> jax.Array:
     """x * log1p(y), with broadcasting, but 0 wherever x is 0. There the gradient of y is 0 too."""
     return jnp.where(x == 0, 0, x * jax.lax.log1p(y))

@@ -9,6 +9,7 @@ import numpy as np
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array, freeze
+from tfgrads._core.debugging import one_step
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
 from tfgrads._ops.math import reductions
@@ -117,6 +118,7 @@ def _checked(tensor: TensorLike, ord: _Order, axis: Any) -> tuple[Any, ...]:
 
 
 @jax.jit(static_argnums=(1, 2, 3, 4))
+@one_step
 def _norm(x: jax.Array, ord: Any, axes: tuple[int, ...], of_matrix: bool, keepdims: bool) -> Any:
     length = _measure(widened(x), ord, axes, of_matrix)
     length = length if jnp.iscomplexobj(x) else length.astype(x.dtype)
@@ -162,6 +164,7 @@ def norm_v1(
 
 
 @jax.jit(static_argnums=(1, 2, 3))
+@one_step
 def _normalize(x: jax.Array, ord: Any, axes: tuple[int, ...], of_matrix: bool) -> Any:
     wide = widened(x)
     length = _measure(wide, ord, axes, of_matrix)

@@ -11,13 +11,13 @@ from tfgrads._ops.math.elementwise import Formula, Pair
 from tfgrads._ops.numerics import widened
 
 
-@builtin_op("ProductOfNonzeros", listed=False)
+@builtin_op("_ProductOfNonzeros", listed=False, linear_in=["a", "b"])
 def _product_of_nonzeros(a: jax.Array, b: jax.Array) -> jax.Array:
     """a * b, but 0 if either is. Unlike a plain mask, it keeps its derivatives there."""
     return jnp.where((a == 0) | (b == 0), 0, a * b)
 
 
-@gradient_of("ProductOfNonzeros")
+@gradient_of("_ProductOfNonzeros")
 def _product_gradient(op: Operation, grad: jax.Array) -> list[jax.Array]:
     return [_product_of_nonzeros(grad, conjugate(other)) for other in op.inputs[::-1]]
 
@@ -47,7 +47,7 @@ def _grad_op(
 
     forward.__doc__ = f"Backpropagates through {function}, given its output: {described}"
     forward.__doc__ += ", and 0 wherever dy is 0." if has_pole else "."
-    grad_op = builtin_op(f"{function}Grad")(forward)
+    grad_op = builtin_op(f"{function}Grad", linear_in=["dy"] if has_pole else [])(forward)
 
     @gradient_of(f"{function}Grad")
     def gradient(op: Operation, grad: jax.Array) -> Pair:

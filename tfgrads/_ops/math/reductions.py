@@ -106,12 +106,20 @@ def _prod_gradient(op: Operation, grad: jax.Array) -> tuple[jax.Array, None]:
     return derived_gradient(op, grad)[0], None
 
 
+def _extreme(reduce: Callable[..., Any], x: jax.Array, axes: Any, keep: bool, start: Any) -> Any:
+    """On a CPU, XLA's maximum and minimum skip NaN once an array is large. Its sum does not."""
+    result = reduce(x, axes, keepdims=keep, initial=start)
+    if not jnp.issubdtype(x.dtype, jnp.floating):
+        return result
+    return jnp.where(jnp.isnan(jnp.abs(x).sum(axes, keepdims=keep)), jnp.nan, result)
+
+
 @reduction_op("Max")
 def max_op(input: jax.Array, axis: Axes, *, keep_dims: bool = False) -> jax.Array:
     """The largest entry along the axes, or NaN if there is one. Ties share the gradient."""
     checks.real("input", input)
     axes = checked_axes(input, axis, keep_dims)
-    return jnp.max(input, axes, keepdims=keep_dims, initial=bounds(input.dtype)[0])
+    return _extreme(jnp.max, input, axes, keep_dims, bounds(input.dtype)[0])
 
 
 @reduction_op("Min")
@@ -119,7 +127,7 @@ def min_op(input: jax.Array, axis: Axes, *, keep_dims: bool = False) -> jax.Arra
     """The smallest entry along the axes, or NaN if there is one. Ties share the gradient."""
     checks.real("input", input)
     axes = checked_axes(input, axis, keep_dims)
-    return jnp.min(input, axes, keepdims=keep_dims, initial=bounds(input.dtype)[1])
+    return _extreme(jnp.min, input, axes, keep_dims, bounds(input.dtype)[1])
 
 
 @gradient_of("Max", "Min")

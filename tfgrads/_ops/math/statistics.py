@@ -9,6 +9,7 @@ import jax.numpy as jnp
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array
+from tfgrads._core.debugging import one_step
 from tfgrads._ops.math.axes import reduction_axes
 from tfgrads._ops.math.norms import euclidean_norm_op
 from tfgrads._ops.math.reductions import Axes
@@ -19,6 +20,7 @@ _Statistic = Callable[[jax.Array, tuple[int, ...]], jax.Array]  # Keeps the redu
 
 
 @jax.jit(static_argnums=(0, 2, 3))
+@one_step
 def _rounded(statistic: _Statistic, x: jax.Array, axes: tuple[int, ...], keepdims: bool) -> Any:
     result = statistic(widened(x), axes).astype(jnp.finfo(x.dtype).dtype)
     return result if keepdims else result.squeeze(axes)
@@ -40,7 +42,8 @@ def _logsumexp(x: jax.Array, axes: tuple[int, ...]) -> jax.Array:
     ones = (x == shift).astype(x.dtype)
     rest = jnp.sum(exp_difference(x, shift) - ones, axes, keepdims=True)
     rest += jnp.sum(ones, axes, keepdims=True) - 1
-    return largest + jnp.log1p(jnp.where(largest == -jnp.inf, 0, rest))
+    is_empty = (largest == -jnp.inf) & ~jnp.isnan(rest)  # On a CPU, the maximum may skip a NaN.
+    return largest + jnp.log1p(jnp.where(is_empty, 0, rest))
 
 
 def _variance(x: jax.Array, axes: tuple[int, ...]) -> jax.Array:

@@ -3,17 +3,20 @@
 import dataclasses
 import functools
 import math
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 
 from tfgrads import _native
+from tfgrads._core.forms import GPU, LARGE, TPU, Form, guarded, in_best_form
 from tfgrads._ops.nn.channels import Channels
+from tfgrads._ops.numerics import accumulator, widened
 
 # Every device gets every part's statistics, so past this many a second all-reduce is used instead.
 _MOST_PARTS = 64
+_MOST_CANCELLED = 4  # The mean square over the variance, in the quick statistics: two bits.
 
 
 class Standardiser(NamedTuple):
@@ -64,26 +67,59 @@ def normalise(
 
 
 def normalise_by_own_statistics(
-    batch: Batch, x: jax.Array, scale: jax.Array, offset: jax.Array
+    batch: Batch, x: jax.Array, scale: jax.Array, offset: jax.Array, guess: jax.Array
 ) -> tuple[jax.Array, Standardiser, jax.Array]:
-    """Returns y, the standardiser and the biased variance."""
+    """Returns y, the standardiser and the biased variance. A good `guess` at the mean is quick."""
 
-    def definition(
-        x: jax.Array, scale: jax.Array, offset: jax.Array
-    ) -> tuple[jax.Array, Standardiser, jax.Array]:
-        by, variance = _statistics(batch, x.astype(scale.dtype))
+    def definition(x: jax.Array, scale: jax.Array, offset: jax.Array, _: jax.Array) -> tuple:
+        by, variance = _statistics(batch, x)
         return normalise(batch, x, scale, offset, by), by, variance
 
-    return _native.accelerated(
+    def one_pass(
+        pixels_first: bool, x: jax.Array, scale: jax.Array, offset: jax.Array, guess: jax.Array
+    ) -> tuple:
+        by, variance = _quick_statistics(batch, x, guess, pixels_first)
+        # With three vectors rather than five, XLA is readier to fuse this into the next op.
+        gain, spread = by.inverse_deviation * scale, batch.channels.spread
+        y = (x - spread(by.mean)) * spread(gain) + spread(offset - by.mean_remainder * gain)
+        return y.astype(x.dtype), by, variance
+
+    forms = _native.kernel_forms(
         "batch_norm",
-        definition,
-        x,
-        scale,
-        offset,
         sizes=batch.channels.sizes,
         numbers=[batch.epsilon],
         when=batch.axis_name is None,
+        reads=3,
     )
+    for name, platform in (("one_pass", GPU), ("one_pass_tpu", TPU)):
+        run = functools.partial(one_pass, platform == TPU)
+        forms.append(Form(name, [platform], run, least_size=LARGE))
+    return in_best_form(definition, x, scale, offset, guess, forms=forms)
+
+
+def _quick_statistics(
+    batch: Batch, x: jax.Array, guess: jax.Array, pixels_first: bool
+) -> tuple[Standardiser, jax.Array]:
+    """Moments about a point known beforehand, so the op that writes x can sum them as it goes."""
+
+    def of_whole(batch: Batch, x: jax.Array) -> tuple[Standardiser, jax.Array]:
+        # Devices that sum their moments need the same point.
+        pivot = guess if batch.axis_name is None else jnp.zeros_like(guess)
+        centred, total = widened(x) - batch.channels.spread(pivot), batch.channels.sum
+        shift, square = batch.averages(total(centred), total(centred * centred))
+        variance, mean = square - shift * shift, pivot + shift
+        by = Standardiser(mean, (pivot - mean) + shift, 1 / jnp.sqrt(variance + batch.epsilon))
+        is_safe = jnp.isfinite(square) & (square / _MOST_CANCELLED <= variance)
+        # In any order but the one that it is stored in, x may be copied for the conditional.
+        place = x.ndim - 2 if pixels_first and batch.channels.axis > 1 else 0
+        return guarded(
+            is_safe,
+            (by, variance),
+            lambda x: _statistics(batch, jnp.moveaxis(x, place, 0)),
+            jnp.moveaxis(x, 0, place),
+        )
+
+    return of_whole(batch, x) if batch.axis_name is None else _statistics(batch, x, of_whole)
 
 
 def _rough_mean(batch: Batch, x: jax.Array) -> jax.Array:
@@ -96,19 +132,22 @@ def _rough_mean(batch: Batch, x: jax.Array) -> jax.Array:
     is_split = jax.typeof(x).sharding.spec[rows] is not None  # Then it cannot be sliced.
     sample = x if is_split else jax.lax.slice_in_dim(x, 0, -(-x.shape[rows] // 16), axis=rows)
     batch = dataclasses.replace(batch, channels=Channels(sample.shape, batch.channels.axis))
+    count = jnp.maximum(batch.count(accumulator(x.dtype)), 1)
     # The sum comes last. A last product could be fused, unrounded, into some of its uses only.
-    return batch.summed(batch.channels.sum(sample / jnp.maximum(batch.count(x.dtype), 1)))
+    return batch.summed(batch.channels.sum(widened(sample) / count))
 
 
-def _statistics(batch: Batch, x: jax.Array) -> tuple[Standardiser, jax.Array]:
+def _statistics(
+    batch: Batch, x: jax.Array, of_whole: Callable[..., tuple] | None = None
+) -> tuple[Standardiser, jax.Array]:
     """On several devices, each finds the statistics of its own part, and one all-reduce follows."""
-    shards = _shards(x)
+    shards, of_whole = _shards(x), of_whole or _statistics_of_whole
     count = shards * batch.devices
     if not 1 < count <= _MOST_PARTS or x.size == 0:
-        return _statistics_of_whole(batch, x)
+        return of_whole(batch, x)
     x = x.reshape(shards, x.shape[0] // shards, *x.shape[1:])
     part = Batch(Channels(x.shape[1:], batch.channels.axis), batch.epsilon, None)
-    by, variance = jax.vmap(functools.partial(_statistics_of_whole, part))(x)
+    by, variance = jax.vmap(functools.partial(of_whole, part))(x)
     first = 0 if batch.axis_name is None else shards * jax.lax.axis_index(batch.axis_name)
     is_own = first + jnp.arange(shards)[:, None, None, None] == jnp.arange(count)[:, None]
     table = jnp.where(is_own, jnp.stack([*by, variance], 1)[:, :, None], 0).sum(0)
@@ -140,10 +179,10 @@ def _merged(
 
 def _statistics_of_whole(batch: Batch, x: jax.Array) -> tuple[Standardiser, jax.Array]:
     total, spread = batch.channels.sum, batch.channels.spread
+    rough, x = _rough_mean(batch, x), widened(x)
     # Sums of shrunken values stand in for sums that overflow. The barrier stops XLA from moving the
     # factor outside the square.
     shrink = jax.lax.optimization_barrier(jnp.asarray(2.0 ** -(jnp.finfo(x.dtype).maxexp * 5 // 8)))
-    rough = _rough_mean(batch, x)
     centred = x - spread(rough)
     shift, square, shrunken_square = batch.averages(
         total(centred), total(centred * centred), total(jnp.square(centred * shrink))
@@ -173,16 +212,9 @@ def backward(
         z = batch.standardised(x, by)
         return _formula(batch, is_training, grad, z, scale * by.inverse_deviation)
 
-    return _native.accelerated(
-        "batch_norm_backward",
-        definition,
-        grad,
-        x,
-        scale,
-        *by,
-        sizes=(*batch.channels.sizes, is_training),
-        when=batch.axis_name is None,
-    )
+    sizes = (*batch.channels.sizes, is_training)
+    forms = _native.kernel_forms("batch_norm_backward", sizes=sizes, when=batch.axis_name is None)
+    return in_best_form(definition, grad, x, scale, *by, forms=forms)
 
 
 def differentiable_backward(
@@ -212,7 +244,7 @@ def _formula(
 ) -> tuple[jax.Array, jax.Array, jax.Array]:
     total, spread = batch.channels.sum, batch.channels.spread
     g = grad.astype(z.dtype)
-    scale_grad, offset_grad = total(g * z), total(g)
+    offset_grad, scale_grad = total(g), total(g * z)  # In this order a TPU sums both in one pass.
     if is_training:
         mean_gz, mean_g = batch.averages(scale_grad, offset_grad)
         g = g - spread(mean_g) - z * spread(mean_gz)

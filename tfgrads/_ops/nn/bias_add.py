@@ -6,6 +6,7 @@ import jax.numpy as jnp
 from tfgrads import _native
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, freeze
+from tfgrads._core.forms import in_best_form
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
@@ -52,8 +53,8 @@ def bias_add_grad(out_backprop: jax.Array, *, data_format: str = "NHWC") -> jax.
     def total(grad: jax.Array) -> jax.Array:
         return channels.sum(widened(grad))
 
-    summed = _native.accelerated("channel_sum", total, out_backprop, sizes=channels.sizes)
-    return summed.astype(out_backprop.dtype)
+    forms = _native.kernel_forms("channel_sum", sizes=channels.sizes)
+    return in_best_form(total, out_backprop, forms=forms).astype(out_backprop.dtype)
 
 
 @gradient_of("BiasAddGrad")

@@ -12,14 +12,8 @@ from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
 from tfgrads._ops.array.identity import stop_gradient
 from tfgrads._ops.math.broadcasting import common_shape, summed_to
-from tfgrads._ops.nn.softmax import (
-    DOMINANT,
-    Exponentials,
-    by_rows,
-    log_softmax_op,
-    softmax_backward,
-    softmax_op,
-)
+from tfgrads._ops.nn.softmax import log_softmax_op, softmax_op
+from tfgrads._ops.nn.softmax_rows import DOMINANT, Exponentials, by_rows, softmax_backward
 from tfgrads._ops.numerics import accumulator, widened
 from tfgrads._ops.renamed import either
 
@@ -40,7 +34,7 @@ def _loss_and_backprop(features: jax.Array, labels: jax.Array) -> tuple[jax.Arra
     return loss.astype(features.dtype), backprop.astype(features.dtype)
 
 
-@builtin_op("SoftmaxCrossEntropyWithLogits", outputs=("loss", "backprop"))
+@builtin_op("SoftmaxCrossEntropyWithLogits", outputs=("loss", "backprop"), linear_in=["labels"])
 def cross_entropy_op(features: jax.Array, labels: jax.Array) -> tuple[jax.Array, jax.Array]:
     """-Σ labels log softmax(features) over the last axis, and softmax(features) - labels.
 

@@ -10,6 +10,7 @@ import jax.numpy as jnp
 
 from tfgrads._core import checks, tracing
 from tfgrads._core.arguments import TensorLike, as_array, freeze
+from tfgrads._core.debugging import one_step
 from tfgrads._ops.numerics import accumulator, widened
 
 
@@ -40,6 +41,7 @@ def _mask_shape(noise_shape: Any, shape: tuple[int, ...]) -> tuple[int, ...]:
 
 
 @functools.partial(jax.jit, static_argnums=3)
+@one_step
 def _dropout(x: jax.Array, rate: jax.Array, key: jax.Array, shape: tuple[int, ...]) -> jax.Array:
     valid = (rate >= 0) & (rate < 1)
     dropped = jax.random.uniform(key, shape, jnp.float32) < jnp.where(valid, rate, 0)

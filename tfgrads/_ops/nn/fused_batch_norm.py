@@ -41,6 +41,11 @@ def _per_channel(batch: Batch, x: jax.Array, **vectors: jax.Array) -> list[jax.A
     return [vector.astype(accumulator(x.dtype)) for vector in vectors.values()]
 
 
+def _moved(average: jax.Array, value: jax.Array, factor: Any) -> jax.Array:
+    kept, factor = (jnp.asarray(share, value.dtype) for share in (1 - factor, factor))
+    return jnp.where(factor == 1, value, kept * average + factor * value)
+
+
 def _define_forward(op_type: str, outputs: tuple[str, ...]) -> OpFunction:
     def forward(
         x: jax.Array,
@@ -61,9 +66,15 @@ def _define_forward(op_type: str, outputs: tuple[str, ...]) -> OpFunction:
         """
         batch = _batch(x, epsilon, data_format, axis_name)
         checks.flags(is_training=is_training)
-        checks.number("exponential_avg_factor", factor := exponential_avg_factor)
+        factor: Any = exponential_avg_factor
+        if isinstance(factor, jax.Array):
+            checks.real("exponential_avg_factor", factor)
+            checks.rank("exponential_avg_factor", factor, 0)
+        else:
+            checks.number("exponential_avg_factor", factor)
+        averages = isinstance(factor, jax.Array) or factor != 1
         scale, offset = _per_channel(batch, x, scale=scale, offset=offset)
-        if not is_training or factor != 1:
+        if not is_training or averages:
             if scale.size and not (mean.size and variance.size):
                 raise checks.BadValue(
                     "mean and variance are needed when is_training is False or "
@@ -71,22 +82,36 @@ def _define_forward(op_type: str, outputs: tuple[str, ...]) -> OpFunction:
                 )
             mean, variance = _per_channel(batch, x, mean=mean, variance=variance)
         if is_training:
-            y, by, used = batch_statistics.normalise_by_own_statistics(batch, x, scale, offset)
+            has_mean = mean.shape == scale.shape
+            guess = mean.real.astype(scale.dtype) if has_mean else jnp.zeros_like(scale)
+            y, by, used = batch_statistics.normalise_by_own_statistics(
+                batch, x, scale, offset, jax.lax.stop_gradient(guess)
+            )
             count = batch.count(used.dtype)
             unbiased = used * (count / jnp.maximum(count - 1, 1))
-            mean = by.mean if factor == 1 else (1 - factor) * mean + factor * by.mean
-            variance = unbiased if factor == 1 else (1 - factor) * variance + factor * unbiased
+            if not averages:
+                mean, variance = (
+                    v if x.size else jnp.full_like(v, jnp.nan) for v in (by.mean, unbiased)
+                )
+            elif x.size:
+                mean, variance = _moved(mean, by.mean, factor), _moved(variance, unbiased, factor)
         else:
             by, used = Standardiser.given(mean, variance, epsilon), variance
             y = batch_statistics.normalise(batch, x, scale, offset, by)
-        if not x.size:
-            mean = variance = jnp.full_like(mean, jnp.nan)
+            if not x.size:
+                mean = variance = jnp.full_like(mean, jnp.nan)
         results = y, mean, variance, by.mean, used, jnp.zeros(0, used.dtype)
         return WithSaved(results[: len(outputs)], by)
 
     statistics = ("mean", "variance")
     own_dtype = ("scale", "offset", *statistics)
-    return builtin_op(op_type, outputs=outputs, own_dtype=own_dtype, constants=statistics)(forward)
+    return builtin_op(
+        op_type,
+        outputs=outputs,
+        own_dtype=own_dtype,
+        constants=statistics,
+        traced_attrs=("exponential_avg_factor",),
+    )(forward)
 
 
 _define_forward("FusedBatchNorm", _OUTPUTS)
@@ -103,7 +128,7 @@ def _fused_batch_norm_gradient(op: Operation, grad: jax.Array | None, *_: Any) -
     return *_backward(grad, x, scale, *saved_by(op), **attrs), None, None
 
 
-@builtin_op("_FusedBatchNormBackward", listed=False)
+@builtin_op("_FusedBatchNormBackward", listed=False, linear_in=["grad"])
 def _backward(
     grad: jax.Array,
     x: jax.Array,
@@ -158,13 +183,14 @@ def _grad_op(
 _VECTORS = ("scale", "reserve_space_1", "reserve_space_2")
 for _op_type in ("FusedBatchNormGrad", "FusedBatchNormGradV2"):
     _outputs = (*_BACKPROPS, "reserve_space_3", "reserve_space_4")
-    builtin_op(_op_type, outputs=_outputs, own_dtype=_VECTORS)(_grad_op)
+    builtin_op(_op_type, outputs=_outputs, own_dtype=_VECTORS, linear_in=["y_backprop"])(_grad_op)
 
 
 @builtin_op(
     "FusedBatchNormGradV3",
     outputs=(*_BACKPROPS, "reserve_space_4", "reserve_space_5"),
     own_dtype=(*_VECTORS, "reserve_space_3"),
+    linear_in=["y_backprop"],
 )
 def _grad_op_v3(
     y_backprop: jax.Array,
@@ -221,7 +247,7 @@ def fused_batch_norm(
     data_format: str = "NHWC",
     is_training: bool = True,
     name: str | None = None,
-    exponential_avg_factor: float = 1.0,
+    exponential_avg_factor: TensorLike = 1.0,
     *,
     axis_name: Hashable | None = None,
 ) -> tuple[jax.Array, jax.Array, jax.Array]:
@@ -238,6 +264,7 @@ def fused_batch_norm(
         is_training: True normalises by the statistics of x; False, by `mean` and `variance`.
         name: A named scope for the op.
         exponential_avg_factor: The weight of this batch in the returned averages: 1 - momentum.
+            It may be traced.
         axis_name: An axis of `shard_map` or `vmap`, or a tuple of them, to share statistics over.
 
     Returns:

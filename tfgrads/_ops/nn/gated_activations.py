@@ -11,8 +11,10 @@ import jax.numpy as jnp
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array
+from tfgrads._core.debugging import one_step
+from tfgrads._core.forms import anew
 from tfgrads._ops.math.broadcasting import common_shape
-from tfgrads._ops.numerics import accumulator, sigmoid_and_slope, widened
+from tfgrads._ops.numerics import accumulator, rounded_once, sigmoid_and_slope, widened
 
 _SATURATED = 1000.0  # Beyond this every gate is exactly 0 or 1, in float64 too.
 _LINEAR, _CUBIC = math.sqrt(8 / math.pi), math.sqrt(8 / math.pi) * 0.044715
@@ -34,6 +36,7 @@ def _normal_logit(x: jax.Array) -> jax.Array:
 
 @functools.partial(jax.custom_jvp, nondiff_argnums=(0,))
 def _wide_gelu(approximate: bool, x: jax.Array) -> jax.Array:
+    x = widened(x)
     gate = jax.lax.logistic(_normal_logit(x)) if approximate else _normal_cdf(_bounded(x))
     return jnp.maximum(x, -_SATURATED) * gate
 
@@ -42,18 +45,19 @@ def _wide_gelu(approximate: bool, x: jax.Array) -> jax.Array:
 def _gelu_jvp(
     approximate: bool, inputs: tuple[jax.Array], tangents: tuple[jax.Array]
 ) -> tuple[jax.Array, jax.Array]:
-    x = _bounded(*inputs)
+    x = _bounded(widened(anew(*inputs)))
     if approximate:
         gate, slope = sigmoid_and_slope(_normal_logit(x))
         slope = slope * (_LINEAR + 3 * _CUBIC * x * x)
     else:
         gate, slope = _normal_cdf(x), jnp.exp(-x * x / 2) / math.sqrt(2 * math.pi)
-    return _wide_gelu(approximate, *inputs), tangents[0] * (gate + x * slope)
+    return _wide_gelu(approximate, *inputs), widened(tangents[0]) * (gate + x * slope)
 
 
 @functools.partial(jax.jit, static_argnums=1)
+@one_step
 def _gelu(features: jax.Array, approximate: bool) -> jax.Array:
-    return _wide_gelu(approximate, widened(features)).astype(features.dtype)
+    return rounded_once(functools.partial(_wide_gelu, approximate), features)
 
 
 @checks.public
@@ -91,8 +95,9 @@ def _silu_jvp(
 
 
 @jax.jit
+@one_step
 def _silu(features: jax.Array, beta: jax.Array) -> jax.Array:
-    return _wide_silu(widened(features), beta).astype(features.dtype)
+    return rounded_once(lambda x, beta: _wide_silu(widened(x), beta), features, beta)
 
 
 @checks.public

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array
+from tfgrads._core.debugging import one_step
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
@@ -17,6 +18,7 @@ from tfgrads._ops.renamed import either
 
 
 @jax.jit
+@one_step
 def _normalize(
     x: jax.Array,
     mean: jax.Array,

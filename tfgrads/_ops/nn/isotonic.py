@@ -10,6 +10,7 @@ import numpy as np
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array, freeze
+from tfgrads._core.debugging import one_step
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
@@ -102,6 +103,7 @@ def _isotonic_regression_gradient(op: Operation, grad: jax.Array, _: None) -> ja
 
 
 @functools.partial(jax.jit, static_argnums=(1, 2))
+@one_step
 def _isotonic_regression(x: jax.Array, decreasing: bool, axis: int) -> tuple[jax.Array, jax.Array]:
     if jnp.issubdtype(x.dtype, jnp.integer):
         x = x.astype(jax.dtypes.canonicalize_dtype(np.float32 if x.itemsize < 4 else np.float64))

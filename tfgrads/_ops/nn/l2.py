@@ -8,6 +8,7 @@ import jax.numpy as jnp
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array
+from tfgrads._core.debugging import one_step
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
@@ -35,6 +36,7 @@ def l2_loss(t: TensorLike, name: str | None = None) -> jax.Array:
 
 
 @functools.partial(jax.jit, static_argnums=2)
+@one_step
 def _l2_normalize(values: jax.Array, epsilon: jax.Array, axes: tuple[int, ...]) -> jax.Array:
     x = widened(values)
     # Any scale gives the same result. This one keeps the squares and the gradient in range.

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -12,10 +12,13 @@ import jax.numpy as jnp
 from tfgrads import _native
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike
+from tfgrads._core.forms import GPU, LARGE, TPU, Form, guarded, in_best_form
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
 from tfgrads._ops.numerics import widened
+
+_MOST_BY_MATRIX, _MOST_SHIFTS = 512, 8
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,14 +39,34 @@ class _Response:
         self, kernel: str, definition: Callable[..., jax.Array], *arrays: jax.Array
     ) -> jax.Array:
         *pixels, channels = arrays[0].shape
-        return _native.accelerated(
+        forms = _native.kernel_forms(
             kernel,
-            functools.partial(definition, response=self),
-            *arrays,
             sizes=(math.prod(pixels), channels, min(self.depth_radius, channels - 1)),
             numbers=(self.bias, self.alpha, self.beta),
             when=self.beta in (0.5, 0.75) and self.bias > 1e-8,  # It takes roots of 1 / norm.
         )
+        reference = functools.partial(definition, response=self)
+
+        def by_matrix(*arrays: jax.Array) -> jax.Array:
+            # A NaN or an infinity would have spread, even through a weight of zero.
+            result = definition(*arrays, response=_ByMatrix(**vars(self)))
+            return guarded(jnp.isfinite(result), result, reference, *arrays)
+
+        if isinstance(channels, int) and 0 < channels <= _MOST_BY_MATRIX:
+            forms.append(
+                Form("matrix", [TPU], by_matrix, lambda x, *_: x.itemsize <= 4, least_size=LARGE)
+            )
+        if self.depth_radius <= _MOST_SHIFTS:
+            forms.append(
+                Form(
+                    "shifts", [GPU], functools.partial(definition, response=_ByShifts(**vars(self)))
+                )
+            )
+        return in_best_form(reference, *arrays, forms=forms)
+
+    def anew(self, x: Any) -> Any:
+        """x. A form hides it from XLA, so that the norms are computed again and not stored."""
+        return x
 
     def neighbours(self, x: jax.Array) -> jax.Array:
         """Sums each window without its centre. A running sum would lose what follows a peak."""
@@ -54,6 +77,29 @@ class _Response:
         padding = ((0, 0),) * 3 + ((radius, radius),)
         sides = jax.lax.reduce_window(x, 0.0, jax.lax.add, (1, 1, 1, radius), (1,) * 4, padding)
         return sides[..., :channels] + sides[..., radius + 1 :]
+
+
+class _ByShifts(_Response):
+    """A GPU fuses the shifted copies into one loop."""
+
+    def anew(self, x: Any) -> Any:
+        return jax.lax.optimization_barrier(x)
+
+    def neighbours(self, x: jax.Array) -> jax.Array:
+        radius, zero = min(self.depth_radius, x.shape[-1] - 1), jnp.zeros((), x.dtype)
+        shifts = [shift for shift in range(-radius, radius + 1) if shift]
+        copies = [jax.lax.pad(x, zero, [(0, 0, 0)] * 3 + [(s, -s, 0)]) for s in shifts]
+        return sum(copies, jnp.zeros_like(x))
+
+
+class _ByMatrix(_ByShifts):
+    """A TPU fuses the arithmetic on both sides into a product with a band of ones."""
+
+    def neighbours(self, x: jax.Array) -> jax.Array:
+        channels = jnp.arange(x.shape[-1])
+        distance = jnp.abs(channels[:, None] - channels[None])
+        band = (distance > 0) & (distance <= min(self.depth_radius, x.shape[-1]))
+        return jnp.matmul(x, band.astype(x.dtype), precision="highest")
 
 
 class _Norms(NamedTuple):
@@ -69,11 +115,15 @@ class _Norms(NamedTuple):
     own: jax.Array
     rest: jax.Array
 
-    @classmethod
-    def of(cls, x: jax.Array, response: _Response) -> "_Norms":
+    @staticmethod
+    def scale_for(x: jax.Array) -> jax.Array:
         huge = 2.0 ** (jnp.finfo(x.dtype).maxexp * 3 // 8)
         largest = jnp.max(jnp.abs(jax.lax.stop_gradient(x)), -1, keepdims=True, initial=0)
-        scale = jnp.where(largest > huge, 1 / huge, jnp.ones_like(largest))
+        return jnp.where(largest > huge, 1 / huge, jnp.ones_like(largest))
+
+    @classmethod
+    def of(cls, x: jax.Array, response: _Response, scale: jax.Array | None = None) -> "_Norms":
+        scale = cls.scale_for(x) if scale is None else scale
         squares = jnp.square(x * scale)
         rest = response.bias * scale**2 + response.alpha * response.neighbours(squares)
         return cls(scale, response.alpha * squares, rest)
@@ -99,10 +149,12 @@ def _forward(image: jax.Array, response: _Response) -> jax.Array:
 def _backward(grad: jax.Array, image: jax.Array, response: _Response) -> jax.Array:
     """The gradient from the input alone. A channel's two effects on itself are combined exactly."""
     x, alpha, beta = widened(image), response.alpha, response.beta
-    norms = _Norms.of(x, response)
-    damped = norms.damped(widened(grad), beta)
-    direct = damped * ((norms.rest + (1 - 2 * beta) * norms.own) / norms.total)
-    through_neighbours = x * norms.scale**2 * response.neighbours(damped * x / norms.total)
+    g, norms = widened(grad), _Norms.of(x, response, response.anew(_Norms.scale_for(x)))
+    pull = norms.damped(g, beta) * x / norms.total
+    pull, scale = response.anew((pull, norms.scale))
+    norms = _Norms.of(x, response, scale)
+    direct = norms.damped(g, beta) * ((norms.rest + (1 - 2 * beta) * norms.own) / norms.total)
+    through_neighbours = x * scale**2 * response.neighbours(pull)
     return (direct - 2 * alpha * beta * through_neighbours).astype(image.dtype)
 
 

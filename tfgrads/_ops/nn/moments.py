@@ -9,12 +9,14 @@ import jax.numpy as jnp
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array
+from tfgrads._core.debugging import one_step
 from tfgrads._ops.math.axes import reduction_axes
 from tfgrads._ops.numerics import widened
 from tfgrads._ops.renamed import either
 
 
 @functools.partial(jax.jit, static_argnums=(1, 2))
+@one_step
 def _moments(values: jax.Array, axes: tuple[int, ...], keepdims: bool) -> tuple[jax.Array, ...]:
     x = widened(values)
     count = jnp.asarray(math.prod(x.shape[axis] for axis in axes), x.dtype)

@@ -5,12 +5,14 @@ import jax.numpy as jnp
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_arrays
+from tfgrads._core.debugging import one_step
 from tfgrads._ops.math.broadcasting import common_shape
 from tfgrads._ops.numerics import widened
 from tfgrads._ops.renamed import either
 
 
 @jax.jit
+@one_step
 def _loss(logits: jax.Array, labels: jax.Array, pos_weight: jax.Array | None = None) -> jax.Array:
     """A sum of terms that are never negative, so nothing cancels in it or in its gradient."""
     x = widened(logits)

@@ -1,86 +1,31 @@
 """Softmax and its logarithm, with the digits of tiny values and gradients kept."""
 
 import functools
-import math
-from collections.abc import Callable
-from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 
-from tfgrads import _native
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array, freeze
 from tfgrads._core.op import OpFunction, builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
-from tfgrads._ops.numerics import accumulator, exp_difference, widened
+from tfgrads._ops.nn import softmax_forms
+from tfgrads._ops.nn.softmax_rows import (
+    DOMINANT,
+    Exponentials,
+    by_rows,
+    probabilities,
+    row_sum,
+    softmax_backward,
+)
+from tfgrads._ops.numerics import accumulator, widened
 from tfgrads._ops.renamed import either
-
-# Above this probability 1 - p starts to cancel. No two classes can both round to more.
-DOMINANT = 0.6
-
-
-def row_sum(x: jax.Array) -> jax.Array:
-    return jnp.sum(x, -1, keepdims=True)
-
-
-def _row_max(x: jax.Array) -> jax.Array:
-    return jnp.max(x, -1, keepdims=True, initial=-jnp.inf)
-
-
-def by_rows(kernel: str, definition: Callable[..., Any], *arrays: jax.Array) -> Any:
-    """Returns `definition(*arrays)`, by a kernel if nothing broadcasts."""
-    *rows, classes = shape = arrays[0].shape
-    alike = all(x.shape == shape and x.dtype == arrays[0].dtype for x in arrays)
-    return _native.accelerated(
-        kernel, definition, *arrays, sizes=(math.prod(rows), classes), when=alike
-    )
-
-
-class Exponentials(NamedTuple):
-    """The parts of a softmax over the last axis, in float32 or better.
-
-    Attributes:
-        shifted: The logits minus the largest in their row.
-        values: exp(shifted).
-        excess: Each row's sum of `values`, less the 1 of its largest logit, which is never added.
-    """
-
-    shifted: jax.Array
-    values: jax.Array
-    excess: jax.Array
-
-    @classmethod
-    def of(cls, logits: jax.Array) -> "Exponentials":
-        x = widened(logits)
-        largest = _row_max(x)
-        # Selected, since x - largest need not be 0 there once it is fused with a multiplication.
-        top = (x == largest) & jnp.isfinite(largest)
-        values = exp_difference(x, largest)
-        excess = row_sum(jnp.where(top, 0, values)) + (row_sum(top.astype(x.dtype)) - 1)
-        return cls(jnp.where(top, 0, x - largest), values, excess)
-
-    @property
-    def log_probabilities(self) -> jax.Array:
-        return self.shifted - jnp.log1p(self.excess)
 
 
 def _check(logits: jax.Array) -> None:
     checks.floating("logits", logits)
     checks.min_rank("logits", logits, 1)
-
-
-def _softmax(logits: jax.Array) -> jax.Array:
-    x = widened(logits)
-    values = exp_difference(x, _row_max(x))
-    return (values / row_sum(values)).astype(logits.dtype)
-
-
-def softmax_backward(grad: jax.Array, p: jax.Array) -> jax.Array:
-    """p (grad - Σ p grad). A constant added to `grad` changes nothing, so pick one that helps."""
-    grad = grad - row_sum(jnp.where(p > DOMINANT, grad, 0))
-    return p * (grad - row_sum(p * grad))
 
 
 def _log_softmax(logits: jax.Array) -> jax.Array:
@@ -101,14 +46,22 @@ def softmax_op(logits: jax.Array) -> jax.Array:
     A logit of -inf gets 0. A row that holds NaN or +inf, or only -inf, is all NaN.
     """
     _check(logits)
-    return by_rows("softmax", _softmax, logits)
+    return by_rows("softmax", probabilities, logits, forms=softmax_forms.SOFTMAX)
 
 
 @gradient_of("Softmax")
 def _softmax_gradient(op: Operation, grad: jax.Array) -> jax.Array:
     rounded = grad.dtype != accumulator(grad.dtype)
     p = softmax_op(widened(op.inputs[0])) if rounded else op.outputs[0]
-    return by_rows("softmax_backward", softmax_backward, widened(grad), p)
+    return by_rows(
+        "softmax_backward",
+        lambda grad, p, _: softmax_backward(grad, p),
+        widened(grad),
+        p,
+        op.inputs[0],
+        forms=softmax_forms.SOFTMAX_BACKWARD,
+        reads=2,
+    )
 
 
 @builtin_op("LogSoftmax")
@@ -118,12 +71,13 @@ def log_softmax_op(logits: jax.Array) -> jax.Array:
     A logit of -inf gets -inf. A row that holds NaN or +inf, or only -inf, is all NaN.
     """
     _check(logits)
-    return by_rows("log_softmax", _log_softmax, logits)
+    return by_rows("log_softmax", _log_softmax, logits, forms=softmax_forms.LOG_SOFTMAX)
 
 
 @gradient_of("LogSoftmax")
 def _log_softmax_gradient(op: Operation, grad: jax.Array) -> jax.Array:
-    return by_rows("log_softmax_backward", _log_softmax_backward, grad, op.inputs[0])
+    forms = softmax_forms.LOG_SOFTMAX_BACKWARD
+    return by_rows("log_softmax_backward", _log_softmax_backward, grad, op.inputs[0], forms=forms)
 
 
 @functools.partial(jax.jit, static_argnums=(0, 2), inline=True)

@@ -13,6 +13,7 @@ import numpy as np
 from tfgrads import _native
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike
+from tfgrads._core.forms import GPU, Form, in_best_form
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
@@ -47,6 +48,33 @@ def _largest(x: jax.Array, k: int) -> tuple[jax.Array, jax.Array]:
     )(x)
 
 
+def _has_long_rows(x: jax.Array, k: int) -> bool:
+    is_plain = isinstance(x.size, int) and not any(jax.typeof(x).sharding.spec)
+    return is_plain and jnp.issubdtype(x.dtype, jnp.floating) and x.size > 0 < 64 * k <= x.shape[-1]
+
+
+def _largest_by_blocks(x: jax.Array, k: int) -> tuple[jax.Array, jax.Array]:
+    """Reads x once: the k largest entries lie in the k blocks that have the largest maxima."""
+    *rows, length = x.shape
+    width, integer = 2 ** (((length // k).bit_length() + 1) // 2), np.dtype(f"int{8 * x.itemsize}")
+
+    def ordered(
+        bits: jax.Array,
+    ) -> jax.Array:  # As integers, so that 0 is above -0. It is its own inverse.
+        return jnp.where(bits < 0, bits ^ np.iinfo(integer).max, bits)
+
+    pads = [(0, 0)] * len(rows) + [(0, -length % width)]
+    blocks = jnp.pad(jnp.where(jnp.isnan(x), jnp.nan, x), pads, constant_values=-np.inf)
+    maxima = ordered(ordered(blocks.view(integer)).reshape(*rows, -1, width).max(-1)).view(x.dtype)
+    best = jnp.sort(jax.lax.top_k(maxima, k)[1])
+    places = (
+        best[..., None] * width + jnp.arange(width, dtype=np.int32)[(None,) * best.ndim]
+    ).reshape(*rows, k * width)
+    candidates = jnp.where(places < length, _take(x, jnp.minimum(places, length - 1), -1), -np.inf)
+    values, at = _largest(candidates, k)
+    return values, _take(places, at, -1)
+
+
 def _top_k(input: jax.Array, k: int, sorted: bool, index_type: Any) -> tuple[jax.Array, jax.Array]:
     checks.real("input", input)
     checks.min_rank("input", input, 1)
@@ -57,9 +85,11 @@ def _top_k(input: jax.Array, k: int, sorted: bool, index_type: Any) -> tuple[jax
     if dtype == np.int16 and input.shape[-1] > 2**15:
         raise checks.BadValue(f"index_type int16 cannot index input of shape {input.shape}.")
     sizes = (math.prod(input.shape[:-1]), input.shape[-1], k)
-    values, indices = _native.accelerated(
-        "top_k", lambda x: _largest(x, k), input, sizes=sizes, when=k > 0
+    forms = _native.kernel_forms("top_k", sizes=sizes, when=k > 0)
+    forms.append(
+        Form("blocks", [GPU], lambda x: _largest_by_blocks(x, k), lambda x: _has_long_rows(x, k))
     )
+    values, indices = in_best_form(lambda x: _largest(x, k), input, forms=forms)
     return values, indices.astype(dtype)
 
 

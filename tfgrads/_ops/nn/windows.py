@@ -8,7 +8,7 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from tfgrads._core import checks
+from tfgrads._core import checks, limits
 from tfgrads._core.arguments import freeze
 
 _Entry = TypeVar("_Entry")
@@ -183,6 +183,7 @@ class Windows:
         else:
             pads = windows._same_pads() if padding == "SAME" else windows.pads
         windows = dataclasses.replace(windows, pads=pads)
+        windows._check_limits(dilations_name)
         windows._check_fit(input_shape)
         return windows
 
@@ -219,6 +220,20 @@ class Windows:
             for size, stride, extent in zip(self.input_sizes, self.strides, self.extents)
         ]
         return tuple((total // 2, total - total // 2) for total in totals)
+
+    def _check_limits(self, dilations_name: str) -> None:
+        for axis, size in enumerate(self.input_sizes):
+            for argument, values in (
+                ("strides", [self.strides[axis]]),
+                ("ksize", [self.sizes[axis]]),
+                (
+                    f"{dilations_name}, and the span of a window,",
+                    [self.dilations[axis], self.extents[axis]],
+                ),
+                ("padding", self.pads[axis]),
+            ):
+                if isinstance(size, int):
+                    limits.check(f"{argument} on an axis of {size}", values, size + limits.OVERHANG)
 
     def _check_fit(self, input_shape: Sequence[int]) -> None:
         """A window that overhangs by less than two strides gives no output, as in TensorFlow."""

@@ -99,6 +99,8 @@ void cross_entropy_backward(const Call& call) {
           const Index label = all_labels[row];
           if (is_valid(label, classes))
             x_grad.data()[row * classes + label] = from_float<T>(at_labels[row]);
+          else if (grads[row] == 0)  // The caller has masked this row.
+            std::fill_n(x_grad.data() + row * classes, classes, from_float<T>(0));
         }
       },
       48, Order::kBackwards);

@@ -10,6 +10,25 @@ Index band_lines(const Correlation& c) {
                            256);
 }
 
+// With wide gaps between the taps, a padded copy would cost more than the sums. Then the image is
+// cut into rectangles that read no padding.
+std::vector<Correlation> pieces_of(const std::vector<Correlation>& phases) {
+  const auto is_sparse = [](const Sweep& s) { return s.extent(1) > 3 * Index(s.taps.size()); };
+  std::vector<Correlation> pieces;
+  for (const Correlation& c : phases) {
+    if (!is_sparse(c.rows) && !is_sparse(c.columns)) {
+      pieces.push_back(c);
+      continue;
+    }
+    const std::vector<Sweep> across = c.columns.without_padding(c.source.width);
+    for (const Sweep& rows : c.rows.without_padding(c.source.height)) {
+      for (const Sweep& columns : across)
+        pieces.push_back({c.source, c.target, rows, columns, c.filter_width});
+    }
+  }
+  return pieces;
+}
+
 // Several pixels at once share each load of the weights, and hide the additions' latency.
 template <int kPixels>
 TFGRADS_INLINE inline void correlate_pixels(const Band& band, Index first, const float* filter,
@@ -34,8 +53,9 @@ TFGRADS_INLINE inline void correlate_pixels(const Band& band, Index first, const
 void correlate(const Threads& threads, const std::vector<Correlation>& phases, const float* source,
                const float* filter, float* target) {
   const Index all = phases[0].lines(), lines = band_lines(phases[0]);
+  const std::vector<Correlation> pieces = pieces_of(phases);
   threads.run(ceil_div(all, lines), [&](Index task) {
-    for (const Correlation& c : phases) {
+    for (const Correlation& c : pieces) {
       const Index begin = task * lines * c.lines() / all,
                   end = std::min(all, (task + 1) * lines) * c.lines() / all;
       if (begin == end) continue;
@@ -65,11 +85,11 @@ void depthwise_input_gradient(const Call& call) {
             call.output<float>(0, conv.input.elements()));
 }
 
-// Adds some pixels' terms for kTaps taps, from `tap` on, to totals[tap][channel].
+// Adds some pixels' terms for kTaps taps, from `tap` on, to totals[places[tap]][channel].
 template <int kTaps>
 TFGRADS_INLINE inline void sum_taps(const Band& band, Index begin, Index end, Index tap,
                                     const float* grad, Index channels, double* totals,
-                                    Index stride) {
+                                    const Index* places, Index stride) {
   Index offsets[kTaps];
   unrolled<kTaps>([&](int t) { offsets[t] = band.taps[tap + t]; });
   const Index *sources = band.sources.data(), first = band.targets[begin];
@@ -81,7 +101,7 @@ TFGRADS_INLINE inline void sum_taps(const Band& band, Index begin, Index end, In
       const float* x = band.data + sources[begin + p] + c;
       unrolled<kTaps>([&](int t) { sums[t] += g * load(x + offsets[t], lanes); });
     }
-    unrolled<kTaps>([&](int t) { Wide(sums[t]).add_to(totals + (tap + t) * stride + c); });
+    unrolled<kTaps>([&](int t) { Wide(sums[t]).add_to(totals + places[tap + t] * stride + c); });
   });
 }
 
@@ -99,17 +119,30 @@ void depthwise_filter_gradient(const Call& call) {
   const Index lines = band_lines(c), part_lines = lines * ceil_div(ceil_div(c.lines(), lines), 16);
   const Index parts = ceil_div(c.lines(), part_lines);
   std::vector<double> partial(parts * taps * stride);
+  const std::vector<Correlation> pieces = pieces_of({c});
   call.threads.run(parts, [&](Index part) {
     double* totals = &partial[part * taps * stride];
-    const Index last = std::min(c.lines(), (part + 1) * part_lines);
-    for (Index line = part * part_lines; line < last; line += lines) {
-      const Band band(c, x, line, std::min(last, line + lines));
-      for (Index p = 0, pixels = band.sources.size(); p < pixels; p += kPixels) {
-        const Index end = std::min(pixels, p + kPixels);
-        Index t = 0;
-        for (; t + 9 <= taps; t += 9) sum_taps<9>(band, p, end, t, grad, channels, totals, stride);
-        for (; t + 3 <= taps; t += 3) sum_taps<3>(band, p, end, t, grad, channels, totals, stride);
-        for (; t < taps; ++t) sum_taps<1>(band, p, end, t, grad, channels, totals, stride);
+    for (const Correlation& piece : pieces) {
+      const auto start_of = [&](Index part) {
+        return std::min(c.lines(), part * part_lines) * piece.lines() / c.lines();
+      };
+      const std::vector<Index> places = piece.taps();
+      const Index count = places.size(), last = start_of(part + 1);
+      for (Index line = start_of(part); line < last; line += lines) {
+        const Band band(piece, x, line, std::min(last, line + lines));
+        // The gradients of a run of pixels must lie side by side.
+        const Index pixels = band.sources.size(),
+                    run = pieces.size() > 1 ? piece.columns.steps : pixels;
+        for (Index p = 0, end; p < pixels; p = end) {
+          end = std::min((p / run + 1) * run, p + kPixels);
+          const Index* to = places.data();
+          Index t = 0;
+          for (; t + 9 <= count; t += 9)
+            sum_taps<9>(band, p, end, t, grad, channels, totals, to, stride);
+          for (; t + 3 <= count; t += 3)
+            sum_taps<3>(band, p, end, t, grad, channels, totals, to, stride);
+          for (; t < count; ++t) sum_taps<1>(band, p, end, t, grad, channels, totals, to, stride);
+        }
       }
     }
   });

@@ -34,7 +34,10 @@ void top_k(const Call& call) {
         for (Index start = 0; start < k * stretch; start += stretch) {
           Floats most = load(x + start);
           for (Index i = kLanes; i < stretch; i += kLanes) most = max(load(x + start + i), most);
-          threshold = std::min(threshold, order_keys(splat(largest(most)))[0] - 1);
+          // XLA's threads take subnormals for zero, so a maximum near zero may not be in the row.
+          const float top = largest(most), tiny = std::numeric_limits<float>::min();
+          const float bound = top > -tiny && top < tiny ? -tiny : top;
+          threshold = std::min(threshold, order_keys(splat(bound))[0] - 1);
         }
       }
       Index count = 0;
@@ -54,6 +57,7 @@ void top_k(const Call& call) {
         }
         if (count >= capacity) keep_best();
       });
+      if (count < k) throw std::logic_error("the threshold was too high");
       keep_best();
       std::sort(best, best + k, std::greater<>());
       for (Index j = 0; j < k; ++j) {

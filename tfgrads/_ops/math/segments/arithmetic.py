@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.sharding import PartitionSpec
 
-from tfgrads._core import checks
+from tfgrads._core import checks, limits
 from tfgrads._core.arguments import freeze
 from tfgrads._core.rows import take_rows
 from tfgrads._core.tracing import has_gradient
@@ -22,6 +22,7 @@ def checked_count(argument: str, value: Any) -> Any:
     count: Any = freeze(argument, value)
     if not jax.export.is_symbolic_dim(count):
         checks.whole_number(argument, count, 0)
+        limits.check(argument, [count], limits.ELEMENTS)
     return count
 
 
@@ -90,6 +91,9 @@ class Segments:
         ids = as_indices(argument, ids)
         return cls(jnp.where(ids < 0, count, ids), count)
 
+    def is_inside(self) -> jax.Array:
+        return self.ids < self.count
+
     def has_mistake(self) -> jax.Array:
         return jnp.any(self.ids >= self.count)
 
@@ -132,8 +136,8 @@ class Segments:
 
     def spread(self, table: jax.Array) -> jax.Array:
         """Gives each row its segment's entry, and a dropped row zeros."""
-        rows = read_rows(widened(table), jnp.maximum(self.ids, 0))
-        return jnp.where(_aligned(self.ids < 0, rows.ndim), 0, rows)
+        rows = read_rows(table, jnp.maximum(self.ids, 0))
+        return widened(jnp.where(_aligned(self.ids < 0, rows.ndim), 0, rows))
 
     def product_of_others(self, rows: jax.Array) -> jax.Array:
         """For each row, the product of the rest of its segment.

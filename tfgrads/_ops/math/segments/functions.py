@@ -6,6 +6,7 @@ import numpy as np
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array
+from tfgrads._core.debugging import one_step
 from tfgrads._ops.math.segments import ops as segments
 from tfgrads._ops.math.segments.arithmetic import check_unsorted_ids, checked_count
 from tfgrads._ops.numerics import widened
@@ -111,6 +112,7 @@ def unsorted_segment_min(
 
 
 @jax.jit(static_argnums=(2, 3))
+@one_step
 def _divided_sum(data: jax.Array, ids: jax.Array, count: int, root: bool) -> jax.Array:
     groups = segments.unsorted_segments(data, ids, count)
     if jnp.issubdtype(data.dtype, jnp.integer):

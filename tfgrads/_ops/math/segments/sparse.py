@@ -3,18 +3,20 @@
 The sum, the mean and the sum over √n differ only in a divisor, so their ops are made together.
 """
 
+import dataclasses
 import functools
 from collections.abc import Callable
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, shape_of
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
-from tfgrads._core.rows import add_rows
+from tfgrads._core.rows import add_rows, add_rows_as, nan_if_lost
 from tfgrads._ops.array.gather import as_indices
 from tfgrads._ops.math.segments.arithmetic import (
     Segments,
@@ -22,7 +24,6 @@ from tfgrads._ops.math.segments.arithmetic import (
     count_sorted_ids,
     read_rows,
 )
-from tfgrads._ops.numerics import widened
 
 _Function = Callable[..., jax.Array]
 _RESULTS = {"Sum": "sum", "Mean": "mean", "SqrtN": "sum, over the root of their number,"}
@@ -60,7 +61,7 @@ def _reduce(kind: str, data: jax.Array, indices: jax.Array, ids: jax.Array, coun
     (checks.numeric if kind == "Sum" else checks.inexact)("data", data)
     checks.min_rank("data", data, 1)
     segments = _segments(indices, ids, count)
-    total = segments.total(read_rows(widened(data), as_indices("indices", indices)))
+    total = segments.total(read_rows(data, as_indices("indices", indices)))
     return _divided(kind, segments, total).astype(data.dtype)
 
 
@@ -103,9 +104,13 @@ def _define_ops(kind: str) -> tuple[_Function, _Function]:
         grad: jax.Array, indices: jax.Array, segment_ids: jax.Array, output_dim0: int
     ) -> jax.Array:
         rows = _row_grads(kind, grad, indices, segment_ids)
-        return (
-            Segments.without_drops("indices", indices, output_dim0).total(rows).astype(grad.dtype)
-        )
+        targets = Segments.without_drops("indices", indices, output_dim0)
+        if output_dim0 == 0:
+            return targets.total(rows).astype(grad.dtype)
+        if grad.dtype == rows.dtype:
+            kept = dataclasses.replace(targets, ids=jnp.where(targets.is_inside(), targets.ids, -1))
+            return kept.combined("add", rows, nan_if_lost(rows, targets.is_inside()))
+        return add_rows_as(grad.dtype, rows, targets.ids, output_dim0)
 
     reduce.__doc__ = f"The {_RESULTS[kind]} of the rows `data[indices]` in each sorted segment."
     reduce_counted.__doc__ = f"{op_type} with a given number of segments."
@@ -162,7 +167,8 @@ def _define_functions(function_name: str, kind: str) -> tuple[_Function, _Functi
         return function(data, indices, segment_ids, num_segments, name, sparse_gradient)
 
     function.__name__ = function.__qualname__ = function_name
-    function_v1.__name__ = function_v1.__qualname__ = f"sparse_{function_name}"
+    function_v1.__name__ = f"sparse_{function_name}"
+    function_v1.__qualname__ = f"{function_name}_v1"  # Where `pickle` looks for it.
     function.__doc__ = function_v1.__doc__ = f"""{plain_op.__doc__}
 
     A bad index or id raises if it is concrete; if it is traced, what it affects is NaN.

@@ -96,10 +96,10 @@ def _ndtri_slope(x: jax.Array) -> jax.Array:
     return math.sqrt(8) * _inverse_slope(ndtri_op(x) / math.sqrt(2), 2 * jnp.minimum(x, 1 - x))
 
 
-erf = function_of(erf_op, "erf")
-erfc = function_of(erfc_op, "erfc")
-erfinv = function_of(erfinv_op, "erfinv")
-ndtri = function_of(ndtri_op, "ndtri")
+erf = function_of(erf_op, "erf", __name__)
+erfc = function_of(erfc_op, "erfc", __name__)
+erfinv = function_of(erfinv_op, "erfinv", __name__)
+ndtri = function_of(ndtri_op, "ndtri", __name__)
 
 
 @checks.public

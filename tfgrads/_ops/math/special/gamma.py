@@ -120,8 +120,8 @@ slope_of("Lgamma")(digamma_op)
 slope_of("Digamma")(lambda x: zeta_op(2, x))
 slope_of("Polygamma")(lambda a, x: (None, polygamma_op(a + 1, x)))
 
-lgamma = function_of(lgamma_op, "lgamma")
-digamma = function_of(digamma_op, "digamma")
+lgamma = function_of(lgamma_op, "lgamma", __name__)
+digamma = function_of(digamma_op, "digamma", __name__)
 
 
 def polygamma(a: TensorLike, x: TensorLike, name: str | None = None) -> jax.Array:

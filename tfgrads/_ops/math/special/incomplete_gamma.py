@@ -137,7 +137,7 @@ def igammac_op(a: jax.Array, x: jax.Array) -> jax.Array:
     return _in_domain(a, x, jnp.where(_is_upper(a, x), tail, lower))
 
 
-@special_op("IgammaDerivative", listed=False)
+@special_op("_IgammaDerivative", listed=False)
 def _derivative_op(a: jax.Array, x: jax.Array, *, order: int) -> jax.Array:
     """The derivative of P(a, x) by a, of this order."""
     derivative = _by_a(lambda a: _tail(a, x), a, order)
@@ -150,7 +150,7 @@ def igamma_grad_a_op(a: jax.Array, x: jax.Array) -> jax.Array:
     return _derivative_op(a, x, order=1)
 
 
-@slope_of("IgammaDerivative")
+@slope_of("_IgammaDerivative")
 def _slopes(a: jax.Array, x: jax.Array, order: int) -> tuple[jax.Array, jax.Array]:
     density = _by_a(lambda a: a * poisson_term(a, x, x - a, drop=1), a, order)
     return _derivative_op(a, x, order=order + 1), _in_domain(a, x, density)

@@ -163,8 +163,8 @@ def _spence_slope(x: jax.Array) -> jax.Array:
     return jnp.where(near, series, jnp.where(x == jnp.inf, 0, log / jnp.where(near, 1, 1 - x)))
 
 
-dawsn = function_of(dawsn_op, "dawsn")
-expint = function_of(expint_op, "expint")
-fresnel_cos = function_of(fresnel_cos_op, "fresnel_cos")
-fresnel_sin = function_of(fresnel_sin_op, "fresnel_sin")
-spence = function_of(spence_op, "spence")
+dawsn = function_of(dawsn_op, "dawsn", __name__)
+expint = function_of(expint_op, "expint", __name__)
+fresnel_cos = function_of(fresnel_cos_op, "fresnel_cos", __name__)
+fresnel_sin = function_of(fresnel_sin_op, "fresnel_sin", __name__)
+spence = function_of(spence_op, "spence", __name__)

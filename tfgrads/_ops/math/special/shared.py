@@ -60,14 +60,14 @@ def slope_of(op_type: str) -> Callable[[Formula], Formula]:
     return register
 
 
-def function_of(op: OpFunction, public_name: str) -> Callable[..., jax.Array]:
+def function_of(op: OpFunction, public_name: str, module: str) -> Callable[..., jax.Array]:
     """The function of `tf.math` for an op of one input."""
 
     def function(x: TensorLike, name: str | None = None) -> jax.Array:
         return op(x, name=name)
 
     function.__name__ = function.__qualname__ = public_name
-    function.__doc__ = op.__doc__
+    function.__module__, function.__doc__ = module, op.__doc__  # Where `pickle` looks for it.
     return function
 
 

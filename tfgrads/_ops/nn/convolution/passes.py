@@ -15,7 +15,7 @@ import jax.numpy as jnp
 
 from tfgrads import _native
 from tfgrads._core import tracing
-from tfgrads._core.sealed import sealed
+from tfgrads._core.forms import CPU, Form, in_best_form
 from tfgrads._ops.nn.convolution import by_tap
 from tfgrads._ops.nn.convolution.shapes import Convolution, Shape
 from tfgrads._ops.nn.convolution.sharding import (
@@ -59,16 +59,14 @@ def _with_kernel(suffix: str, images: Sequence[int]) -> Callable[[Pass], Pass]:
             pixels = conv.batch * math.prod(w.output_sizes)
             # A few pixels do not repay packing the filter.
             suitable = isinstance(pixels, int) and pixels >= 6 and len(axes) == 2
-            return _native.accelerated(
+            forms = _native.kernel_forms(
                 ("depthwise" if depthwise else "convolution") + suffix,
-                functools.partial(definition, conv),
-                a,
-                b,
                 sizes=(conv.batch, *channels, *itertools.chain(*axes)),
                 when=suitable and (depthwise or conv.groups == 1) and 0 not in conv.input_shape,
                 channels_first=images if conv.layout.channels_first else (),
                 weighted=True,
             )
+            return in_best_form(functools.partial(definition, conv), a, b, forms=forms)
 
         return run
 
@@ -135,9 +133,14 @@ def filter_gradient(conv: Convolution, x: jax.Array, grad: jax.Array) -> jax.Arr
     )
     if conv.batch < 2 * images:
         return whole(x, grad)
-    return sealed(
-        whole, x, grad, on_cpu=lambda *xs: [_filter_gradient_in_blocks(conv, images, *xs)]
+    # It counts as a kernel, since slices of a batch that jit has split would be gathered.
+    blocks = Form(
+        "blocks",
+        [CPU],
+        lambda *arrays, results: _filter_gradient_in_blocks(conv, images, *arrays),
+        is_kernel=True,
     )
+    return in_best_form(whole, x, grad, forms=[blocks])
 
 
 def _filter_gradient_at_once(conv: Convolution, x: jax.Array, grad: jax.Array) -> jax.Array:

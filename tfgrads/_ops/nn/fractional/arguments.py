@@ -7,8 +7,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks, tracing
-from tfgrads._core.arguments import freeze
+from tfgrads._core import checks, overrides, tracing
+from tfgrads._core.arguments import as_array, freeze, shape_of
 from tfgrads._ops.nn.fractional import sequences as pooling_sequences
 from tfgrads._ops.nn.fractional.regions import Regions
 from tfgrads._ops.numerics import index_dtype
@@ -21,8 +21,12 @@ _PROCESS_SEED = secrets.randbits(63) + 1
 
 def supply_key(arguments: dict[str, Any]) -> None:
     """Gives an eager call with neither seed nor key a fresh key."""
-    if arguments["key"] is not None or arguments["deterministic"]:
+    if arguments["key"] is not None:
+        if as_array("key", arguments["key"]).dtype == np.int32:  # That marks `_draw_ahead`'s.
+            raise checks.BadType("key must be one key from jax.random.key, got int32.")
         return
+    if arguments["deterministic"]:
+        return _draw_ahead(arguments)
     if arguments["seed"] or arguments["seed2"]:
         raise checks.BadValue("seed and seed2 need deterministic=True.")
     if tracing.is_compiling():
@@ -31,6 +35,20 @@ def supply_key(arguments: dict[str, Any]) -> None:
             "With neither, the regions would be drawn once and frozen into the program."
         )
     arguments["key"] = np.array([secrets.randbits(32), secrets.randbits(32)], np.uint32)
+
+
+def _draw_ahead(arguments: dict[str, Any]) -> None:
+    """Hands an eager call its sequences in the key's place, so that a new seed compiles nothing."""
+    shape, seeds = shape_of(arguments["value"]), (arguments["seed"], arguments["seed2"])
+    is_plain = len(shape) == 4 and {*map(type, (*shape, *seeds))} == {int} and any(seeds)
+    if is_plain and not overrides.active.value and not tracing.is_compiling():
+        checks.flags(
+            pseudo_random=arguments["pseudo_random"], deterministic=arguments["deterministic"]
+        )
+        sizes = _pooled_sizes(shape, freeze("pooling_ratio", arguments["pooling_ratio"]))
+        sequences = pooling_sequences.from_seeds(sizes, bool(arguments["pseudo_random"]), *seeds)
+        key = np.concatenate(sequences).astype(np.int32)
+        arguments.update(key=key, deterministic=False, seed=0, seed2=0)
 
 
 def draw_regions(
@@ -55,6 +73,8 @@ def draw_regions(
         sequences = pooling_sequences.from_seeds(sizes, pseudo_random, *seeds)
     elif deterministic or any(seeds):
         raise checks.BadValue("pass either key= or a seed, not both.")
+    elif key.dtype == np.int32:  # From `_draw_ahead`.
+        sequences = jnp.split(key, [sizes[0][1] + 1])
     else:
         sequences = pooling_sequences.from_key(sizes, pseudo_random, _typed_key(key))
     rows, columns = (jnp.asarray(sequence, index_dtype()) for sequence in sequences)

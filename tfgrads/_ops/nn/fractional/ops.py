@@ -50,6 +50,7 @@ def _regions_of(op: Operation) -> Regions:
     prepare=lambda arguments: shared.check_concrete_sequences(
         arguments, shape_of(arguments["orig_input"])
     ),
+    linear_in=["out_backprop"],
 )
 def _max_pool_grad(
     orig_input: jax.Array,
@@ -91,7 +92,9 @@ def _at_winners(
     return pooling_regions.at_winners(regions, x, winners, regions.bounds(rows, columns))
 
 
-@builtin_op("FractionalAvgPool", outputs=shared.OUTPUTS, prepare=shared.supply_key)
+@builtin_op(
+    "FractionalAvgPool", outputs=shared.OUTPUTS, prepare=shared.supply_key, linear_in=["value"]
+)
 def fractional_avg_pool_op(
     value: jax.Array,
     *,
@@ -122,6 +125,7 @@ def _avg_pool_gradient(op: Operation, grad: jax.Array, *_: None) -> jax.Array:
     prepare=lambda arguments: shared.check_concrete_sequences(
         arguments, freeze("orig_input_tensor_shape", arguments["orig_input_tensor_shape"])
     ),
+    linear_in=["out_backprop"],
 )
 def _avg_pool_grad(
     orig_input_tensor_shape: tuple[int, ...],

@@ -13,6 +13,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from tfgrads import _native
+from tfgrads._core.forms import in_best_form
+from tfgrads._ops.nn.fractional.forms import accelerator_forms
+from tfgrads._ops.nn.pooling.spans import Maximum, Mean
 from tfgrads._ops.numerics import accumulator
 
 _ROWS, _COLUMNS = 1, 2
@@ -52,8 +55,10 @@ class Regions:
         """A sequence that is not increasing within the input gives empty regions, and so NaN."""
         edges = []
         for cuts, size in zip((rows, columns), self.size):
-            valid = jnp.all((cuts >= 0) & (cuts <= min(size, jnp.iinfo(cuts.dtype).max)))
-            valid &= jnp.all(cuts[1:] > cuts[:-1])
+            valid: Any = True
+            if self.widest is None:
+                valid = jnp.all((cuts >= 0) & (cuts <= min(size, jnp.iinfo(cuts.dtype).max)))
+                valid &= jnp.all(cuts[1:] > cuts[:-1])
             cuts = jnp.where(valid, cuts, 0).astype(np.int32)
             edges += [cuts[:-1], jnp.minimum(cuts[1:] + (valid & self.overlapping), size)]
         return Bounds(*edges)
@@ -66,6 +71,11 @@ class Regions:
     @property
     def largest_area(self) -> int:
         return math.prod(self.widest or self.size)
+
+    @property
+    def shrink(self) -> float:
+        """A factor that is exact, and with which no sum over a region can overflow."""
+        return 0.5 ** self.largest_area.bit_length()
 
     def fold(self, axis: int, bounds: Bounds, step: Callable[[Any, Any], Any], first: Any) -> Any:
         """Runs `step(k, state)` for each position k of a region after the first."""
@@ -85,7 +95,14 @@ class Regions:
         """`arrays` are a pooled or unpooled image, perhaps the winners, then the bounds."""
         batch, _, _, channels = arrays[0].shape
         sizes = (batch, *self.size, channels, arrays[-4].size, arrays[-2].size, self.stride)
-        return _native.accelerated(kernel, definition, *arrays, sizes=sizes, when=when)
+        forms = _native.kernel_forms(kernel, sizes=sizes, when=when)
+        if self.widest and jnp.issubdtype(arrays[0].dtype, jnp.floating):
+            pool = Maximum(self.stride) if "max" in kernel else Mean(self.shrink)
+            shape = (batch, *self.size, channels)
+            forms += accelerator_forms(
+                pool, "backward" in kernel, shape, self.widest, self.overlapping
+            )
+        return in_best_form(definition, *arrays, forms=forms)
 
 
 def _on(axis: int, vector: jax.Array) -> jax.Array:
@@ -211,8 +228,7 @@ def averages(regions: Regions, x: jax.Array, bounds: Bounds) -> jax.Array:
         return _integer_averages(regions, x, bounds)
 
     def definition(x: jax.Array, *edges: jax.Array) -> jax.Array:
-        bounds, wide = Bounds(*edges), accumulator(x.dtype)
-        shrink = 0.5 ** regions.largest_area.bit_length()  # Exact, and no sum can overflow.
+        bounds, wide, shrink = Bounds(*edges), accumulator(x.dtype), regions.shrink
         sums = _region_sums(regions, x.astype(wide) * shrink, bounds)
         return _nan_unless_valid(sums / (bounds.areas().astype(wide) * shrink), bounds).astype(
             x.dtype

@@ -70,7 +70,8 @@ def max_pool_with_argmax_op(
 @gradient_of("MaxPoolWithArgmax")
 def _with_argmax_gradient(op: Operation, grad: jax.Array, _: None) -> jax.Array:
     attrs = {name: value for name, value in op.attrs.items() if name != "Targmax"}
-    return winners.to_winners(grad, *saved_by(op), windows=_windows(op.inputs[0], **attrs))
+    x, [offsets] = op.inputs[0], saved_by(op)
+    return winners.max_pool_gradient(grad, offsets, x, _windows(x, **attrs))
 
 
 def _check_concrete_argmax(arguments: dict[str, Any]) -> None:
@@ -110,7 +111,12 @@ def _nan_where(bad: jax.Array, x: jax.Array) -> jax.Array:
     return jnp.where(bad, jnp.nan, x) if jnp.issubdtype(x.dtype, jnp.floating) else x
 
 
-@builtin_op("MaxPoolGradWithArgmax", own_dtype=["argmax"], prepare=_check_concrete_argmax)
+@builtin_op(
+    "MaxPoolGradWithArgmax",
+    own_dtype=["argmax"],
+    prepare=_check_concrete_argmax,
+    linear_in=["grad"],
+)
 def max_pool_grad_with_argmax(
     input: jax.Array,
     grad: jax.Array,
@@ -124,7 +130,7 @@ def max_pool_grad_with_argmax(
     """Adds each entry of `grad` at its index in `argmax`, in an array shaped like `input`.
 
     An index may point anywhere in its own image. Any other is an error if it is concrete. If it is
-    traced, it makes that image NaN, or is ignored for integers.
+    traced, it makes that image NaN, or is ignored for zeros and integers.
     """
     attrs = dict(ksize=ksize, strides=strides, padding=padding)
     positions = _positions(
@@ -132,7 +138,7 @@ def max_pool_grad_with_argmax(
     )
     checks.shape("grad", grad, argmax.shape, "like argmax")
     total = winners.add_along_axis(_rows(grad), positions, 1, math.prod(input.shape[1:]))
-    total = _nan_where(jnp.any(positions < 0, 1, keepdims=True), total)
+    total = _nan_where(jnp.any((positions < 0) & (_rows(grad) != 0), 1, keepdims=True), total)
     return taps.regrouped(total, 1, 2, input.shape[1:])
 
 
@@ -142,7 +148,12 @@ def _grad_gradient(op: Operation, grad: jax.Array) -> tuple[None, jax.Array, Non
     return None, max_pool_grad_grad_with_argmax(grad, grad, op.inputs[2], **op.attrs), None
 
 
-@builtin_op("MaxPoolGradGradWithArgmax", own_dtype=["argmax"], prepare=_check_concrete_argmax)
+@builtin_op(
+    "MaxPoolGradGradWithArgmax",
+    own_dtype=["argmax"],
+    prepare=_check_concrete_argmax,
+    linear_in=["grad"],
+)
 def max_pool_grad_grad_with_argmax(
     input: jax.Array,
     grad: jax.Array,

@@ -3,13 +3,14 @@
 import functools
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
+from tfgrads._core.forms import GPU, TPU, Form, in_best_form
 from tfgrads._ops.nn.pooling import taps
 from tfgrads._ops.nn.windows import Windows
 from tfgrads._ops.numerics import widened
@@ -19,18 +20,21 @@ def average(x: jax.Array, windows: Windows) -> jax.Array:
     """The mean of each window, without its padding."""
     if taps.is_empty(windows):
         return jnp.zeros_like(x, shape=taps.pooled_shape(windows, x.shape))
-    return _by_platform(_average_by_slices, _average_by_reduction, x, windows)
+    return _by_platform(_average_by_slices, _average_by_reduction, [GPU, TPU], x, windows)
 
 
 def _by_platform(
-    cpu: Callable[..., Any], other: Callable[..., Any], x: jax.Array, windows: Windows
+    by_slices: Callable[..., Any],
+    by_reduction: Callable[..., Any],
+    platforms: Sequence[str],
+    x: jax.Array,
+    windows: Windows,
 ) -> jax.Array:
-    """An accelerator would write out each slice, but unlike a CPU it reduces windows quickly."""
-    if taps.tap_count(windows) > taps.MOST_UNROLLED or any(jax.typeof(x).sharding.spec):
-        return cpu(x, windows)
-    return jax.lax.platform_dependent(
-        x, cpu=lambda x: cpu(x, windows), default=lambda x: other(x, windows)
-    )
+    """Those platforms would write out each slice, but unlike a CPU they reduce windows quickly."""
+    if taps.tap_count(windows) > taps.MOST_UNROLLED:
+        return by_slices(x, windows)
+    form = Form("reduce_window", platforms, lambda x: by_reduction(x, windows))
+    return in_best_form(lambda x: by_slices(x, windows), x, forms=[form])
 
 
 def _reduced(x: jax.Array, windows: Windows, strides: Any, pads: Any, spacing: Any) -> jax.Array:
@@ -80,7 +84,7 @@ def share_out(grad: jax.Array, windows: Windows) -> jax.Array:
     """The transpose of `average`: gives each element of a window an equal share of its `grad`."""
     if taps.is_empty(windows):
         return jnp.zeros_like(grad, shape=taps.per_axis(windows, windows.input_sizes, grad.shape))
-    return _by_platform(_share_by_slices, _share_by_reduction, grad, windows)
+    return _by_platform(_share_by_slices, _share_by_reduction, [TPU], grad, windows)
 
 
 def _share_by_slices(grad: jax.Array, windows: Windows) -> jax.Array:

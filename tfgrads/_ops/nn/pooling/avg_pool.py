@@ -33,7 +33,7 @@ def _grad(shape: Sizes, grad: jax.Array, spatial_rank: int, **attrs: Any) -> jax
     return kernels.pooled("average_pool_backward", lambda g: share_out(g, windows), windows, grad)
 
 
-@builtin_op("AvgPool")
+@builtin_op("AvgPool", linear_in=["value"])
 def avg_pool_op(
     value: jax.Array, *, ksize: Sizes, strides: Sizes, padding: str, data_format: str = "NHWC"
 ) -> jax.Array:
@@ -50,7 +50,7 @@ def _avg_pool_gradient(op: Operation, grad: jax.Array) -> jax.Array:
     return avg_pool_grad(op.inputs[0].shape, grad, **op.attrs)
 
 
-@builtin_op("AvgPoolGrad", static_inputs=["orig_input_shape"])
+@builtin_op("AvgPoolGrad", static_inputs=["orig_input_shape"], linear_in=["grad"])
 def avg_pool_grad(
     orig_input_shape: Sizes,
     grad: jax.Array,
@@ -70,7 +70,7 @@ def _avg_pool_grad_gradient(op: Operation, grad: jax.Array) -> tuple[None, jax.A
     return None, avg_pool_op(grad, **op.attrs)
 
 
-@builtin_op("AvgPool3D")
+@builtin_op("AvgPool3D", linear_in=["input"])
 def avg_pool_3d_op(
     input: jax.Array, *, ksize: Sizes, strides: Sizes, padding: str, data_format: str = "NDHWC"
 ) -> jax.Array:
@@ -84,7 +84,7 @@ def _avg_pool_3d_gradient(op: Operation, grad: jax.Array) -> jax.Array:
     return avg_pool_3d_grad(op.inputs[0].shape, grad, **op.attrs)
 
 
-@builtin_op("AvgPool3DGrad", static_inputs=["orig_input_shape"])
+@builtin_op("AvgPool3DGrad", static_inputs=["orig_input_shape"], linear_in=["grad"])
 def avg_pool_3d_grad(
     orig_input_shape: Sizes,
     grad: jax.Array,

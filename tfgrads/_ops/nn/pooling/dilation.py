@@ -79,7 +79,7 @@ def sum_by_tap(grad: jax.Array, offsets: jax.Array, windows: Windows) -> jax.Arr
     return totals.reshape(*windows.sizes, grad.shape[3]).astype(grad.dtype)
 
 
-@builtin_op("_ToFilter", own_dtype=["offsets"], listed=False)
+@builtin_op("_ToFilter", own_dtype=["offsets"], listed=False, linear_in=["grad"])
 def to_filter(grad: jax.Array, offsets: jax.Array, *, windows: Windows) -> jax.Array:
     """Adds each window's entry of `grad` to the tap of the filter that won there."""
     return sum_by_tap(grad, offsets, windows)
@@ -90,7 +90,7 @@ def _to_filter_gradient(op: Operation, grad: jax.Array) -> tuple[jax.Array, None
     return at_filter(grad, op.inputs[1], **op.attrs), None
 
 
-@builtin_op("_AtFilter", own_dtype=["offsets"], listed=False)
+@builtin_op("_AtFilter", own_dtype=["offsets"], listed=False, linear_in=["values"])
 def at_filter(values: jax.Array, offsets: jax.Array, *, windows: Windows) -> jax.Array:
     """Reads `values`, which is shaped like the filter, at the tap that won each window."""
 
@@ -134,7 +134,7 @@ def _find_again(x: jax.Array, filter: jax.Array, grad: jax.Array, windows: Windo
     return dilate(x, filter, windows)[1]
 
 
-@builtin_op("Dilation2DBackpropInput")
+@builtin_op("Dilation2DBackpropInput", linear_in=["out_backprop"])
 def dilation_2d_backprop_input(
     input: jax.Array,
     filter: jax.Array,
@@ -156,7 +156,7 @@ def _backprop_input_gradient(op: Operation, grad: jax.Array) -> tuple[None, None
     return None, None, winners.at_winners(grad, *saved_by(op), windows=windows)
 
 
-@builtin_op("Dilation2DBackpropFilter")
+@builtin_op("Dilation2DBackpropFilter", linear_in=["out_backprop"])
 def dilation_2d_backprop_filter(
     input: jax.Array,
     filter: jax.Array,

@@ -1,26 +1,55 @@
 """Hands regular windows to the pooling kernels, which take any windows by their bounds."""
 
+import dataclasses
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
 import numpy as np
 
 from tfgrads import _native
+from tfgrads._core.forms import Form, in_best_form
 from tfgrads._ops.nn.windows import Windows
 
 _MOST_AVERAGED = 256  # The average's kernel sums term after term.
 
 
 def pooled(
-    kernel: str, definition: Callable[..., Any], windows: Windows, *images: jax.Array
+    kernel: str,
+    definition: Callable[..., Any],
+    windows: Windows,
+    *images: jax.Array,
+    forms: Sequence[Form] = (),
+    spare: Sequence[jax.Array] = (),
 ) -> Any:
-    """Returns `definition(*images)`, computed by the kernel if it covers these windows."""
-    layout, shape = windows.layout, images[0].shape
+    """Returns `definition(*images)`, by the kernel if it covers these windows, or by `forms`.
+
+    Those take the images, and then the `spare` arrays.
+    """
+    count = len(images)
+    bounds, kernels = _kernel_forms(kernel, windows, images[0].shape, count)
+
+    def without_bounds(function: Callable[..., Any]) -> Callable[..., Any]:
+        return lambda *a, **options: function(*a[:count], *a[count + len(bounds) :], **options)
+
+    forms = [
+        dataclasses.replace(form.wrapped(without_bounds), serves=without_bounds(form.serves))
+        for form in forms
+    ]
+    return in_best_form(
+        lambda *arrays: definition(*arrays[:count]), *images, *bounds, *spare, forms=kernels + forms
+    )
+
+
+def _kernel_forms(
+    kernel: str, windows: Windows, shape: Sequence[int], count: int
+) -> tuple[list[jax.Array], list[Form]]:
+    """The bounds that the kernel takes after its `count` images, and its forms."""
+    layout = windows.layout
     is_plain = layout.spatial_rank == 2 and len(shape) == 4 and windows.dilations == (1, 1)
     if not is_plain or not all(isinstance(size, int) for size in shape):
-        return definition(*images)
+        return [], []
     bounds, covered = [], kernel != "average_pool" or math.prod(windows.sizes) <= _MOST_AVERAGED
     for axis in range(2):
         starts = (
@@ -31,12 +60,8 @@ def pooled(
         bounds += [starts.astype(np.int32), ends.astype(np.int32)]
     if kernel == "average_pool_backward" and windows.output_sizes == (1, 1):
         covered = False  # A plain broadcast, at which XLA is faster.
-    count = len(images)
-    return _native.accelerated(
+    forms = _native.kernel_forms(
         kernel,
-        lambda *arrays: definition(*arrays[:count]),
-        *images,
-        *map(jax.numpy.asarray, bounds),
         sizes=(
             shape[0],
             *windows.input_sizes,
@@ -46,4 +71,6 @@ def pooled(
         ),
         when=covered,
         channels_first=(*range(count), count + 4, count + 5) if layout.channels_first else (),
+        reads=count + 4,
     )
+    return list(map(jax.numpy.asarray, bounds)), forms

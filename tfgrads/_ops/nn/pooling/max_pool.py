@@ -38,7 +38,8 @@ def _pool(x: jax.Array, spatial_rank: int, **attrs: Any) -> WithSaved:
 
 @gradient_of("MaxPool", "MaxPoolV2", "MaxPool3D")
 def _pool_gradient(op: Operation, grad: jax.Array) -> list[jax.Array | None]:
-    return _only(op, 0, winners.to_winners(grad, *saved_by(op), windows=_windows_of(op)))
+    [offsets] = saved_by(op)
+    return _only(op, 0, winners.max_pool_gradient(grad, offsets, op.inputs[0], _windows_of(op)))
 
 
 def _find_again(
@@ -55,7 +56,7 @@ def _grad(
 ) -> WithSaved:
     offsets, windows = _find_again(x, y, spatial_rank, **attrs)
     checks.shape("grad", grad, y.shape, "like orig_output")
-    return WithSaved(winners.route(grad, offsets, windows), [offsets])
+    return WithSaved(winners.route(grad, offsets, windows, x), [offsets])
 
 
 @gradient_of("MaxPoolGrad", "MaxPoolGradV2", "MaxPool3DGrad")
@@ -96,7 +97,7 @@ def max_pool_op(
     return _pool(input, 2, explicit_paddings=explicit_paddings, **attrs)
 
 
-@builtin_op("MaxPoolGrad")
+@builtin_op("MaxPoolGrad", linear_in=["grad"])
 def max_pool_grad(
     orig_input: jax.Array,
     orig_output: jax.Array,
@@ -117,7 +118,7 @@ def max_pool_grad(
     return _grad(orig_input, orig_output, grad, 2, explicit_paddings=explicit_paddings, **attrs)
 
 
-@builtin_op("MaxPoolGradGrad")
+@builtin_op("MaxPoolGradGrad", linear_in=["grad"])
 def max_pool_grad_grad(
     orig_input: jax.Array,
     orig_output: jax.Array,
@@ -143,7 +144,7 @@ def max_pool_v2_op(
     return _pool(input, 2, **attrs)
 
 
-@builtin_op("MaxPoolGradV2", static_inputs=["ksize", "strides"])
+@builtin_op("MaxPoolGradV2", static_inputs=["ksize", "strides"], linear_in=["grad"])
 def max_pool_grad_v2(
     orig_input: jax.Array,
     orig_output: jax.Array,
@@ -160,7 +161,7 @@ def max_pool_grad_v2(
     return _grad(orig_input, orig_output, grad, 2, **attrs)
 
 
-@builtin_op("MaxPoolGradGradV2", static_inputs=["ksize", "strides"])
+@builtin_op("MaxPoolGradGradV2", static_inputs=["ksize", "strides"], linear_in=["grad"])
 def max_pool_grad_grad_v2(
     orig_input: jax.Array,
     orig_output: jax.Array,
@@ -186,7 +187,7 @@ def max_pool_3d_op(
     return _pool(input, 3, **attrs)
 
 
-@builtin_op("MaxPool3DGrad")
+@builtin_op("MaxPool3DGrad", linear_in=["grad"])
 def max_pool_3d_grad(
     orig_input: jax.Array,
     orig_output: jax.Array,
@@ -203,7 +204,7 @@ def max_pool_3d_grad(
     return _grad(orig_input, orig_output, grad, 3, **attrs)
 
 
-@builtin_op("MaxPool3DGradGrad")
+@builtin_op("MaxPool3DGradGrad", linear_in=["grad"])
 def max_pool_3d_grad_grad(
     orig_input: jax.Array,
     orig_output: jax.Array,

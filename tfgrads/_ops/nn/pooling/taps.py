@@ -52,7 +52,7 @@ def pool_windows(
         )
     channels, depth, step = (entries[layout.channel_axis] for entries in (shape, ksize, strides))
     if depth == step == 1:
-        return windows
+        return _trimmed(windows)
     if padding != "SAME" and depth > channels:
         raise checks.BadValue(
             f"ksize must span at most the {channels} channels of the {data_format} input "
@@ -67,7 +67,23 @@ def pool_windows(
     )
     pads = layout.join((0, 0), windows.pads, across.pads[0])
     rank = spatial_rank + 1
-    return Windows(Layout(rank), tuple(shape[1:]), ksize[1:], strides[1:], (1,) * rank, pads[1:])
+    return _trimmed(
+        Windows(Layout(rank), tuple(shape[1:]), ksize[1:], strides[1:], (1,) * rank, pads[1:])
+    )
+
+
+def _trimmed(windows: Windows) -> Windows:
+    """Leaves out the taps that are padding in every window, so that cost follows the input."""
+    if not all(isinstance(size, int) for size in windows.input_sizes) or is_empty(windows):
+        return windows
+    sizes, pads = [], []
+    axes = zip(windows.input_sizes, windows.output_sizes, windows.sizes, windows.strides)
+    for (length, count, size, stride), (before, after) in zip(axes, windows.pads):
+        first = max(before - (count - 1) * stride, 0)
+        last = max(size - before - length, 0)
+        sizes.append(size - first - last)
+        pads.append((before - first, after - last))
+    return dataclasses.replace(windows, sizes=tuple(sizes), pads=tuple(pads))
 
 
 def tap_count(windows: Windows) -> int:
@@ -134,6 +150,14 @@ def ravel(coordinates: Iterable[Any], sizes: Sequence[int]) -> Any:
     for coordinate, size in zip(coordinates, sizes, strict=True):
         flat = flat * size + coordinate
     return flat
+
+
+def past_padding(offsets: jax.Array, is_tied: jax.Array, windows: Windows) -> jax.Array:
+    """`offsets`, with the first tap inside the input where padding ties for the maximum."""
+    if not any(before for before, _ in windows.pads):
+        return offsets
+    skipped = [jnp.maximum(-start, 0) for start in window_starts(windows, offsets.ndim)]
+    return jnp.where(is_tied, ravel(skipped, windows.sizes).astype(offsets.dtype), offsets)
 
 
 def coordinates_of(offset: Any, windows: Windows, rank: int) -> list[jax.Array]:

@@ -14,7 +14,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from tfgrads._core.op import builtin_op, transposes
-from tfgrads._ops.nn.pooling import kernels, taps
+from tfgrads._core.operation import Operation
+from tfgrads._core.registry import gradient_of
+from tfgrads._ops.nn.pooling import kernels, max_forms, taps
 from tfgrads._ops.nn.windows import Windows
 from tfgrads._ops.numerics import widened
 
@@ -34,8 +36,12 @@ def find_winners(x: jax.Array, windows: Windows) -> tuple[jax.Array, jax.Array]:
         maxima = jnp.full_like(x, lowest(x.dtype), shape=taps.pooled_shape(windows, x.shape))
         return maxima, jnp.zeros_like(maxima, offset_dtype(windows))
     unrolled = taps.tap_count(windows) <= taps.MOST_UNROLLED
-    find = _find_with_slices if unrolled else _find_with_reduction
-    return kernels.pooled("max_pool", lambda x: find(x, windows), windows, x)
+    find = functools.partial(
+        _find_with_slices if unrolled else _find_with_reduction, windows=windows
+    )
+    return kernels.pooled(
+        "max_pool", find, windows, x, forms=max_forms.forward(windows, x.shape, find)
+    )
 
 
 def _find_with_slices(x: jax.Array, windows: Windows) -> tuple[jax.Array, jax.Array]:
@@ -48,11 +54,7 @@ def _find_with_slices(x: jax.Array, windows: Windows) -> tuple[jax.Array, jax.Ar
         return jnp.where(wins, dtype.type(offset), later)
 
     offsets = taps.fold(windows, keep_earlier, jnp.zeros_like(maxima, dtype))
-    if any(before for before, _ in windows.pads):  # It ties with a window of lowest values.
-        skipped = [jnp.maximum(-start, 0) for start in taps.window_starts(windows, x.ndim)]
-        first_inside = taps.ravel(skipped, windows.sizes).astype(dtype)
-        offsets = jnp.where(maxima == low, first_inside, offsets)
-    return maxima, stored(offsets)
+    return maxima, stored(taps.past_padding(offsets, maxima == low, windows))
 
 
 def stored(offsets: jax.Array) -> jax.Array:
@@ -99,10 +101,39 @@ def at_winners(values: jax.Array, offsets: jax.Array, *, windows: Windows) -> ja
 transposes(to_winners, at_winners)
 
 
-def route(grad: jax.Array, offsets: jax.Array, windows: Windows) -> jax.Array:
-    """What `to_winners` computes."""
+@builtin_op("_ToWinnersOf", own_dtype=["offsets", "x"], listed=False, linear_in=["grad"])
+def _to_winners_of(
+    grad: jax.Array, offsets: jax.Array, x: jax.Array, *, windows: Windows
+) -> jax.Array:
+    return route(grad, offsets, windows, x)
+
+
+@gradient_of("_ToWinnersOf")
+def _to_winners_of_gradient(op: Operation, grad: jax.Array) -> tuple[jax.Array, None, None]:
+    return at_winners(grad, op.inputs[1], **op.attrs), None, None
+
+
+def max_pool_gradient(
+    grad: jax.Array, offsets: jax.Array, x: jax.Array, windows: Windows
+) -> jax.Array:
+    """`to_winners` for the max pool of x. Of `offsets` and x, XLA keeps the one that it uses."""
+    if max_forms.is_tiling(windows):
+        return to_winners(grad, offsets, windows=windows)
+    return _to_winners_of(grad, offsets, jax.lax.stop_gradient(x), windows=windows)
+
+
+def route(
+    grad: jax.Array, offsets: jax.Array, windows: Windows, x: jax.Array | None = None
+) -> jax.Array:
+    """What `to_winners` computes. A TPU is quicker if given x, whose max pool found the offsets."""
     definition = functools.partial(_route, windows=windows)
-    return kernels.pooled("max_pool_backward", definition, windows, grad, offsets)
+    if taps.is_empty(windows):
+        return definition(grad, offsets)
+    spare = [] if x is None or max_forms.is_tiling(windows) else [x]
+    forms = max_forms.backward(windows, grad.shape, bool(spare))
+    return kernels.pooled(
+        "max_pool_backward", definition, windows, grad, offsets, spare=spare, forms=forms
+    )
 
 
 def _route(grad: jax.Array, offsets: jax.Array, windows: Windows) -> jax.Array:

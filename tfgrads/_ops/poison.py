@@ -1,0 +1,34 @@
+"""NaN for a bad traced index. A caller who masks that result gets a zero gradient from it."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from tfgrads._core import tracing
+from tfgrads._core.op import builtin_op, transposes
+from tfgrads._core.registry import gradient_of
+
+
+@builtin_op("_Spoil", own_dtype=("valid",), listed=False)
+def spoiled(x: jax.Array, valid: jax.Array) -> jax.Array:
+    """x times NaN where not `valid`, except that 0 stays 0."""
+    return jnp.where(valid | (x == 0), x, jnp.nan)
+
+
+@builtin_op("_NanUnless", own_dtype=("valid",), listed=False, linear_in=["x"])
+def _nan_unless(x: jax.Array, valid: jax.Array) -> jax.Array:
+    return jnp.where(valid, x, jnp.nan)
+
+
+transposes(spoiled, spoiled)
+gradient_of("_NanUnless")(lambda op, grad: (spoiled(grad, op.inputs[1]), None))
+
+
+def nan_unless(valid: Any, x: jax.Array) -> jax.Array:
+    """`x`, but NaN with a spoiled gradient where not `valid`. Integers and booleans get 0."""
+    if valid is True:
+        return x
+    if tracing.has_gradient(x):
+        return _nan_unless(x, valid)
+    return jnp.where(valid, x, jnp.zeros((), x.dtype))
