@@ -25,6 +25,7 @@ from tfgrads._core.registry import RegisterGradient, get_gradient_function, list
 from tfgrads._importer.compare import compare
 from tfgrads._importer.from_tf import from_tf
 from tfgrads._native.dispatch import native_kernels
+from tfgrads._ops._common.containers import IndexedSlices
 from tfgrads._ops.array.blocks import (
     batch_to_space,
     required_space_to_batch_paddings,
@@ -122,7 +123,7 @@ from tfgrads._ops.math.trigonometric import (
 from tfgrads._ops.math.where import where
 from tfgrads._tools.clipping import clip_by_global_norm, clip_by_norm
 from tfgrads._tools.gradients import gradients
-from tfgrads._tools.indexed_slices import IndexedSlices, add_n, convert_to_tensor, scalar_mul
+from tfgrads._tools.indexed_slices import add_n, convert_to_tensor, scalar_mul
 from tfgrads._tools.override_gradients import override_gradients
 from tfgrads._tools.recompute import recompute_grad
 from tfgrads._tools.reversible import rev_block

@@ -230,7 +230,8 @@ def test_all_that_is_unsupported_is_listed_at_once(tf):
 def test_every_op_takes_each_input_and_attribute_of_its_nodes(tf):
     from tensorflow.python.framework import op_def_registry
 
-    from tfgrads._importer import frame, reader
+    from tfgrads._importer import frame
+    from tfgrads._importer.formats.live import reader
 
     for op in {*tfgrads.list_ops(), *frame.HANDLERS} - {"_Variable"}:
         if (definition := op_def_registry.get(op)) is None:  # Another test defined it.

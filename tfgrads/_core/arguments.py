@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from tfgrads._core import checks
 from tfgrads._core.checks import BadType, BadValue
 
 TensorLike = jax.typing.ArrayLike | Sequence[Any]
@@ -122,3 +123,11 @@ def _level(dtype: np.dtype) -> int:
     """Orders bool, integer, float and complex: a number may only move up."""
     kinds = (jnp.number, jnp.inexact, jnp.complexfloating)
     return sum(jnp.issubdtype(dtype, kind) for kind in kinds)
+
+
+def either(**spellings: Any) -> Any:
+    """The value of the one spelling that was given, or None."""
+    given = [argument for argument, value in spellings.items() if value is not None]
+    if len(given) > 1:
+        raise checks.BadValue(f"{' and '.join(given)} mean the same, so give only one of them.")
+    return spellings[given[0]] if given else None

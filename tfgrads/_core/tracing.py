@@ -104,3 +104,7 @@ _probe = Primitive("tfgrads_probe")
 _probe.def_impl(lambda: np.False_)
 _probe.def_abstract_eval(lambda: jax.core.ShapedArray((), np.bool_))
 mlir.register_lowering(_probe, mlir.lower_fun(lambda: np.False_, multiple_results=False))
+
+
+def any_traced(values: Any) -> bool:
+    return any(isinstance(x, jax.core.Tracer) for x in jax.tree.leaves(values))

@@ -10,9 +10,10 @@ import numpy as np
 import optax
 
 from tfgrads._core import checks
-from tfgrads._ops.numerics import accumulator
-from tfgrads._ops.poison import spoiled
-from tfgrads._tools.indexed_slices import IndexedSlices, convert_to_tensor, is_sparse, merged_rows
+from tfgrads._ops._common.containers import IndexedSlices, is_sparse
+from tfgrads._ops._common.indexing import spoiled
+from tfgrads._ops._common.numerics import accumulator
+from tfgrads._tools.indexed_slices import convert_to_tensor, merged_rows
 
 Hyperparameter = jax.typing.ArrayLike | Callable[[jax.Array], jax.typing.ArrayLike]
 # (gradient, *slots, count=, **hyperparameters) to (update, *slots).

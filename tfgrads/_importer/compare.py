@@ -98,10 +98,8 @@ def compare(
     for argument, tolerance in (("rtol", rtol), ("atol", atol)):
         checks.number(argument, tolerance or 0, least=0)
     _extras.require("tensorflow", "compare", "tensorflow")
-    import tensorflow as tf
-
-    from tfgrads._importer import sources
-    from tfgrads._importer.reader import Reader
+    from tfgrads._importer.formats.live import sources
+    from tfgrads._importer.formats.live.reader import Reader
 
     signature, specs = sources.signature_of(args, {})
     given = filter(sources.is_array, jax.tree.leaves(sources.plain(args)))
@@ -109,11 +107,7 @@ def compare(
     floats = [i for i, x in enumerate(arrays) if tracing.has_gradient(x)]
     traced = sources.Traced(tf_function, signature)
     program = traced.program(Reader(with_rules=False), specs)
-    tensors = [tf.constant(x) for x in arrays]
-    with tf.GradientTape() as tape:
-        tape.watch([tensors[i] for i in floats])
-        originals = traced.flat(*tensors)
-    wanted = [np.asarray(y) for y in originals]
+    wanted, original_pullback = traced.vjp(arrays, floats)
 
     def port(*arrays: jax.Array) -> list[jax.Array]:
         return [*map(jnp.asarray, jax.tree.leaves(jax_function(*signature.arguments(arrays)[0])))]
@@ -131,14 +125,7 @@ def compare(
 
     weights = _weights(wanted)
     live = [i for i, y in enumerate(wanted) if tracing.has_gradient(y)]
-    sources_ = [tensors[i] for i in floats]
-    original_grads = (
-        tape.gradient(
-            [originals[i] for i in live], sources_, [tf.constant(weights[i]) for i in live], "zero"
-        )
-        if live and floats
-        else [tf.zeros_like(x) for x in sources_]
-    )
+    original_grads = original_pullback({i: weights[i] for i in live})
     port_grads = pullback(
         [
             conjugate(jnp.asarray(w, y.dtype)) if i in live else w
@@ -148,7 +135,7 @@ def compare(
     gradients = tuple(
         _compared(
             f"gradient of {signature.names[signature.arrays[i]]}",
-            np.asarray(tf.convert_to_tensor(grad)),
+            grad,
             conjugate(port_grads[i]),
             rtol,
             atol,

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 from tfgrads import _extras
 from tfgrads._core import checks
 from tfgrads._core.arguments import as_array
-from tfgrads._importer import control_flow, random_draws, state  # noqa: F401 (Their handlers.)
+from tfgrads._importer import handlers  # noqa: F401
 from tfgrads._importer.frame import Frame
 from tfgrads._importer.program import Program, Signature
 
@@ -47,8 +47,8 @@ def from_tf(
         NotImplementedError: Lists every op, attribute and gradient that cannot be imported.
     """
     _extras.require("tensorflow", "from_tf", "tensorflow")
-    from tfgrads._importer import sources
-    from tfgrads._importer.reader import Reader
+    from tfgrads._importer.formats.live import sources
+    from tfgrads._importer.formats.live.reader import Reader
 
     reader = Reader()
     if type(function).__name__ == "GraphDef":

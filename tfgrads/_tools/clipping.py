@@ -11,8 +11,9 @@ import numpy as np
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array, freeze
 from tfgrads._core.debugging import one_step
-from tfgrads._ops.numerics import shrink_factor, widened
-from tfgrads._tools.indexed_slices import IndexedSlices, is_sparse, merged_rows, with_values
+from tfgrads._ops._common.containers import IndexedSlices, is_sparse, with_values
+from tfgrads._ops._common.numerics import shrink_factor, widened
+from tfgrads._tools.indexed_slices import merged_rows
 
 
 class _Norm(NamedTuple):

@@ -9,7 +9,8 @@ import jax.numpy as jnp
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array, freeze
 from tfgrads._core.tracing import has_gradient
-from tfgrads._ops.array.gather import as_indices, gather
+from tfgrads._ops._common.indexing import as_indices
+from tfgrads._ops.array.gather import gather
 from tfgrads._tools.clipping import clip_by_norm
 
 

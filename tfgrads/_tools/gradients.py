@@ -12,7 +12,8 @@ from tfgrads._core.arguments import as_array, freeze, shape_of
 from tfgrads._core.operation import conjugate
 from tfgrads._core.rows import adds_rows
 from tfgrads._core.tracing import has_gradient, vjp_of_floats
-from tfgrads._tools.indexed_slices import IndexedSlices, add_n, convert_to_tensor, is_sparse
+from tfgrads._ops._common.containers import IndexedSlices, is_sparse
+from tfgrads._tools.indexed_slices import add_n, convert_to_tensor
 
 
 @checks.public

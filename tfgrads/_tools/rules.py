@@ -8,12 +8,12 @@ import jax.numpy as jnp
 from tfgrads._core import registry
 from tfgrads._core.operation import Operation, saved_by
 from tfgrads._core.registry import OPS
+from tfgrads._ops._common.numerics import widened
+from tfgrads._ops._common.shapes import summed_to
 from tfgrads._ops.array.scatter import last_writes_gradient
-from tfgrads._ops.math.broadcasting import summed_to
 from tfgrads._ops.nn import batch_statistics
 from tfgrads._ops.nn.channels import Channels
 from tfgrads._ops.nn.softmax import softmax
-from tfgrads._ops.numerics import widened
 
 
 def _registered(op: Operation, *grads: Any) -> Any:

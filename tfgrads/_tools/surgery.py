@@ -13,7 +13,7 @@ from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation, apply_gradient
 from tfgrads._core.registry import gradient_of
 from tfgrads._core.reverse_mode import Arrays, Results, call_with_captured
-from tfgrads._ops.numerics import widened
+from tfgrads._ops._common.numerics import widened
 from tfgrads._tools.arrays_of_call import split_arrays
 
 

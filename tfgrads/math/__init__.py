@@ -37,17 +37,7 @@ from tfgrads._ops.math.division import (
     truediv,
     xdivy,
 )
-from tfgrads._ops.math.exponentials import (
-    exp,
-    expm1,
-    log,
-    log1p,
-    log_sigmoid,
-    sigmoid,
-    tanh,
-    xlog1py,
-    xlogy,
-)
+from tfgrads._ops.math.exponentials import exp, expm1, log, log1p, sigmoid, tanh, xlog1py, xlogy
 from tfgrads._ops.math.powers import pow, reciprocal, rsqrt, sqrt, square
 from tfgrads._ops.math.reduction_functions import (
     argmax,
@@ -99,7 +89,7 @@ from tfgrads._ops.math.trigonometric import (
     sinh,
     tan,
 )
-from tfgrads._ops.nn.activations import softplus, softsign
+from tfgrads._ops.nn.activations import log_sigmoid, softplus, softsign
 from tfgrads._ops.nn.l2 import l2_normalize
 from tfgrads._ops.nn.softmax import log_softmax, softmax
 from tfgrads._ops.nn.top_k import approx_max_k, approx_min_k, top_k

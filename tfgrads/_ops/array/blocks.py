@@ -9,10 +9,10 @@ import numpy as np
 from jax.sharding import PartitionSpec
 
 from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, freeze
-from tfgrads._ops.array.layout import Pairs, Sizes, check_length, integers, layout_op, pairs
+from tfgrads._core.arguments import TensorLike, either, freeze
+from tfgrads._ops._common.linear import layout_op
+from tfgrads._ops._common.shapes import Pairs, Sizes, check_length, integers, pairs
 from tfgrads._ops.array.padding import padded
-from tfgrads._ops.renamed import either
 
 _VECTOR = 4  # NCHW_VECT_C keeps this many channels in a last axis of their own.
 

@@ -11,8 +11,8 @@ from tfgrads._core.arguments import TensorLike, as_array
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
+from tfgrads._ops._common.shapes import summed_to
 from tfgrads._ops.array.bands import Band, diagonal_range
-from tfgrads._ops.math.broadcasting import summed_to
 
 _OLD_ALIGN = "LEFT_LEFT"  # That of the ops from before the attribute.
 _SIZES = ("k", "num_rows", "num_cols")

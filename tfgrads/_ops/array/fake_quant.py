@@ -10,9 +10,9 @@ from tfgrads._core.arguments import TensorLike
 from tfgrads._core.op import OpFunction, builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
+from tfgrads._ops._common.numerics import accumulator, widened
+from tfgrads._ops._common.shapes import summed_to
 from tfgrads._ops.array.quantize import round_half_up
-from tfgrads._ops.math.broadcasting import summed_to
-from tfgrads._ops.numerics import accumulator, widened
 
 
 class _Levels(NamedTuple):

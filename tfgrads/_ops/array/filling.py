@@ -11,9 +11,10 @@ from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array, as_arrays
 from tfgrads._core.op import builtin_op
 from tfgrads._core.registry import no_gradient
-from tfgrads._ops.array.gather import as_indices
-from tfgrads._ops.array.layout import Sizes, as_dtype, integer, integers, layout_op
-from tfgrads._ops.numerics import widened
+from tfgrads._ops._common.indexing import as_indices
+from tfgrads._ops._common.linear import as_dtype, layout_op
+from tfgrads._ops._common.numerics import widened
+from tfgrads._ops._common.shapes import Sizes, integer, integers
 
 
 @layout_op("Fill", "dims", sums=True)

@@ -5,7 +5,6 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, freeze, shape_of
@@ -14,6 +13,7 @@ from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
 from tfgrads._core.rows import take_rows
 from tfgrads._core.tracing import zeros
+from tfgrads._ops._common.indexing import as_indices
 
 
 def _check_concrete_indices(arguments: dict[str, Any]) -> None:
@@ -48,12 +48,6 @@ def _gather(params: jax.Array, indices: jax.Array, axis: int, batch_dims: int) -
     for _ in range(batch_dims):
         take = jax.vmap(take)
     return take(params, as_indices("indices", indices))
-
-
-def as_indices(argument: str, indices: jax.Array) -> jax.Array:
-    if indices.size:  # An empty list has no dtype to speak of.
-        checks.integer(argument, indices)
-    return indices.astype(np.int32) if indices.dtype.itemsize < 4 or not indices.size else indices
 
 
 @builtin_op("Gather", own_dtype=("indices",), prepare=_check_concrete_indices, multilinear=True)

@@ -9,8 +9,10 @@ import numpy as np
 
 from tfgrads._core import checks, tracing
 from tfgrads._core.arguments import TensorLike, as_array, freeze, shape_of
+from tfgrads._core.tracing import any_traced
+from tfgrads._ops._common.linear import layout_op
+from tfgrads._ops._common.shapes import Sizes, check_length, integer, integers
 from tfgrads._ops.array.identity import identity_op
-from tfgrads._ops.array.layout import Sizes, any_traced, check_length, integer, integers, layout_op
 
 
 def joined_axis(argument: str, axis: Any, owner: str, shapes: Sequence[Sizes]) -> int:

@@ -16,8 +16,9 @@ from tfgrads._core import checks
 from tfgrads._core.forms import GPU, TPU, Form, in_best_form
 from tfgrads._core.rows import nan_if_lost, take_rows
 from tfgrads._core.tracing import has_gradient
-from tfgrads._ops.array.gather import as_indices
-from tfgrads._ops.numerics import index_dtype, widened
+from tfgrads._ops._common.dtypes import index_dtype
+from tfgrads._ops._common.indexing import as_indices
+from tfgrads._ops._common.numerics import widened
 
 
 def ignores_bad_indices(policy: Any) -> bool:

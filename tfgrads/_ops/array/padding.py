@@ -10,8 +10,9 @@ from tfgrads._core.arguments import TensorLike, freeze
 from tfgrads._core.op import builtin_op, transposes
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
-from tfgrads._ops.array.layout import Pairs, layout_op, pairs
-from tfgrads._ops.numerics import widened
+from tfgrads._ops._common.linear import layout_op
+from tfgrads._ops._common.numerics import widened
+from tfgrads._ops._common.shapes import Pairs, pairs
 
 _EDGE_SKIPPED = {"REFLECT": 1, "SYMMETRIC": 0}
 

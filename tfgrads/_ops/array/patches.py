@@ -8,12 +8,11 @@ import jax
 import jax.numpy as jnp
 
 from tfgrads._core import checks, limits
-from tfgrads._core.arguments import TensorLike
+from tfgrads._core.arguments import TensorLike, either
 from tfgrads._core.op import builtin_op
-from tfgrads._ops.nn.pooling import taps
-from tfgrads._ops.nn.windows import Layout, Windows
-from tfgrads._ops.numerics import widened
-from tfgrads._ops.renamed import either
+from tfgrads._ops._common.numerics import widened
+from tfgrads._ops._common.sharding import regrouped
+from tfgrads._ops._common.windows import Layout, Windows, is_empty, padded
 
 
 def _patches(values: jax.Array, ksizes: Any, **attributes: Any) -> jax.Array:
@@ -24,23 +23,23 @@ def _patches(values: jax.Array, ksizes: Any, **attributes: Any) -> jax.Array:
     limits.check(
         "the size of the result, which follows from ksizes,", [math.prod(shape)], limits.ELEMENTS
     )
-    if taps.is_empty(windows):
+    if is_empty(windows):
         return jnp.zeros_like(values, shape=shape)
     # Widened, so that the transpose adds up overlapping patches in float32.
-    x = taps.padded(widened(values), windows, windows.reached_pads, 0)
+    x = padded(widened(values), windows, windows.reached_pads, 0)
     # One axis at a time needs a slice for each row and each column of a patch, not for each pixel.
     inner = layout.channel_axis
     axes = zip(layout.spatial_axes, windows.output_sizes, sizes, windows.strides, windows.dilations)
     for axis, count, size, stride, rate in reversed(list(axes)):
         if x.shape[axis] == count * size and rate == 1 and (stride == size or count == 1):
-            x = jnp.moveaxis(taps.regrouped(x, axis, axis + 1, (count, size)), axis + 1, inner)
+            x = jnp.moveaxis(regrouped(x, axis, axis + 1, (count, size)), axis + 1, inner)
         else:
             span = (count - 1) * stride + 1
             starts = range(0, size * rate, rate)
             x = jnp.stack(
                 [jax.lax.slice_in_dim(x, i, i + span, stride, axis) for i in starts], inner
             )
-    return taps.regrouped(x, inner, x.ndim, shape[-1:]).astype(values.dtype)
+    return regrouped(x, inner, x.ndim, shape[-1:]).astype(values.dtype)
 
 
 @builtin_op("ExtractImagePatches", linear=True)

@@ -12,7 +12,7 @@ from tfgrads._core.arguments import TensorLike, freeze, shape_of
 from tfgrads._core.op import OpFunction, builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
-from tfgrads._ops.numerics import accumulator, widened
+from tfgrads._ops._common.numerics import accumulator, widened
 
 _RANGE = ("input_min", "input_max")
 

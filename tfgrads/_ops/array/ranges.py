@@ -9,9 +9,10 @@ import numpy as np
 
 from tfgrads._core import checks, registry
 from tfgrads._core.arguments import TensorLike, as_arrays, freeze, is_typed, shape_of
-from tfgrads._ops.array.layout import any_traced, as_dtype, integer, layout_op
-from tfgrads._ops.math.broadcasting import common_shape
-from tfgrads._ops.numerics import accumulator, widened
+from tfgrads._core.tracing import any_traced
+from tfgrads._ops._common.linear import as_dtype, layout_op
+from tfgrads._ops._common.numerics import accumulator, widened
+from tfgrads._ops._common.shapes import common_shape, integer
 
 
 @layout_op("Range", sums=True, listed=False)

@@ -8,15 +8,10 @@ import jax
 import jax.numpy as jnp
 
 from tfgrads._core import checks
-from tfgrads._ops.array.layout import (
-    Sizes,
-    check_length,
-    integer,
-    integers,
-    sharded_like,
-)
-from tfgrads._ops.numerics import index_dtype
-from tfgrads._ops.poison import nan_unless
+from tfgrads._ops._common.dtypes import index_dtype
+from tfgrads._ops._common.indexing import nan_unless
+from tfgrads._ops._common.shapes import Sizes, check_length, integer, integers
+from tfgrads._ops._common.sharding import sharded_like
 
 
 @dataclasses.dataclass(frozen=True)

@@ -7,21 +7,13 @@ import jax
 import jax.numpy as jnp
 
 from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, freeze, shape_of
+from tfgrads._core.arguments import TensorLike, either, freeze, shape_of
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
-from tfgrads._ops.array.gather import as_indices
-from tfgrads._ops.array.layout import (
-    Sizes,
-    check_length,
-    integers,
-    layout_op,
-    partly_traced_op,
-)
-from tfgrads._ops.math.axes import reduction_axes
-from tfgrads._ops.poison import nan_unless, spoiled
-from tfgrads._ops.renamed import either
+from tfgrads._ops._common.indexing import as_indices, nan_unless, spoiled
+from tfgrads._ops._common.linear import layout_op, partly_traced_op
+from tfgrads._ops._common.shapes import Sizes, check_length, integers, reduction_axes
 
 
 @layout_op("Reverse", "dims")

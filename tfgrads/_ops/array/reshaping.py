@@ -8,13 +8,12 @@ import jax
 import jax.numpy as jnp
 
 from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array
+from tfgrads._core.arguments import TensorLike, as_array, either
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
-from tfgrads._ops.array.layout import Sizes, check_length, integer, integers, layout_op
-from tfgrads._ops.math.axes import reduction_axes
-from tfgrads._ops.renamed import either
+from tfgrads._ops._common.linear import layout_op
+from tfgrads._ops._common.shapes import Sizes, check_length, integer, integers, reduction_axes
 
 
 @layout_op("Reshape", "shape")

@@ -13,10 +13,10 @@ from tfgrads._core.arguments import TensorLike, as_array, freeze, shape_of
 from tfgrads._core.op import OpFunction, builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
+from tfgrads._ops._common.numerics import widened
+from tfgrads._ops._common.shapes import as_shape, summed_to
 from tfgrads._ops.array import nd_indices
 from tfgrads._ops.array.nd_indices import ignores_bad_indices, slices_where
-from tfgrads._ops.math.broadcasting import as_shape, summed_to
-from tfgrads._ops.numerics import widened
 
 
 def _indexing_op(op_type: str, target: str, **options: Any) -> Callable[..., OpFunction]:

@@ -14,9 +14,11 @@ import numpy as np
 
 from tfgrads._core import checks, registry
 from tfgrads._core.arguments import TensorLike, as_array, freeze, shape_of
+from tfgrads._core.outputs import output_tuple
+from tfgrads._core.tracing import any_traced
+from tfgrads._ops._common.linear import as_dtype
+from tfgrads._ops._common.shapes import as_shape, common_shape, integers
 from tfgrads._ops.array.joining import joined_axis
-from tfgrads._ops.array.layout import any_traced, as_dtype, integers
-from tfgrads._ops.math.broadcasting import common_shape
 
 
 def _host_op(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -87,6 +89,24 @@ def Rank(input: TensorLike, *, name: str | None = None) -> np.ndarray:
 def BroadcastArgs(s0: TensorLike, s1: TensorLike, *, name: str | None = None) -> np.ndarray:
     """The shape that two concrete shapes broadcast to, as a NumPy vector."""
     return _on_host(common_shape(s0=_sizes("s0", s0), s1=_sizes("s1", s1)), _dtype_like(s0))
+
+
+@_host_op
+def BroadcastGradientArgs(s0: Any, s1: Any, *, name: str | None = None) -> tuple[Any, Any]:
+    """The axes over which to sum a gradient, for each of two shapes that were broadcast together.
+
+    Equal shapes give no axes. Otherwise both are padded with leading ones to one rank, and each
+    result lists all the axes where its shape has size 1. The shapes must be concrete. The results
+    are NumPy arrays even under `jax.jit`, so they can be passed as `axis`.
+    """
+    shapes = as_shape("s0", s0), as_shape("s1", s1)
+    rank = len(common_shape(s0=shapes[0], s1=shapes[1]))
+
+    def axes(shape: tuple[int, ...]) -> np.ndarray:
+        padded = () if shapes[0] == shapes[1] else (1,) * (rank - len(shape)) + shape
+        return np.array([axis for axis, size in enumerate(padded) if size == 1], _dtype_like(s0))
+
+    return output_tuple("r0", "r1")(*map(axes, shapes))
 
 
 @_host_op

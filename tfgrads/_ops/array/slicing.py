@@ -5,9 +5,10 @@ import jax.numpy as jnp
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, shape_of
-from tfgrads._ops.array.layout import Sizes, integers, partly_traced_op
+from tfgrads._ops._common.linear import partly_traced_op
+from tfgrads._ops._common.numerics import widened
+from tfgrads._ops._common.shapes import Sizes, integers
 from tfgrads._ops.array.regions import box_region, strided_region
-from tfgrads._ops.numerics import widened
 
 
 @partly_traced_op("Slice", "size", traceable=("begin",))

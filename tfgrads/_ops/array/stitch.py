@@ -12,7 +12,7 @@ from tfgrads._core.arguments import TensorLike, freeze, spread_lists
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
-from tfgrads._ops.array.gather import as_indices
+from tfgrads._ops._common.indexing import as_indices
 from tfgrads._ops.array.nd_indices import write_into_zeros
 from tfgrads._ops.array.scatter import last_writes_gradient
 

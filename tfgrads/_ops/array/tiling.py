@@ -8,16 +8,11 @@ import numpy as np
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array, as_arrays, freeze, shape_of
-from tfgrads._ops.array.gather import as_indices
-from tfgrads._ops.array.layout import (
-    Sizes,
-    any_traced,
-    check_length,
-    integers,
-    layout_op,
-)
-from tfgrads._ops.numerics import widened
-from tfgrads._ops.poison import nan_unless
+from tfgrads._core.tracing import any_traced
+from tfgrads._ops._common.indexing import as_indices, nan_unless
+from tfgrads._ops._common.linear import layout_op
+from tfgrads._ops._common.numerics import widened
+from tfgrads._ops._common.shapes import Sizes, check_length, integers
 
 
 @layout_op("BroadcastTo", "shape", sums=True)

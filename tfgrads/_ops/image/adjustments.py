@@ -12,10 +12,10 @@ from tfgrads._core.debugging import one_step
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
+from tfgrads._ops._common.numerics import widened
+from tfgrads._ops._common.shapes import common_shape
 from tfgrads._ops.image.pixels import as_image_or_batch, float_dtype, product
-from tfgrads._ops.math.broadcasting import common_shape
 from tfgrads._ops.nn.moments import moments
-from tfgrads._ops.numerics import widened
 
 
 def to_unit_range(argument: str, images: jax.Array) -> jax.Array:

@@ -11,8 +11,8 @@ from tfgrads._core.debugging import one_step
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
+from tfgrads._ops._common.numerics import widened
 from tfgrads._ops.image.adjustments import from_unit_range, to_unit_range
-from tfgrads._ops.numerics import widened
 
 
 def _channels(images: jax.Array) -> tuple[jax.Array, ...]:

@@ -10,20 +10,18 @@ import jax.numpy as jnp
 import numpy as np
 
 from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, freeze, shape_of
+from tfgrads._core.arguments import TensorLike, either, freeze, shape_of
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
 from tfgrads._core.rows import add_rows_as, take_rows
-from tfgrads._ops.array.gather import as_indices
+from tfgrads._ops._common.dtypes import index_dtype
+from tfgrads._ops._common.indexing import as_indices, spoiled
+from tfgrads._ops._common.sharding import regrouped
+from tfgrads._ops._common.windows import integers
 from tfgrads._ops.image import pixels
 from tfgrads._ops.image.pixels import float_dtype, product, quotient
 from tfgrads._ops.image.resampling import lerp
-from tfgrads._ops.nn.pooling.taps import regrouped
-from tfgrads._ops.nn.windows import integers
-from tfgrads._ops.numerics import index_dtype
-from tfgrads._ops.poison import spoiled
-from tfgrads._ops.renamed import either
 
 _BOXES = ("boxes", "box_ind")
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from tfgrads._core import checks, limits
 from tfgrads._core.arguments import TensorLike, as_array, is_typed
-from tfgrads._ops.nn.windows import integers
+from tfgrads._ops._common.windows import integers
 
 
 def float_dtype(*arrays: jax.Array) -> np.dtype:

@@ -16,7 +16,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from tfgrads._core.forms import TPU, Form, guarded, in_best_form
-from tfgrads._ops.nn.pooling.taps import along, regrouped
+from tfgrads._ops._common.shapes import along
+from tfgrads._ops._common.sharding import regrouped
 
 _MOST_GATHERS = 16  # With more taps than this to a pixel, a matrix product takes over.
 MOST_DENSE = 2**20  # A matrix with more entries costs more than its taps, and is never built.

@@ -16,9 +16,9 @@ from tfgrads._core import checks
 from tfgrads._core.op import OpFunction, builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
+from tfgrads._ops._common.numerics import accumulator
 from tfgrads._ops.image.pixels import cubic, float_dtype, new_size, size_of, sizes_of_grad_op
 from tfgrads._ops.image.resampling import Taps, picked, resampled
-from tfgrads._ops.numerics import accumulator
 
 _BICUBIC_STEPS = 1024  # TensorFlow tabulates its kernel at so many places between two pixels.
 

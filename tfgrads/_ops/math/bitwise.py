@@ -5,7 +5,7 @@ import functools
 import jax
 
 from tfgrads._core import checks
-from tfgrads._ops.math.elementwise import binary
+from tfgrads._ops._common.elementwise import binary
 
 _bitwise = functools.partial(binary, check=checks.integer, differentiable=False)
 

@@ -12,19 +12,9 @@ from tfgrads._core.arguments import TensorLike, as_array
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of, no_gradient
+from tfgrads._ops._common.dtypes import as_dtype
+from tfgrads._ops._common.elementwise import Unary, by_parts
 from tfgrads._ops.math.clamping import clip_by_value_op
-from tfgrads._ops.math.elementwise import Unary, by_parts
-
-
-def as_dtype(argument: str, value: Any) -> np.dtype:
-    """A numeric or bool dtype, narrowed to 32 bits unless JAX's x64 mode is on."""
-    try:
-        dtype = None if value is None else jnp.dtype(value)
-    except (TypeError, ValueError):
-        dtype = None
-    if dtype is None or not (jnp.issubdtype(dtype, jnp.number) or dtype == np.bool_):
-        raise checks.BadType(f"{argument} must be a numeric or bool NumPy dtype, got {value!r}.")
-    return jax.dtypes.canonicalize_dtype(dtype)
 
 
 def _truncated(dtype: np.dtype, x: jax.Array) -> jax.Array:

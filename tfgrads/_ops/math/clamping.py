@@ -10,10 +10,10 @@ from tfgrads._core.arguments import TensorLike, as_arrays
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
-from tfgrads._ops.math.broadcasting import summed_to
-from tfgrads._ops.math.elementwise import Pair, binary, by_parts, partials_of
+from tfgrads._ops._common.elementwise import Pair, binary, by_parts, partials_of
+from tfgrads._ops._common.numerics import widened
+from tfgrads._ops._common.shapes import summed_to
 from tfgrads._ops.math.where import routed
-from tfgrads._ops.numerics import widened
 
 
 @binary("Maximum", check=checks.real)

@@ -9,8 +9,8 @@ from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike
 from tfgrads._core.op import builtin_op
 from tfgrads._core.registry import no_gradient
-from tfgrads._ops.math.broadcasting import common_shape
-from tfgrads._ops.math.elementwise import binary, check_boolean, unary
+from tfgrads._ops._common.elementwise import binary, check_boolean, unary
+from tfgrads._ops._common.shapes import common_shape
 
 _ordering = functools.partial(binary, check=checks.real, differentiable=False)
 _float_test = functools.partial(unary, check=checks.floating, differentiable=False)

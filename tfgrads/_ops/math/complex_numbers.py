@@ -11,11 +11,11 @@ from tfgrads._core.arguments import TensorLike, as_array, as_arrays
 from tfgrads._core.op import OpFunction, builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
-from tfgrads._ops.math.broadcasting import summed_to
-from tfgrads._ops.math.casts import as_dtype
-from tfgrads._ops.math.elementwise import Formula, Pair, check_operands, unary
+from tfgrads._ops._common.dtypes import as_dtype
+from tfgrads._ops._common.elementwise import Formula, Pair, check_operands, unary
+from tfgrads._ops._common.numerics import widened
+from tfgrads._ops._common.shapes import summed_to
 from tfgrads._ops.math.trigonometric import atan2_partials
-from tfgrads._ops.numerics import widened
 
 
 @builtin_op("Complex")

@@ -8,14 +8,14 @@ import numpy as np
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_arrays
-from tfgrads._ops.math.casts import cast
-from tfgrads._ops.math.elementwise import (
+from tfgrads._ops._common.elementwise import (
     Pair,
     binary,
     check_operands,
     concrete_integer_y,
     partials_of,
 )
+from tfgrads._ops.math.casts import cast
 
 
 def _check_divisor(arguments: dict[str, Any]) -> None:

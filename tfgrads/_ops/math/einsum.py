@@ -14,9 +14,8 @@ from tfgrads._core.arguments import TensorLike, as_arrays, freeze
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import derived_gradient
 from tfgrads._core.registry import gradient_of
-from tfgrads._ops.math.axes import reduction_axes
-from tfgrads._ops.math.broadcasting import common_shape
-from tfgrads._ops.numerics import widened
+from tfgrads._ops._common.numerics import widened
+from tfgrads._ops._common.shapes import common_shape, reduction_axes
 
 _REST = "."  # Stands for an ellipsis, so that every label is one character.
 _TERM = re.compile(r"[^.]*(\.\.\.)?[^.]*")

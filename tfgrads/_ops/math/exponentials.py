@@ -4,14 +4,11 @@ import jax
 import jax.numpy as jnp
 
 from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array
 from tfgrads._core.operation import Operation, conjugate
 from tfgrads._core.registry import gradient_of
-from tfgrads._ops.math.arithmetic import negative
+from tfgrads._ops._common.elementwise import Pair, binary, partials_of, unary, wide_output
+from tfgrads._ops._common.numerics import sigmoid_and_slope, widened
 from tfgrads._ops.math.division import divisor_of
-from tfgrads._ops.math.elementwise import Pair, binary, partials_of, unary, wide_output
-from tfgrads._ops.nn.activations import softplus
-from tfgrads._ops.numerics import sigmoid_and_slope, widened
 
 
 @unary("Exp")
@@ -76,11 +73,3 @@ def sigmoid(x: jax.Array) -> jax.Array:
 def tanh(x: jax.Array) -> jax.Array:
     """The hyperbolic tangent. The gradient keeps its digits in both tails."""
     return jax.lax.tanh(x)
-
-
-@checks.public
-def log_sigmoid(x: TensorLike, name: str | None = None) -> jax.Array:
-    """log(sigmoid(x)), without overflow."""
-    x = as_array("x", x)
-    checks.floating("x", x)
-    return negative(softplus(negative(x)))

@@ -8,15 +8,14 @@ import jax.numpy as jnp
 import numpy as np
 
 from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array, freeze
+from tfgrads._core.arguments import TensorLike, as_array, either, freeze
 from tfgrads._core.debugging import one_step
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
+from tfgrads._ops._common.numerics import shrink_factor, widened
+from tfgrads._ops._common.shapes import reduction_axes
 from tfgrads._ops.math import reductions
-from tfgrads._ops.math.axes import reduction_axes
 from tfgrads._ops.math.reductions import Axes, max_op, sum_op
-from tfgrads._ops.numerics import shrink_factor, widened
-from tfgrads._ops.renamed import either
 
 _Order = str | float
 _EUCLIDEAN = ("euclidean", "fro", 2)

@@ -7,8 +7,8 @@ from tfgrads._core import checks
 from tfgrads._core.op import OpFunction, builtin_op
 from tfgrads._core.operation import Operation, conjugate
 from tfgrads._core.registry import gradient_of
-from tfgrads._ops.math.elementwise import Formula, Pair
-from tfgrads._ops.numerics import widened
+from tfgrads._ops._common.elementwise import Formula, Pair
+from tfgrads._ops._common.numerics import widened
 
 
 @builtin_op("_ProductOfNonzeros", listed=False, linear_in=["a", "b"])

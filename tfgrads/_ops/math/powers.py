@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from tfgrads._core import checks
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
-from tfgrads._ops.math.elementwise import (
+from tfgrads._ops._common.elementwise import (
     Pair,
     binary,
     concrete_integer_y,
@@ -16,8 +16,8 @@ from tfgrads._ops.math.elementwise import (
     unary,
     wide_output,
 )
+from tfgrads._ops._common.numerics import widened
 from tfgrads._ops.math.output_gradients import reciprocal_grad, rsqrt_grad, sqrt_grad
-from tfgrads._ops.numerics import widened
 
 
 @unary("Square", check=checks.numeric, slope=lambda x: 2 * x)

@@ -8,13 +8,12 @@ import jax.numpy as jnp
 import numpy as np
 
 from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array, shape_of
+from tfgrads._core.arguments import TensorLike, as_array, either, shape_of
+from tfgrads._ops._common.shapes import reduction_axes
 from tfgrads._ops.math import reductions
-from tfgrads._ops.math.axes import reduction_axes
 from tfgrads._ops.math.norms import euclidean_norm_op
 from tfgrads._ops.math.reductions import Axes
 from tfgrads._ops.math.statistics import reduce_logsumexp
-from tfgrads._ops.renamed import either
 
 
 def _reduce(op: Callable[..., Any], x: Any, axis: Any, keepdims: Any, name: str | None) -> Any:

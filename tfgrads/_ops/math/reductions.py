@@ -13,8 +13,9 @@ from tfgrads._core import checks
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation, derived_gradient, linear_gradient
 from tfgrads._core.registry import gradient_of, no_gradient
-from tfgrads._ops.math.axes import reduction_axes
-from tfgrads._ops.numerics import accumulator, widened
+from tfgrads._ops._common.dtypes import bounds
+from tfgrads._ops._common.numerics import accumulator, widened
+from tfgrads._ops._common.shapes import reduction_axes
 
 Axes = int | Sequence[int]
 
@@ -44,13 +45,6 @@ def numeric_dtype(argument: str, value: Any) -> np.dtype:
     except TypeError:
         pass
     raise checks.BadType(f"{argument} must be a numeric NumPy dtype, got {value!r}.")
-
-
-def bounds(dtype: np.dtype) -> tuple[Any, Any]:
-    """The least and the greatest value of a real dtype, infinities included."""
-    if jnp.issubdtype(dtype, jnp.floating):
-        return -np.inf, np.inf
-    return dtype.type(jnp.iinfo(dtype).min), dtype.type(jnp.iinfo(dtype).max)
 
 
 def wrapping_integers(x: jax.Array) -> jax.Array:

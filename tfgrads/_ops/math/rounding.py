@@ -8,9 +8,9 @@ from tfgrads._core.arguments import TensorLike
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
-from tfgrads._ops.math.broadcasting import summed_to
-from tfgrads._ops.math.elementwise import Pair, check_operands, unary
-from tfgrads._ops.numerics import widened
+from tfgrads._ops._common.elementwise import Pair, check_operands, unary
+from tfgrads._ops._common.numerics import widened
+from tfgrads._ops._common.shapes import summed_to
 
 
 @unary("Floor", check=checks.real, differentiable=False)

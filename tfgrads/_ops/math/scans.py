@@ -11,7 +11,7 @@ from tfgrads._core.arguments import TensorLike
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation, derived_gradient
 from tfgrads._core.registry import gradient_of
-from tfgrads._ops.numerics import exp_difference, widened
+from tfgrads._ops._common.numerics import exp_difference, widened
 
 
 def shifted(x: jax.Array, axis: int, fill: float, reverse: bool) -> jax.Array:

@@ -1,5 +1,6 @@
 """Reductions made of several steps: log-sum-exp, variance and standard deviation."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -10,11 +11,10 @@ import jax.numpy as jnp
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array
 from tfgrads._core.debugging import one_step
-from tfgrads._ops.math.axes import reduction_axes
+from tfgrads._ops._common.numerics import exp_difference, widened
+from tfgrads._ops._common.shapes import reduction_axes
 from tfgrads._ops.math.norms import euclidean_norm_op
 from tfgrads._ops.math.reductions import Axes
-from tfgrads._ops.nn.moments import moments
-from tfgrads._ops.numerics import exp_difference, widened
 
 _Statistic = Callable[[jax.Array, tuple[int, ...]], jax.Array]  # Keeps the reduced axes.
 
@@ -46,10 +46,29 @@ def _logsumexp(x: jax.Array, axes: tuple[int, ...]) -> jax.Array:
     return largest + jnp.log1p(jnp.where(is_empty, 0, rest))
 
 
+@functools.partial(jax.jit, static_argnums=(1, 2))
+@one_step
+def mean_and_variance(
+    values: jax.Array, axes: tuple[int, ...], keepdims: bool
+) -> tuple[jax.Array, ...]:
+    x = widened(values)
+    count = jnp.asarray(math.prod(x.shape[axis] for axis in axes), x.dtype)
+    total = functools.partial(jnp.sum, axis=axes, keepdims=True)
+    # A rough mean takes out any large offset, and a second pass finds what it missed. Dividing
+    # before summing keeps the sums in range.
+    rough = jax.lax.stop_gradient(total(x / count))
+    rough = jnp.where(jnp.isfinite(rough), rough, 0)
+    missed = total(x - rough) / count
+    centred = (x - rough) - missed
+    variance = jnp.where(count > 0, total(centred / count * centred), jnp.nan)
+    results = (rough + missed, variance)
+    return tuple((y if keepdims else y.squeeze(axes)).astype(values.dtype) for y in results)
+
+
 def _variance(x: jax.Array, axes: tuple[int, ...]) -> jax.Array:
     if jnp.iscomplexobj(x):
         return _variance(x.real, axes) + _variance(x.imag, axes)
-    return moments(x, axes, keepdims=True)[1]
+    return mean_and_variance(x, axes, True)[1]
 
 
 def _deviation(x: jax.Array, axes: tuple[int, ...]) -> jax.Array:

@@ -9,8 +9,8 @@ from jax import lax
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike
 from tfgrads._core.op import builtin_op
-from tfgrads._ops.math.elementwise import Formula, Pair, check_operands, partials_of, unary
-from tfgrads._ops.numerics import widened
+from tfgrads._ops._common.elementwise import Formula, Pair, check_operands, partials_of, unary
+from tfgrads._ops._common.numerics import widened
 
 
 @unary("Sin", slope=lax.cos)

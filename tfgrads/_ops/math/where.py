@@ -11,9 +11,10 @@ from tfgrads._core.arguments import TensorLike, as_array, freeze
 from tfgrads._core.op import OpFunction, builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of, no_gradient
-from tfgrads._ops.math.broadcasting import common_shape, summed_to
-from tfgrads._ops.math.elementwise import Pair, check_boolean
-from tfgrads._ops.numerics import index_dtype, widened
+from tfgrads._ops._common.dtypes import index_dtype
+from tfgrads._ops._common.elementwise import Pair, check_boolean
+from tfgrads._ops._common.numerics import widened
+from tfgrads._ops._common.shapes import common_shape, summed_to
 
 
 def routed(grad: jax.Array, condition: jax.Array) -> Pair:

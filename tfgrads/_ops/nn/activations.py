@@ -10,7 +10,8 @@ from tfgrads._core.arguments import TensorLike, as_array, freeze
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
-from tfgrads._ops.numerics import widened
+from tfgrads._ops._common.numerics import widened
+from tfgrads._ops.math.arithmetic import negative
 
 _SELU_SCALE = 1.0507009873554804934
 _SELU_FLOOR = 1.7580993408473768599  # Selu tends to minus this.
@@ -288,3 +289,11 @@ def crelu(features: TensorLike, axis: int = -1, name: str | None = None) -> jax.
 def crelu_v1(features: TensorLike, name: str | None = None, axis: int = -1) -> jax.Array:
     """`nn.crelu`, with `name` before `axis`."""
     return crelu(features, axis, name)
+
+
+@checks.public
+def log_sigmoid(x: TensorLike, name: str | None = None) -> jax.Array:
+    """log(sigmoid(x)), without overflow."""
+    x = as_array("x", x)
+    checks.floating("x", x)
+    return negative(softplus(negative(x)))

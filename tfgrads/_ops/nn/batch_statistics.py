@@ -11,8 +11,8 @@ import jax.numpy as jnp
 
 from tfgrads import _native
 from tfgrads._core.forms import GPU, LARGE, TPU, Form, guarded, in_best_form
+from tfgrads._ops._common.numerics import accumulator, widened
 from tfgrads._ops.nn.channels import Channels
-from tfgrads._ops.numerics import accumulator, widened
 
 # Every device gets every part's statistics, so past this many a second all-reduce is used instead.
 _MOST_PARTS = 64

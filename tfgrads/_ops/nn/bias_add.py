@@ -10,8 +10,8 @@ from tfgrads._core.forms import in_best_form
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
+from tfgrads._ops._common.numerics import widened
 from tfgrads._ops.nn.channels import Channels
-from tfgrads._ops.numerics import widened
 
 
 def _channels(argument: str, x: jax.Array, data_format: str) -> Channels:

@@ -6,16 +6,15 @@ import jax
 import jax.numpy as jnp
 
 from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_arrays, freeze
+from tfgrads._core.arguments import TensorLike, as_arrays, either, freeze
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
+from tfgrads._ops._common.numerics import accumulator, widened
+from tfgrads._ops._common.shapes import common_shape, summed_to
 from tfgrads._ops.array.identity import stop_gradient
-from tfgrads._ops.math.broadcasting import common_shape, summed_to
 from tfgrads._ops.nn.softmax import log_softmax_op, softmax_op
 from tfgrads._ops.nn.softmax_rows import DOMINANT, Exponentials, by_rows, softmax_backward
-from tfgrads._ops.numerics import accumulator, widened
-from tfgrads._ops.renamed import either
 
 
 def _with_all_classes(features: jax.Array, labels: jax.Array) -> jax.Array:

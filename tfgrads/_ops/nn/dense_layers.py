@@ -7,9 +7,9 @@ import jax.numpy as jnp
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_arrays
+from tfgrads._ops._common.numerics import accumulator, widened
 from tfgrads._ops.nn.activations import relu_op
 from tfgrads._ops.nn.bias_add import bias_add_op
-from tfgrads._ops.numerics import accumulator, widened
 
 
 @functools.partial(jax.jit, static_argnames="rectified")

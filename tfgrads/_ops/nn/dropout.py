@@ -11,7 +11,7 @@ import jax.numpy as jnp
 from tfgrads._core import checks, tracing
 from tfgrads._core.arguments import TensorLike, as_array, freeze
 from tfgrads._core.debugging import one_step
-from tfgrads._ops.numerics import accumulator, widened
+from tfgrads._ops._common.numerics import accumulator, widened
 
 
 def _key(key: jax.Array | None, seed: Any) -> jax.Array:

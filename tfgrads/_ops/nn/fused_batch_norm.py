@@ -13,10 +13,10 @@ from tfgrads._core.arguments import TensorLike
 from tfgrads._core.op import OpFunction, WithSaved, builtin_op
 from tfgrads._core.operation import Operation, saved_by
 from tfgrads._core.registry import gradient_of
+from tfgrads._ops._common.numerics import accumulator
 from tfgrads._ops.nn import batch_statistics
 from tfgrads._ops.nn.batch_statistics import Batch, Standardiser
 from tfgrads._ops.nn.channels import Channels
-from tfgrads._ops.numerics import accumulator
 
 _OUTPUTS = ("y", "batch_mean", "batch_variance", "reserve_space_1", "reserve_space_2")
 _BACKPROPS = ("x_backprop", "scale_backprop", "offset_backprop")

@@ -13,8 +13,8 @@ from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array
 from tfgrads._core.debugging import one_step
 from tfgrads._core.forms import anew
-from tfgrads._ops.math.broadcasting import common_shape
-from tfgrads._ops.numerics import accumulator, rounded_once, sigmoid_and_slope, widened
+from tfgrads._ops._common.numerics import accumulator, rounded_once, sigmoid_and_slope, widened
+from tfgrads._ops._common.shapes import common_shape
 
 _SATURATED = 1000.0  # Beyond this every gate is exactly 0 or 1, in float64 too.
 _LINEAR, _CUBIC = math.sqrt(8 / math.pi), math.sqrt(8 / math.pi) * 0.044715

@@ -14,7 +14,7 @@ from tfgrads._core.debugging import one_step
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
-from tfgrads._ops.numerics import accumulator, widened
+from tfgrads._ops._common.numerics import accumulator, widened
 
 # A pool is a run of entries that share one fitted value. It is held as three numbers along a last
 # axis: their sum, what rounding has lost from that sum, and their count.

@@ -7,14 +7,13 @@ import jax
 import jax.numpy as jnp
 
 from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array
+from tfgrads._core.arguments import TensorLike, as_array, either
 from tfgrads._core.debugging import one_step
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
-from tfgrads._ops.math.axes import reduction_axes
-from tfgrads._ops.numerics import accumulator, widened
-from tfgrads._ops.renamed import either
+from tfgrads._ops._common.numerics import accumulator, widened
+from tfgrads._ops._common.shapes import reduction_axes
 
 
 @builtin_op("L2Loss")

@@ -16,7 +16,7 @@ from tfgrads._core.forms import GPU, LARGE, TPU, Form, guarded, in_best_form
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
-from tfgrads._ops.numerics import widened
+from tfgrads._ops._common.numerics import widened
 
 _MOST_BY_MATRIX, _MOST_SHIFTS = 512, 8
 

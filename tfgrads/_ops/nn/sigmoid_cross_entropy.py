@@ -4,11 +4,10 @@ import jax
 import jax.numpy as jnp
 
 from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_arrays
+from tfgrads._core.arguments import TensorLike, as_arrays, either
 from tfgrads._core.debugging import one_step
-from tfgrads._ops.math.broadcasting import common_shape
-from tfgrads._ops.numerics import widened
-from tfgrads._ops.renamed import either
+from tfgrads._ops._common.numerics import widened
+from tfgrads._ops._common.shapes import common_shape
 
 
 @jax.jit

@@ -6,10 +6,11 @@ import jax
 import jax.numpy as jnp
 
 from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array, freeze
+from tfgrads._core.arguments import TensorLike, as_array, either, freeze
 from tfgrads._core.op import OpFunction, builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
+from tfgrads._ops._common.numerics import accumulator, widened
 from tfgrads._ops.nn import softmax_forms
 from tfgrads._ops.nn.softmax_rows import (
     DOMINANT,
@@ -19,8 +20,6 @@ from tfgrads._ops.nn.softmax_rows import (
     row_sum,
     softmax_backward,
 )
-from tfgrads._ops.numerics import accumulator, widened
-from tfgrads._ops.renamed import either
 
 
 def _check(logits: jax.Array) -> None:

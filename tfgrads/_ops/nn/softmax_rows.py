@@ -9,7 +9,7 @@ import jax.numpy as jnp
 
 from tfgrads import _native
 from tfgrads._core.forms import Form, in_best_form
-from tfgrads._ops.numerics import exp_difference, widened
+from tfgrads._ops._common.numerics import exp_difference, widened
 
 # Above this probability 1 - p starts to cancel. No two classes can both round to more.
 DOMINANT = 0.6

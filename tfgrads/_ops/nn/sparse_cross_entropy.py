@@ -18,8 +18,8 @@ from tfgrads._core.forms import GPU, LARGE, TPU, Form, guarded, in_best_form
 from tfgrads._core.op import WithSaved, builtin_op, first_output
 from tfgrads._core.operation import Operation, saved_by
 from tfgrads._core.registry import gradient_of
-from tfgrads._ops.numerics import exp_difference, widened
-from tfgrads._ops.poison import spoiled
+from tfgrads._ops._common.indexing import spoiled
+from tfgrads._ops._common.numerics import exp_difference, widened
 
 
 def _check_concrete_labels(arguments: dict[str, Any]) -> None:

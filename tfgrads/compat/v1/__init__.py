@@ -2,6 +2,7 @@
 
 from tfgrads._core.overrides import gradient_override_map
 from tfgrads._core.registry import RegisterGradient, no_gradient
+from tfgrads._ops._common.containers import IndexedSlices
 from tfgrads._ops.array.band_part import band_part as matrix_band_part
 from tfgrads._ops.array.blocks import (
     batch_to_space as batch_to_space_nd,
@@ -124,7 +125,7 @@ from tfgrads._ops.math.division import (
     truncatemod,
 )
 from tfgrads._ops.math.einsum import einsum, tensordot
-from tfgrads._ops.math.exponentials import exp, expm1, log, log1p, log_sigmoid, sigmoid, tanh
+from tfgrads._ops.math.exponentials import exp, expm1, log, log1p, sigmoid, tanh
 from tfgrads._ops.math.matmul import cross, matmul, sparse_matmul, trace
 from tfgrads._ops.math.norms import norm_v1 as norm
 from tfgrads._ops.math.powers import pow, reciprocal, rsqrt, sqrt, square
@@ -183,9 +184,10 @@ from tfgrads._ops.math.trigonometric import (
     tan,
 )
 from tfgrads._ops.math.where import where as where_v2, where_v1 as where
+from tfgrads._ops.nn.activations import log_sigmoid
 from tfgrads._tools.clipping import clip_by_global_norm, clip_by_norm, global_norm
 from tfgrads._tools.gradients import gradients
-from tfgrads._tools.indexed_slices import IndexedSlices, add_n, scalar_mul
+from tfgrads._tools.indexed_slices import add_n, scalar_mul
 from tfgrads._tools.surgery import custom_gradient, grad_pass_through
 from tfgrads.compat.v1 import image, linalg, math, nn, test
 

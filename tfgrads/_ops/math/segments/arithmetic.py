@@ -12,10 +12,10 @@ from tfgrads._core import checks, limits
 from tfgrads._core.arguments import freeze
 from tfgrads._core.rows import take_rows
 from tfgrads._core.tracing import has_gradient
-from tfgrads._ops.array.gather import as_indices
+from tfgrads._ops._common.indexing import as_indices
+from tfgrads._ops._common.numerics import widened
 from tfgrads._ops.math.reductions import integer_mean
 from tfgrads._ops.math.scans import shifted
-from tfgrads._ops.numerics import widened
 
 
 def checked_count(argument: str, value: Any) -> Any:

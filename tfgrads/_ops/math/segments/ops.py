@@ -13,10 +13,10 @@ from tfgrads._core import checks
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
-from tfgrads._ops.array.gather import as_indices
-from tfgrads._ops.math.reductions import bounds
+from tfgrads._ops._common.dtypes import bounds
+from tfgrads._ops._common.indexing import as_indices
+from tfgrads._ops._common.numerics import widened
 from tfgrads._ops.math.segments.arithmetic import Segments, check_unsorted_ids, count_sorted_ids
-from tfgrads._ops.numerics import widened
 
 _sorted_op = functools.partial(builtin_op, own_dtype=("segment_ids",), prepare=count_sorted_ids)
 _unsorted_op = functools.partial(

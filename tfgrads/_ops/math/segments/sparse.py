@@ -17,7 +17,7 @@ from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
 from tfgrads._core.rows import add_rows, add_rows_as, nan_if_lost
-from tfgrads._ops.array.gather import as_indices
+from tfgrads._ops._common.indexing import as_indices
 from tfgrads._ops.math.segments.arithmetic import (
     Segments,
     checked_count,

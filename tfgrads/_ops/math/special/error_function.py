@@ -9,9 +9,9 @@ import jax.numpy as jnp
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array
+from tfgrads._ops._common.numerics import widened
 from tfgrads._ops.math.special.approximation import ASYMPTOTIC, exact_pi, fitted, hypergeometric
 from tfgrads._ops.math.special.shared import function_of, slope_of, special_op, split
-from tfgrads._ops.numerics import widened
 
 
 def _exact_erfcx(x: Decimal) -> Decimal:

@@ -10,6 +10,7 @@ import jax.numpy as jnp
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array
+from tfgrads._ops._common.numerics import widened
 from tfgrads._ops.math.special.approximation import (
     bernoulli,
     distance_from,
@@ -20,7 +21,6 @@ from tfgrads._ops.math.special.approximation import (
 )
 from tfgrads._ops.math.special.shared import function_of, sin_cos_pi, slope_of, special_op
 from tfgrads._ops.math.special.zeta import hurwitz_zeta, zeta_op
-from tfgrads._ops.numerics import widened
 
 STIRLING = 8  # From here on, Stirling's series reaches the digits of float64.
 _SHIFT = 40  # And from here, those that the fits need.

@@ -14,9 +14,9 @@ from tfgrads._core.arguments import TensorLike
 from tfgrads._core.op import OpFunction, builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
-from tfgrads._ops.math.broadcasting import common_shape, summed_to
+from tfgrads._ops._common.numerics import widened
+from tfgrads._ops._common.shapes import common_shape, summed_to
 from tfgrads._ops.math.special.approximation import power_series
-from tfgrads._ops.numerics import widened
 
 Formula = Callable[..., Any]
 

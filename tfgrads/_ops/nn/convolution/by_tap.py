@@ -11,9 +11,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from tfgrads._ops._common.numerics import accumulator
 from tfgrads._ops.nn.convolution.shapes import Convolution, Shape
 from tfgrads._ops.nn.convolution.sharding import result_sharding, split_only_on
-from tfgrads._ops.numerics import accumulator
 
 
 def forward(conv: Convolution, x: jax.Array, weights: jax.Array) -> jax.Array:

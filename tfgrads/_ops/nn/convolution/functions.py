@@ -10,10 +10,10 @@ import jax.numpy as jnp
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_arrays, freeze
+from tfgrads._ops._common.windows import Layout
 from tfgrads._ops.nn.convolution import ops
 from tfgrads._ops.nn.convolution.options import Options, Padding, Sizes, inserted
 from tfgrads._ops.nn.convolution.shapes import Names, Shape, input_shape_from
-from tfgrads._ops.nn.windows import Layout
 
 
 def _convolve(input: TensorLike, filters: TensorLike, options: Options) -> jax.Array:

@@ -10,9 +10,9 @@ from tfgrads._core import checks
 from tfgrads._core.op import OpFunction, builtin_op
 from tfgrads._core.operation import Operation, conjugate
 from tfgrads._core.registry import gradient_of
+from tfgrads._ops._common.windows import Layout, integers
 from tfgrads._ops.nn.convolution import passes
 from tfgrads._ops.nn.convolution.shapes import Convolution, Names, Shape, input_shape_from
-from tfgrads._ops.nn.windows import Layout, integers
 
 
 @dataclasses.dataclass(frozen=True)

@@ -7,8 +7,8 @@ from typing import Any
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import freeze
+from tfgrads._ops._common.windows import IMPLICIT_PADDINGS, Layout
 from tfgrads._ops.nn.convolution.shapes import Convolution, Names, Shape
-from tfgrads._ops.nn.windows import IMPLICIT_PADDINGS, Layout
 
 Sizes = int | Sequence[int]
 Padding = str | Sequence[Sequence[int]]

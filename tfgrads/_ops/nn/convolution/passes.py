@@ -16,18 +16,18 @@ import jax.numpy as jnp
 from tfgrads import _native
 from tfgrads._core import tracing
 from tfgrads._core.forms import CPU, Form, in_best_form
+from tfgrads._ops._common.numerics import widened
+from tfgrads._ops._common.sharding import spec_of
+from tfgrads._ops._common.windows import Layout
 from tfgrads._ops.nn.convolution import by_tap
 from tfgrads._ops.nn.convolution.shapes import Convolution, Shape
 from tfgrads._ops.nn.convolution.sharding import (
     mesh_axes,
     result_sharding,
-    spec_of,
     split_arrays,
     split_only_on,
     with_whole_images,
 )
-from tfgrads._ops.nn.windows import Layout
-from tfgrads._ops.numerics import widened
 
 Pass = Callable[[Convolution, jax.Array, jax.Array], jax.Array]
 

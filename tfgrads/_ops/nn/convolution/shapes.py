@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import jax
 
 from tfgrads._core import checks
-from tfgrads._ops.nn.windows import Layout, Windows, integers
+from tfgrads._ops._common.windows import Layout, Windows, integers
 
 Shape = tuple[int, ...]
 

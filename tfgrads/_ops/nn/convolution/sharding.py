@@ -7,13 +7,9 @@ from typing import Any
 import jax
 from jax.sharding import NamedSharding, PartitionSpec
 
+from tfgrads._ops._common.sharding import spec_of
+from tfgrads._ops._common.windows import Layout
 from tfgrads._ops.nn.convolution.shapes import Shape
-from tfgrads._ops.nn.windows import Layout
-
-
-def spec_of(x: jax.Array) -> tuple[Any, ...]:
-    """The explicit mesh axes over which each axis is split."""
-    return tuple(jax.typeof(x).sharding.spec)
 
 
 def result_sharding(

@@ -9,9 +9,9 @@ import numpy as np
 
 from tfgrads._core import checks, overrides, tracing
 from tfgrads._core.arguments import as_array, freeze, shape_of
+from tfgrads._ops._common.dtypes import index_dtype
 from tfgrads._ops.nn.fractional import sequences as pooling_sequences
 from tfgrads._ops.nn.fractional.regions import Regions
-from tfgrads._ops.numerics import index_dtype
 
 OUTPUTS = ("output", "row_pooling_sequence", "col_pooling_sequence")
 SEQUENCES = OUTPUTS[1:]

@@ -14,10 +14,10 @@ import jax.numpy as jnp
 import numpy as np
 
 from tfgrads._core.forms import GPU, TPU, Form
+from tfgrads._ops._common.numerics import accumulator
 from tfgrads._ops.nn.pooling import spans
 from tfgrads._ops.nn.pooling.pallas_forms import pallas_form
 from tfgrads._ops.nn.pooling.spans import Pool, Spans, State
-from tfgrads._ops.numerics import accumulator
 
 
 def accelerator_forms(

@@ -14,9 +14,9 @@ import numpy as np
 
 from tfgrads import _native
 from tfgrads._core.forms import in_best_form
+from tfgrads._ops._common.numerics import accumulator
 from tfgrads._ops.nn.fractional.forms import accelerator_forms
 from tfgrads._ops.nn.pooling.spans import Maximum, Mean
-from tfgrads._ops.numerics import accumulator
 
 _ROWS, _COLUMNS = 1, 2
 _UNROLLED_WIDTH = 8

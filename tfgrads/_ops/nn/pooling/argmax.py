@@ -12,8 +12,11 @@ from tfgrads._core.arguments import freeze
 from tfgrads._core.op import WithSaved, builtin_op
 from tfgrads._core.operation import Operation, saved_by
 from tfgrads._core.registry import gradient_of
+from tfgrads._ops._common.shapes import along
+from tfgrads._ops._common.sharding import regrouped
+from tfgrads._ops._common.windows import Layout, Windows
 from tfgrads._ops.nn.pooling import taps, winners
-from tfgrads._ops.nn.windows import Layout, Windows
+from tfgrads._ops.nn.pooling.geometry import check_pooled
 
 Sizes = tuple[int, ...]
 _NHWC = Layout(2)
@@ -38,7 +41,7 @@ def _image_starts(x: jax.Array, dtype: Any, include_batch_in_index: bool) -> Any
         )
     if not include_batch_in_index:
         return 0
-    return taps.along(jnp.arange(x.shape[0], dtype=dtype) * math.prod(x.shape[1:]), 0, 4)
+    return along(jnp.arange(x.shape[0], dtype=dtype) * math.prod(x.shape[1:]), 0, 4)
 
 
 @builtin_op("MaxPoolWithArgmax", outputs=["output", "argmax"])
@@ -62,7 +65,7 @@ def max_pool_with_argmax_op(
     starts = _image_starts(input, dtype, include_batch_in_index)
     maxima, offsets = winners.find_winners(input, windows)
     row, column = taps.coordinates_of(offsets.astype(dtype), windows, 4)
-    channel = taps.along(jnp.arange(input.shape[3], dtype=dtype), 3, 4)
+    channel = along(jnp.arange(input.shape[3], dtype=dtype), 3, 4)
     argmax = starts + taps.ravel((row, column, channel), input.shape[1:])
     return WithSaved((maxima, argmax), [offsets])
 
@@ -96,7 +99,7 @@ def _positions(x: jax.Array, grad: jax.Array, argmax: jax.Array, **attrs: Any) -
     windows = _windows(x, **attrs)
     checks.same_dtype(input=x, grad=grad)
     checks.integer("argmax", argmax)
-    taps.check_pooled("argmax", argmax, windows, x.shape)
+    check_pooled("argmax", argmax, windows, x.shape)
     argmax = argmax.astype(jnp.int32 if argmax.dtype.itemsize <= 4 else jnp.int64)
     positions = argmax - _image_starts(x, argmax.dtype, attrs["include_batch_in_index"])
     inside = (positions >= 0) & (positions < math.prod(x.shape[1:]))
@@ -104,7 +107,7 @@ def _positions(x: jax.Array, grad: jax.Array, argmax: jax.Array, **attrs: Any) -
 
 
 def _rows(x: jax.Array) -> jax.Array:
-    return taps.regrouped(x, 1, 4, [math.prod(x.shape[1:])])
+    return regrouped(x, 1, 4, [math.prod(x.shape[1:])])
 
 
 def _nan_where(bad: jax.Array, x: jax.Array) -> jax.Array:
@@ -139,7 +142,7 @@ def max_pool_grad_with_argmax(
     checks.shape("grad", grad, argmax.shape, "like argmax")
     total = winners.add_along_axis(_rows(grad), positions, 1, math.prod(input.shape[1:]))
     total = _nan_where(jnp.any((positions < 0) & (_rows(grad) != 0), 1, keepdims=True), total)
-    return taps.regrouped(total, 1, 2, input.shape[1:])
+    return regrouped(total, 1, 2, input.shape[1:])
 
 
 @gradient_of("MaxPoolGradWithArgmax")
@@ -177,7 +180,7 @@ def max_pool_grad_grad_with_argmax(
     if 0 in argmax.shape:
         return jnp.zeros_like(argmax, grad.dtype)
     picked = winners.read_along_axis(_rows(grad), positions, 1)
-    return taps.regrouped(_nan_where(positions < 0, picked), 1, 2, argmax.shape[1:])
+    return regrouped(_nan_where(positions < 0, picked), 1, 2, argmax.shape[1:])
 
 
 @gradient_of("MaxPoolGradGradWithArgmax")

@@ -11,15 +11,17 @@ import jax.numpy as jnp
 import numpy as np
 
 from tfgrads._core.forms import GPU, TPU, Form, in_best_form
+from tfgrads._ops._common.numerics import widened
+from tfgrads._ops._common.sharding import regrouped
+from tfgrads._ops._common.windows import Windows, is_empty, per_axis
 from tfgrads._ops.nn.pooling import taps
-from tfgrads._ops.nn.windows import Windows
-from tfgrads._ops.numerics import widened
+from tfgrads._ops.nn.pooling.geometry import pooled_shape
 
 
 def average(x: jax.Array, windows: Windows) -> jax.Array:
     """The mean of each window, without its padding."""
-    if taps.is_empty(windows):
-        return jnp.zeros_like(x, shape=taps.pooled_shape(windows, x.shape))
+    if is_empty(windows):
+        return jnp.zeros_like(x, shape=pooled_shape(windows, x.shape))
     return _by_platform(_average_by_slices, _average_by_reduction, [GPU, TPU], x, windows)
 
 
@@ -39,9 +41,9 @@ def _by_platform(
 
 def _reduced(x: jax.Array, windows: Windows, strides: Any, pads: Any, spacing: Any) -> jax.Array:
     sizes, strides, spacing = (
-        taps.per_axis(windows, v, (1,) * x.ndim) for v in (windows.sizes, strides, spacing)
+        per_axis(windows, v, (1,) * x.ndim) for v in (windows.sizes, strides, spacing)
     )
-    pads = taps.per_axis(windows, pads, [(0, 0)] * x.ndim)
+    pads = per_axis(windows, pads, [(0, 0)] * x.ndim)
     return jax.lax.reduce_window(
         x, np.zeros((), x.dtype), jax.lax.add, sizes, strides, pads, spacing
     )
@@ -82,8 +84,8 @@ def _average_by_slices(x: jax.Array, windows: Windows) -> jax.Array:
 
 def share_out(grad: jax.Array, windows: Windows) -> jax.Array:
     """The transpose of `average`: gives each element of a window an equal share of its `grad`."""
-    if taps.is_empty(windows):
-        return jnp.zeros_like(grad, shape=taps.per_axis(windows, windows.input_sizes, grad.shape))
+    if is_empty(windows):
+        return jnp.zeros_like(grad, shape=per_axis(windows, windows.input_sizes, grad.shape))
     return _by_platform(_share_by_slices, _share_by_reduction, [TPU], grad, windows)
 
 
@@ -127,7 +129,7 @@ def _pad_axis(x: jax.Array, axis: int, before: int, after: int, between: int = 0
 def _sliding_sums(x: jax.Array, axis: int, size: int, stride: int) -> jax.Array:
     """Sums the windows along one axis, which they cover exactly. Long ones are summed in blocks."""
     if size == stride:
-        return taps.regrouped(x, axis, axis + 1, [x.shape[axis] // size, size]).sum(axis + 1)
+        return regrouped(x, axis, axis + 1, [x.shape[axis] // size, size]).sum(axis + 1)
 
     def sums(x: jax.Array, size: int, stride: int, gap: int = 1) -> jax.Array:
         sizes, strides, gaps = (

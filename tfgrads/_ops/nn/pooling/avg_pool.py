@@ -8,9 +8,10 @@ from tfgrads._core import checks
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
-from tfgrads._ops.nn.pooling import kernels, taps
+from tfgrads._ops._common.windows import integers
+from tfgrads._ops.nn.pooling import kernels
 from tfgrads._ops.nn.pooling.averages import average, share_out
-from tfgrads._ops.nn.windows import integers
+from tfgrads._ops.nn.pooling.geometry import check_pooled, pool_windows
 
 Sizes = tuple[int, ...]
 
@@ -18,7 +19,7 @@ Sizes = tuple[int, ...]
 def _pool(argument: str, x: jax.Array, spatial_rank: int, **attrs: Any) -> jax.Array:
     checks.inexact(argument, x)
     checks.rank(argument, x, spatial_rank + 2)
-    windows = taps.pool_windows(x.shape, spatial_rank, **attrs)
+    windows = pool_windows(x.shape, spatial_rank, **attrs)
     return kernels.pooled("average_pool", lambda x: average(x, windows), windows, x)
 
 
@@ -28,8 +29,8 @@ def _grad(shape: Sizes, grad: jax.Array, spatial_rank: int, **attrs: Any) -> jax
     if isinstance(shape, tuple):
         known = tuple(1 if jax.export.is_symbolic_dim(size) else size for size in shape)
     integers("orig_input_shape", known, spatial_rank + 2, 0, "one per axis of the input")
-    windows = taps.pool_windows(shape, spatial_rank, **attrs)
-    taps.check_pooled("grad", grad, windows, shape)
+    windows = pool_windows(shape, spatial_rank, **attrs)
+    check_pooled("grad", grad, windows, shape)
     return kernels.pooled("average_pool_backward", lambda g: share_out(g, windows), windows, grad)
 
 

@@ -9,9 +9,10 @@ from tfgrads._core import checks
 from tfgrads._core.op import WithSaved, builtin_op
 from tfgrads._core.operation import Operation, saved_by
 from tfgrads._core.registry import gradient_of
+from tfgrads._ops._common.numerics import widened
+from tfgrads._ops._common.windows import Layout, Windows, is_empty
 from tfgrads._ops.nn.pooling import taps, winners
-from tfgrads._ops.nn.windows import Layout, Windows
-from tfgrads._ops.numerics import widened
+from tfgrads._ops.nn.pooling.geometry import check_pooled
 
 Sizes = tuple[int, ...]
 
@@ -41,7 +42,7 @@ def _filter_tap(filter: jax.Array, offset: Any, windows: Windows) -> jax.Array:
 
 def dilate(x: jax.Array, filter: jax.Array, windows: Windows) -> tuple[jax.Array, jax.Array]:
     """The maximum of each window plus the filter, and its offset."""
-    if taps.is_empty(windows):
+    if is_empty(windows):
         return winners.find_winners(x, windows)
     wide, filter, dtype = widened(x), widened(filter), winners.offset_dtype(windows)
 
@@ -130,7 +131,7 @@ def _dilation_gradient(op: Operation, grad: jax.Array) -> tuple[jax.Array, jax.A
 
 def _find_again(x: jax.Array, filter: jax.Array, grad: jax.Array, windows: Windows) -> jax.Array:
     checks.same_dtype(input=x, out_backprop=grad)
-    taps.check_pooled("out_backprop", grad, windows, x.shape)
+    check_pooled("out_backprop", grad, windows, x.shape)
     return dilate(x, filter, windows)[1]
 
 

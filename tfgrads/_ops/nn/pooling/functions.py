@@ -10,11 +10,18 @@ import numpy as np
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array, freeze
-from tfgrads._ops.nn.pooling import taps
+from tfgrads._ops._common.sharding import regrouped
+from tfgrads._ops._common.windows import (
+    IMPLICIT_PADDINGS,
+    Layout,
+    Windows,
+    integers,
+    padded,
+    per_axis,
+)
 from tfgrads._ops.nn.pooling.argmax import max_pool_with_argmax_op
 from tfgrads._ops.nn.pooling.avg_pool import avg_pool_3d_op, avg_pool_op
 from tfgrads._ops.nn.pooling.max_pool import max_pool_3d_op, max_pool_op
-from tfgrads._ops.nn.windows import IMPLICIT_PADDINGS, Layout, Windows, integers
 
 _OPS = {
     ("MAX", 2): max_pool_op,
@@ -288,18 +295,18 @@ def _pool_dilated(
         padding="VALID",
         dilations=layout.join(1, gaps, 1),
     )
-    x = taps.padded(x, windows, [(0, -n % gap) for n, gap in zip(windows.input_sizes, gaps)], 0)
+    x = padded(x, windows, [(0, -n % gap) for n, gap in zip(windows.input_sizes, gaps)], 0)
 
     def over_grids(
         axis: int, gap: int, inner: Callable[[jax.Array], jax.Array], x: jax.Array
     ) -> jax.Array:
-        grids = taps.regrouped(x, axis, axis + 1, [x.shape[axis] // gap, gap])
+        grids = regrouped(x, axis, axis + 1, [x.shape[axis] // gap, gap])
         y = jnp.moveaxis(jax.vmap(inner)(jnp.moveaxis(grids, axis + 1, 0)), 0, axis + 1)
-        return taps.regrouped(y, axis, axis + 2, [y.shape[axis] * gap])
+        return regrouped(y, axis, axis + 2, [y.shape[axis] * gap])
 
     def run(grid: jax.Array) -> jax.Array:
         return _pooled(kind, None, grid, sizes, 1, "VALID", layout.data_format)
 
     for axis, gap in zip(layout.spatial_axes, gaps):
         run = functools.partial(over_grids, axis, gap, run)
-    return run(x)[taps.per_axis(windows, map(slice, windows.output_sizes), [slice(None)] * x.ndim)]
+    return run(x)[per_axis(windows, map(slice, windows.output_sizes), [slice(None)] * x.ndim)]

@@ -10,7 +10,7 @@ import numpy as np
 
 from tfgrads import _native
 from tfgrads._core.forms import Form, in_best_form
-from tfgrads._ops.nn.windows import Windows
+from tfgrads._ops._common.windows import Windows
 
 _MOST_AVERAGED = 256  # The average's kernel sums term after term.
 

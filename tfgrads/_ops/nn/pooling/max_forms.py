@@ -11,10 +11,10 @@ import numpy as np
 
 from tfgrads._core.forms import GPU, TPU, Form, guarded
 from tfgrads._core.select_and_scatter import add_at_maxima
+from tfgrads._ops._common.windows import Windows, per_axis
 from tfgrads._ops.nn.pooling import spans, taps
 from tfgrads._ops.nn.pooling.pallas_forms import pallas_form
 from tfgrads._ops.nn.pooling.spans import Maximum, Spans, beats
-from tfgrads._ops.nn.windows import Windows
 
 
 def is_tiling(windows: Windows) -> bool:
@@ -60,10 +60,8 @@ def _is_float(x: jax.Array, *_: jax.Array) -> bool:
 
 
 def _geometry(windows: Windows, rank: int) -> tuple[Any, Any, Any]:
-    sizes, strides = (
-        taps.per_axis(windows, v, [1] * rank) for v in (windows.sizes, windows.strides)
-    )
-    return sizes, strides, taps.per_axis(windows, windows.pads, [(0, 0)] * rank)
+    sizes, strides = (per_axis(windows, v, [1] * rank) for v in (windows.sizes, windows.strides))
+    return sizes, strides, per_axis(windows, windows.pads, [(0, 0)] * rank)
 
 
 def _maxima(windows: Windows, x: jax.Array) -> jax.Array:
@@ -172,4 +170,4 @@ def _pallas(kernel: str, windows: Windows, shape: Sequence[int], reads: int = 1)
         rows, columns = (along(count, *axis) for count, axis in zip(windows.output_sizes, axes))
         return function(Maximum(windows.sizes[1]), rows, columns, *arrays[:reads])
 
-    return [pallas_form(kernel, taps.per_axis(windows, windows.input_sizes, shape), call)]
+    return [pallas_form(kernel, per_axis(windows, windows.input_sizes, shape), call)]

@@ -8,8 +8,9 @@ from tfgrads._core import checks
 from tfgrads._core.op import WithSaved, builtin_op
 from tfgrads._core.operation import Operation, saved_by
 from tfgrads._core.registry import gradient_of
-from tfgrads._ops.nn.pooling import taps, winners
-from tfgrads._ops.nn.windows import Windows
+from tfgrads._ops._common.windows import Windows
+from tfgrads._ops.nn.pooling import winners
+from tfgrads._ops.nn.pooling.geometry import check_pooled, pool_windows
 
 Sizes = tuple[int, ...]
 
@@ -17,14 +18,14 @@ Sizes = tuple[int, ...]
 def _windows(argument: str, x: jax.Array, spatial_rank: int, **attrs: Any) -> Windows:
     checks.real(argument, x)
     checks.rank(argument, x, spatial_rank + 2)
-    return taps.pool_windows(x.shape, spatial_rank, **attrs)
+    return pool_windows(x.shape, spatial_rank, **attrs)
 
 
 def _windows_of(op: Operation) -> Windows:
     attrs = dict(op.attrs)
     if "ksize" not in attrs:  # The V2 ops take these as inputs.
         attrs["ksize"], attrs["strides"] = (tuple(sizes.tolist()) for sizes in op.inputs[-2:])
-    return taps.pool_windows(op.inputs[0].shape, op.inputs[0].ndim - 2, **attrs)
+    return pool_windows(op.inputs[0].shape, op.inputs[0].ndim - 2, **attrs)
 
 
 def _only(op: Operation, position: int, grad: jax.Array) -> list[jax.Array | None]:
@@ -47,7 +48,7 @@ def _find_again(
 ) -> tuple[jax.Array, Windows]:
     windows = _windows("orig_input", x, spatial_rank, **attrs)
     checks.same_dtype(orig_input=x, orig_output=y)
-    taps.check_pooled("orig_output", y, windows, x.shape)
+    check_pooled("orig_output", y, windows, x.shape)
     return winners.find_winners(x, windows)[1], windows
 
 

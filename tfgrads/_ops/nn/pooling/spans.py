@@ -14,7 +14,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._ops.numerics import accumulator, widened
+from tfgrads._ops._common.numerics import accumulator, widened
 
 LONGEST_AXIS = 4096  # `Spans.covering` compares every position with every window.
 WIDEST = 8

@@ -15,111 +15,15 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._ops.nn.windows import Layout, Windows
+from tfgrads._ops._common.shapes import along
+from tfgrads._ops._common.sharding import regrouped
+from tfgrads._ops._common.windows import Windows, padded
 
 MOST_UNROLLED = 32  # More terms than this compile slowly, so they take another route.
 
 
-def pool_windows(
-    shape: Sequence[int],
-    spatial_rank: int,
-    *,
-    ksize: Any,
-    strides: Any,
-    padding: Any,
-    data_format: Any,
-    explicit_paddings: Any = None,
-) -> Windows:
-    """A pool's windows. If they move across the channels, those count as one more spatial axis."""
-    layout = Layout.of_op(data_format, spatial_rank)
-    ksize, strides = layout.attribute("ksize", ksize), layout.attribute("strides", strides)
-    for argument, entries in (("ksize", ksize), ("strides", strides)):
-        if entries[0] != 1:
-            raise checks.BadValue(f"{argument} must be 1 on the batch axis, got {list(entries)}.")
-    windows = Windows.of(
-        layout,
-        shape,
-        layout.spatial(ksize),
-        strides=layout.join(1, layout.spatial(strides), 1),
-        padding=padding,
-        explicit_paddings=explicit_paddings,
-    )
-    if any(max(pad) >= size for pad, size in zip(windows.pads, windows.sizes)):
-        raise checks.BadValue(
-            f"explicit_paddings must be smaller than the window, {windows.sizes}, "
-            f"got {windows.pads}."
-        )
-    channels, depth, step = (entries[layout.channel_axis] for entries in (shape, ksize, strides))
-    if depth == step == 1:
-        return _trimmed(windows)
-    if padding != "SAME" and depth > channels:
-        raise checks.BadValue(
-            f"ksize must span at most the {channels} channels of the {data_format} input "
-            f"{tuple(shape)}, got {list(ksize)}."
-        )
-    across = Windows.of(
-        Layout(1),
-        (1, channels, 1),
-        (depth,),
-        strides=(1, step, 1),
-        padding="SAME" if padding == "SAME" else "VALID",
-    )
-    pads = layout.join((0, 0), windows.pads, across.pads[0])
-    rank = spatial_rank + 1
-    return _trimmed(
-        Windows(Layout(rank), tuple(shape[1:]), ksize[1:], strides[1:], (1,) * rank, pads[1:])
-    )
-
-
-def _trimmed(windows: Windows) -> Windows:
-    """Leaves out the taps that are padding in every window, so that cost follows the input."""
-    if not all(isinstance(size, int) for size in windows.input_sizes) or is_empty(windows):
-        return windows
-    sizes, pads = [], []
-    axes = zip(windows.input_sizes, windows.output_sizes, windows.sizes, windows.strides)
-    for (length, count, size, stride), (before, after) in zip(axes, windows.pads):
-        first = max(before - (count - 1) * stride, 0)
-        last = max(size - before - length, 0)
-        sizes.append(size - first - last)
-        pads.append((before - first, after - last))
-    return dataclasses.replace(windows, sizes=tuple(sizes), pads=tuple(pads))
-
-
 def tap_count(windows: Windows) -> int:
     return math.prod(windows.sizes)
-
-
-def is_empty(windows: Windows) -> bool:
-    return 0 in (*windows.input_sizes, *windows.output_sizes)
-
-
-def per_axis(windows: Windows, spatial: Iterable[Any], others: Sequence[Any]) -> tuple[Any, ...]:
-    """`others`, which has an entry for every axis, with the spatial ones replaced."""
-    replaced = dict(zip(windows.layout.spatial_axes, spatial, strict=True))
-    return tuple(replaced.get(axis, entry) for axis, entry in enumerate(others))
-
-
-def pooled_shape(windows: Windows, shape: Sequence[int]) -> tuple[int, ...]:
-    return per_axis(windows, windows.output_sizes, shape)
-
-
-def check_pooled(argument: str, y: jax.Array, windows: Windows, shape: Sequence[int]) -> None:
-    reason = f"one entry per window of an input {tuple(shape)}"
-    checks.shape(argument, y, pooled_shape(windows, shape), reason)
-
-
-def along(vector: Any, axis: int, rank: int) -> jax.Array:
-    """A vector shaped to broadcast along one axis."""
-    return jnp.expand_dims(vector, [other for other in range(rank) if other != axis])
-
-
-def regrouped(x: jax.Array, start: int, stop: int, sizes: Sequence[int]) -> jax.Array:
-    """Reshapes the axes from `start` to before `stop`. The others keep their explicit sharding."""
-    sharding = jax.typeof(x).sharding
-    spec = (*sharding.spec[:start], *[None] * len(sizes), *sharding.spec[stop:])
-    kept = sharding.update(spec=jax.P(*spec)) if any(sharding.spec) else None
-    return jax.lax.reshape(x, (*x.shape[:start], *sizes, *x.shape[stop:]), out_sharding=kept)
 
 
 def window_starts(windows: Windows, rank: int) -> list[jax.Array]:
@@ -169,12 +73,6 @@ def coordinates_of(offset: Any, windows: Windows, rank: int) -> list[jax.Array]:
 def is_inside(coordinates: Sequence[jax.Array], windows: Windows) -> jax.Array:
     inside = [(at >= 0) & (at < size) for at, size in zip(coordinates, windows.input_sizes)]
     return functools.reduce(operator.and_, inside)
-
-
-def padded(x: jax.Array, windows: Windows, pads: Iterable[tuple[int, int]], fill: Any) -> jax.Array:
-    """Pads the spatial axes; a negative amount crops."""
-    amounts = per_axis(windows, [(*pad, 0) for pad in pads], [(0, 0, 0)] * x.ndim)
-    return jax.lax.pad(x, np.array(fill, x.dtype), amounts)
 
 
 def tap(x: jax.Array, offset: int | jax.Array, windows: Windows, fill: Any) -> jax.Array:

@@ -6,9 +6,8 @@ import jax
 import numpy as np
 
 from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike
+from tfgrads._core.arguments import TensorLike, either
 from tfgrads._ops.nn.pooling import functions, morphology
-from tfgrads._ops.renamed import either
 
 
 @checks.public

@@ -16,9 +16,11 @@ import numpy as np
 from tfgrads._core.op import builtin_op, transposes
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
+from tfgrads._ops._common.numerics import widened
+from tfgrads._ops._common.sharding import regrouped
+from tfgrads._ops._common.windows import Windows, is_empty, per_axis
 from tfgrads._ops.nn.pooling import kernels, max_forms, taps
-from tfgrads._ops.nn.windows import Windows
-from tfgrads._ops.numerics import widened
+from tfgrads._ops.nn.pooling.geometry import pooled_shape
 
 
 def offset_dtype(windows: Windows) -> np.dtype:
@@ -32,8 +34,8 @@ def lowest(dtype: Any) -> np.ndarray:
 
 def find_winners(x: jax.Array, windows: Windows) -> tuple[jax.Array, jax.Array]:
     """The maximum of each window, and its offset."""
-    if taps.is_empty(windows):
-        maxima = jnp.full_like(x, lowest(x.dtype), shape=taps.pooled_shape(windows, x.shape))
+    if is_empty(windows):
+        maxima = jnp.full_like(x, lowest(x.dtype), shape=pooled_shape(windows, x.shape))
         return maxima, jnp.zeros_like(maxima, offset_dtype(windows))
     unrolled = taps.tap_count(windows) <= taps.MOST_UNROLLED
     find = functools.partial(
@@ -72,14 +74,14 @@ def _find_with_reduction(x: jax.Array, windows: Windows) -> tuple[jax.Array, jax
 
     ones = (1,) * x.ndim
     positions = jnp.arange(math.prod(windows.input_sizes), dtype=jnp.int32)
-    positions = positions.reshape(taps.per_axis(windows, windows.input_sizes, ones))
+    positions = positions.reshape(per_axis(windows, windows.input_sizes, ones))
     maxima, winners = jax.lax.reduce_window(
         (x, jnp.zeros_like(x, jnp.int32) + positions),
         (lowest(x.dtype), np.array(np.iinfo(np.int32).max, np.int32)),  # Padding loses every tie.
         better,
-        taps.per_axis(windows, windows.sizes, ones),
-        taps.per_axis(windows, windows.strides, ones),
-        taps.per_axis(windows, windows.pads, [(0, 0)] * x.ndim),
+        per_axis(windows, windows.sizes, ones),
+        per_axis(windows, windows.strides, ones),
+        per_axis(windows, windows.pads, [(0, 0)] * x.ndim),
     )
     axes = zip(taps.unravel(winners, windows.input_sizes), taps.window_starts(windows, x.ndim))
     offsets = taps.ravel([at - start for at, start in axes], windows.sizes)
@@ -127,7 +129,7 @@ def route(
 ) -> jax.Array:
     """What `to_winners` computes. A TPU is quicker if given x, whose max pool found the offsets."""
     definition = functools.partial(_route, windows=windows)
-    if taps.is_empty(windows):
+    if is_empty(windows):
         return definition(grad, offsets)
     spare = [] if x is None or max_forms.is_tiling(windows) else [x]
     forms = max_forms.backward(windows, grad.shape, bool(spare))
@@ -137,21 +139,21 @@ def route(
 
 
 def _route(grad: jax.Array, offsets: jax.Array, windows: Windows) -> jax.Array:
-    if taps.is_empty(windows):
-        return jnp.zeros_like(grad, shape=taps.per_axis(windows, windows.input_sizes, grad.shape))
+    if is_empty(windows):
+        return jnp.zeros_like(grad, shape=per_axis(windows, windows.input_sizes, grad.shape))
     if taps.overlap(windows) <= taps.MOST_UNROLLED:
         return taps.spread(windows, widened(grad), offsets).astype(grad.dtype)
     positions, axis = _flat_positions(offsets, windows), windows.layout.spatial_axes[0]
     total = add_along_axis(
         _flattened(grad, windows), positions, axis, math.prod(windows.input_sizes)
     )
-    return taps.regrouped(total, axis, axis + 1, windows.input_sizes)
+    return regrouped(total, axis, axis + 1, windows.input_sizes)
 
 
 def pick(values: jax.Array, offsets: jax.Array, windows: Windows) -> jax.Array:
     """What `at_winners` computes."""
     zeros = jnp.zeros_like(offsets, values.dtype)
-    if taps.is_empty(windows):
+    if is_empty(windows):
         return zeros
     if taps.tap_count(windows) <= taps.MOST_UNROLLED:
         return taps.fold(
@@ -161,14 +163,14 @@ def pick(values: jax.Array, offsets: jax.Array, windows: Windows) -> jax.Array:
         )
     positions, axis = _flat_positions(offsets, windows), windows.layout.spatial_axes[0]
     picked = read_along_axis(_flattened(values, windows), positions, axis)
-    return taps.regrouped(picked, axis, axis + 1, windows.output_sizes)
+    return regrouped(picked, axis, axis + 1, windows.output_sizes)
 
 
 def _flattened(x: jax.Array, windows: Windows) -> jax.Array:
     """Merges the spatial axes."""
     axes = windows.layout.spatial_axes
     start, stop = axes[0], axes[-1] + 1
-    return taps.regrouped(x, start, stop, [math.prod(x.shape[start:stop])])
+    return regrouped(x, start, stop, [math.prod(x.shape[start:stop])])
 
 
 def _flat_positions(offsets: jax.Array, windows: Windows) -> jax.Array:

@@ -11,9 +11,9 @@ import numpy as np
 import tensorflow as tf
 
 from tfgrads._core import checks
+from tfgrads._importer.formats.live.reader import Reader
 from tfgrads._importer.graph import pruned
 from tfgrads._importer.program import Program, Signature, Spec
-from tfgrads._importer.reader import Reader
 
 
 def is_array(x: Any) -> bool:
@@ -65,6 +65,23 @@ class Traced:
     def program(self, reader: Reader, specs: Sequence[Spec]) -> Program:
         concrete = self.flat.get_concrete_function(*(tf.TensorSpec(*spec) for spec in specs))
         return Program(pruned(reader.function(concrete.graph)), specs, self.structure)
+
+    def vjp(self, arrays: Sequence[Any], watched: Sequence[int]) -> tuple[list, Callable]:
+        """The outputs, and a map from some outputs' gradients to those of the watched arrays."""
+        tensors = [tf.constant(x) for x in arrays]
+        sources = [tensors[i] for i in watched]
+        with tf.GradientTape() as tape:
+            tape.watch(sources)
+            outputs = self.flat(*tensors)
+
+        def pullback(grads: Mapping[int, np.ndarray]) -> list[np.ndarray]:
+            if not grads or not sources:
+                return [np.zeros_like(x) for x in sources]
+            given = [*map(tf.constant, grads.values())]
+            pulled = tape.gradient([outputs[i] for i in grads], sources, given, "zero")
+            return [np.asarray(tf.convert_to_tensor(grad)) for grad in pulled]
+
+        return [*map(np.asarray, outputs)], pullback
 
 
 def signature_of(args: Sequence[Any], kwargs: Mapping[str, Any]) -> tuple[Signature, list[Spec]]:

@@ -1,9 +1,8 @@
-"""What the ops that only move, copy or drop elements have in common."""
+"""Defines ops that only move, copy or drop elements, whose gradient is their transpose."""
 
 import dataclasses
 import functools
 import inspect
-import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -12,13 +11,12 @@ import jax.numpy as jnp
 import numpy as np
 
 from tfgrads._core import checks, registry
-from tfgrads._core.arguments import freeze
 from tfgrads._core.op import OpFunction, builtin_op
 from tfgrads._core.operation import Operation, linear_gradient
-from tfgrads._ops.numerics import index_dtype, widened
+from tfgrads._core.tracing import any_traced
+from tfgrads._ops._common.dtypes import index_dtype
+from tfgrads._ops._common.numerics import widened
 
-Sizes = Sequence[int]
-Pairs = Sequence[Sequence[int]]
 _Decorator = Callable[[Callable[..., Any]], OpFunction]
 
 
@@ -78,10 +76,6 @@ def partly_traced_op(op_type: str, *static_inputs: str, traceable: Sequence[str]
     return define
 
 
-def any_traced(values: Any) -> bool:
-    return any(isinstance(x, jax.core.Tracer) for x in jax.tree.leaves(values))
-
-
 def _merged(argument: str, array: jax.Array, known: Any) -> Any:
     """`known`, with each None replaced from `array`. None itself stands for every entry."""
     if known is not None and (not isinstance(known, tuple) or None not in known):
@@ -91,48 +85,6 @@ def _merged(argument: str, array: jax.Array, known: Any) -> Any:
     entries = jnp.atleast_1d(array).astype(index_dtype())
     known = known or (None,) * len(entries)
     return tuple(entries[i] if entry is None else entry for i, entry in enumerate(known))
-
-
-def sharded_like(x: jax.Array, other: jax.Array) -> jax.Array:
-    """`x` with the explicit sharding of an array of its rank, as selects and updates demand."""
-    sharding = jax.typeof(other).sharding
-    return jax.sharding.reshard(x, sharding) if sharding.mesh.explicit_axes else x
-
-
-def integer(argument: str, value: Any, least: float = -math.inf) -> Any:
-    """A static integer, which may be symbolic, or come in a list of one as TensorFlow allows."""
-    value = freeze(argument, value)
-    if isinstance(value, tuple) and len(value) == 1:
-        return integer(argument, value[0], least)
-    if not jax.export.is_symbolic_dim(value):
-        checks.whole_number(argument, value, least)
-    return value
-
-
-def integers(argument: str, value: Any, least: float = -math.inf) -> tuple[Any, ...]:
-    """A frozen input as a tuple of integers. Symbolic and traced entries pass unchecked."""
-    entries = value if isinstance(value, tuple) else (value,)
-    for entry in entries:
-        if not isinstance(entry, jax.Array) and not jax.export.is_symbolic_dim(entry):
-            checks.whole_number(f"each entry of {argument}", entry, least)
-    return entries
-
-
-def check_length(argument: str, entries: Sequence[Any], count: int, per: str) -> None:
-    if len(entries) != count:
-        raise checks.BadValue(
-            f"{argument} must have one entry for each {per}, so {count}, got {len(entries)}."
-        )
-
-
-def pairs(argument: str, value: Any, count: int, per: str) -> tuple[tuple[int, ...], ...]:
-    """A frozen input as `count` pairs of sizes, such as the padding before and after each axis."""
-    if not isinstance(value, tuple) or any(
-        not isinstance(pair, tuple) or len(pair) != 2 for pair in value
-    ):
-        raise checks.BadValue(f"{argument} must be a list of [before, after] pairs, got {value}.")
-    check_length(argument, value, count, per)
-    return tuple(integers(argument, pair, 0) for pair in value)
 
 
 def as_dtype(argument: str, value: Any) -> np.dtype:

@@ -5,8 +5,11 @@ arguments into those attributes with `Layout.of_function`, `Layout.expand` and `
 """
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
+
+import jax
+import numpy as np
 
 from tfgrads._core import checks, limits
 from tfgrads._core.arguments import freeze
@@ -255,3 +258,19 @@ def integers(argument: str, value: Any, length: int, least: int, reason: str) ->
     if any(entry < least for entry in value):
         raise checks.BadValue(f"{argument} must have entries of at least {least}, got {shown!r}.")
     return value
+
+
+def is_empty(windows: Windows) -> bool:
+    return 0 in (*windows.input_sizes, *windows.output_sizes)
+
+
+def per_axis(windows: Windows, spatial: Iterable[Any], others: Sequence[Any]) -> tuple[Any, ...]:
+    """`others`, which has an entry for every axis, with the spatial ones replaced."""
+    replaced = dict(zip(windows.layout.spatial_axes, spatial, strict=True))
+    return tuple(replaced.get(axis, entry) for axis, entry in enumerate(others))
+
+
+def padded(x: jax.Array, windows: Windows, pads: Iterable[tuple[int, int]], fill: Any) -> jax.Array:
+    """Pads the spatial axes; a negative amount crops."""
+    amounts = per_axis(windows, [(*pad, 0) for pad in pads], [(0, 0, 0)] * x.ndim)
+    return jax.lax.pad(x, np.array(fill, x.dtype), amounts)

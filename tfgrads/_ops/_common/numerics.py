@@ -29,11 +29,6 @@ def rounded_once(function: Callable[..., jax.Array], x: jax.Array, *others: Any)
     return function(x, *others).astype(x.dtype)
 
 
-def index_dtype() -> np.dtype:
-    """The dtype of TensorFlow's int64 outputs, which follows JAX's x64 setting."""
-    return jax.dtypes.canonicalize_dtype(np.int64)
-
-
 def exp_difference(x: jax.Array, largest: jax.Array) -> jax.Array:
     """exp(x - largest), corrected for the rounding of the difference.
 

@@ -12,7 +12,7 @@ import numpy as np
 from tfgrads._core import checks, tracing
 from tfgrads._importer.frame import Frame, handles, is_constant
 from tfgrads._importer.graph import BRANCHES, CALLS, LOOPS, Graph, pruned_loop
-from tfgrads._importer.tensor_lists import TensorList
+from tfgrads._importer.handlers.tensor_lists import TensorList
 
 _MOST_COUNTED = 100_000  # Steps. A longer loop is left to find its own end.
 

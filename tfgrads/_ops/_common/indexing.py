@@ -1,11 +1,12 @@
-"""NaN for a bad traced index. A caller who masks that result gets a zero gradient from it."""
+"""Indices, and NaN for a bad traced one. A caller who masks that NaN gets no gradient from it."""
 
 from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
-from tfgrads._core import tracing
+from tfgrads._core import checks, tracing
 from tfgrads._core.op import builtin_op, transposes
 from tfgrads._core.registry import gradient_of
 
@@ -32,3 +33,9 @@ def nan_unless(valid: Any, x: jax.Array) -> jax.Array:
     if tracing.has_gradient(x):
         return _nan_unless(x, valid)
     return jnp.where(valid, x, jnp.zeros((), x.dtype))
+
+
+def as_indices(argument: str, indices: jax.Array) -> jax.Array:
+    if indices.size:  # An empty list has no dtype to speak of.
+        checks.integer(argument, indices)
+    return indices.astype(np.int32) if indices.dtype.itemsize < 4 or not indices.size else indices

@@ -11,8 +11,8 @@ from tfgrads._core.arguments import TensorLike
 from tfgrads._core.op import OpFunction, builtin_op
 from tfgrads._core.operation import Operation, conjugate
 from tfgrads._core.registry import gradient_of, no_gradient
-from tfgrads._ops.math.broadcasting import common_shape, summed_to
-from tfgrads._ops.numerics import widened
+from tfgrads._ops._common.numerics import widened
+from tfgrads._ops._common.shapes import common_shape, summed_to
 
 Check = Callable[[str, jax.Array], None]
 Formula = Callable[..., Any]

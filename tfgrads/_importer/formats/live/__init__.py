@@ -1,0 +1,1 @@
+"""Reads models through a running TensorFlow, which nothing else imports."""

@@ -1,0 +1,1 @@
+"""What the op families share. It imports nothing of theirs."""

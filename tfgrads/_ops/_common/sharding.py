@@ -1,0 +1,25 @@
+"""Explicit sharding, where JAX cannot work out a result's by itself."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+
+
+def sharded_like(x: jax.Array, other: jax.Array) -> jax.Array:
+    """`x` with the explicit sharding of an array of its rank, as selects and updates demand."""
+    sharding = jax.typeof(other).sharding
+    return jax.sharding.reshard(x, sharding) if sharding.mesh.explicit_axes else x
+
+
+def spec_of(x: jax.Array) -> tuple[Any, ...]:
+    """The explicit mesh axes over which each axis is split."""
+    return tuple(jax.typeof(x).sharding.spec)
+
+
+def regrouped(x: jax.Array, start: int, stop: int, sizes: Sequence[int]) -> jax.Array:
+    """Reshapes the axes from `start` to before `stop`. The others keep their explicit sharding."""
+    sharding = jax.typeof(x).sharding
+    spec = (*sharding.spec[:start], *[None] * len(sizes), *sharding.spec[stop:])
+    kept = sharding.update(spec=jax.P(*spec)) if any(sharding.spec) else None
+    return jax.lax.reshape(x, (*x.shape[:start], *sizes, *x.shape[stop:]), out_sharding=kept)
