@@ -17,10 +17,13 @@ _LONG = (np.dtype(np.int64), np.dtype(np.uint64))
 
 
 def freeze(argument: str, value: Any) -> Hashable:
-    """Returns an attribute as Python numbers, strings, tuples or a NumPy dtype."""
+    """Returns an attribute as Python numbers, strings, tuples or a NumPy dtype.
+
+    TensorFlow's dtypes, shapes and eager tensors are known by their methods, so it is not imported.
+    """
     if type(value) in _PLAIN:
         return value
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | range):
         return tuple([freeze(argument, item) for item in value])
     if isinstance(value, bytes):
         return value.decode()
@@ -32,7 +35,13 @@ def freeze(argument: str, value: Any) -> Hashable:
     if isinstance(value, np.ndarray | np.generic | jax.Array):
         return freeze(argument, value.tolist())
     if isinstance(value, type):
-        return np.dtype(value)
+        return np.dtype(np.float32 if value is float else value)  # As in TensorFlow.
+    if hasattr(value, "as_numpy_dtype"):
+        return np.dtype(value.as_numpy_dtype)
+    if hasattr(value, "as_list"):
+        return None if value.rank is None else tuple(value.as_list())
+    if hasattr(value, "numpy"):
+        return freeze(argument, value.numpy())
     if not isinstance(value, Hashable):
         raise BadType(f"{argument} must be a number, string, dtype or list, got {value!r}.")
     return value

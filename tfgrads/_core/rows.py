@@ -16,7 +16,7 @@ from jax.sharding import PartitionSpec
 from tfgrads._core.debugging import default_modes, show_indices
 from tfgrads._core.forms import GPU, TPU, Form, guarded, in_best_form
 from tfgrads._core.sealed import sealed_linear
-from tfgrads._core.tracing import has_gradient, vary_over, varying_axes
+from tfgrads._core.tracing import has_gradient, spec_of, vary_over, varying_axes
 
 
 def take_rows(table: jax.Array, indices: jax.Array) -> jax.Array:
@@ -52,12 +52,13 @@ def nan_if_lost(values: jax.Array, is_inside: jax.Array) -> jax.Array:
     return sealed_linear(fill, values, is_inside, positions=[0], twin=fill)
 
 
+def scattered(table: jax.Array, rows: Any, values: Any, how: str, **options: Any) -> jax.Array:
+    """`table.at[rows]` with one of its methods applied. A row outside the table is dropped."""
+    return getattr(table.at[rows], how)(values, mode="drop", wrap_negative_indices=False, **options)
+
+
 def adds_rows(equation: Any) -> bool:
     return equation.primitive is _add
-
-
-def _spec(x: Any) -> PartitionSpec:
-    return jax.typeof(x).sharding.spec
 
 
 def _explicit(x: Any, spec: Sequence[Any]) -> Any:
@@ -73,7 +74,7 @@ def _in_range(indices: jax.Array, rows: int) -> jax.Array:
 @jax.jit(inline=True)
 def _take_rows(table: jax.Array, indices: jax.Array) -> jax.Array:
     sharding = _explicit(
-        table if any(_spec(table)) else indices, (*_spec(indices), *_spec(table)[1:])
+        table if any(spec_of(table)) else indices, (*spec_of(indices), *spec_of(table)[1:])
     )
     if table.shape[0] == 0:  # XLA cannot gather from nothing.
         indices = jnp.full_like(indices, 1)
@@ -102,8 +103,7 @@ def add_rows_as(
         """Sums each row's values at the first of them, so that the table need not be widened."""
         values = values.reshape(indices.size, *values.shape[indices.ndim :])
         places, indices = jnp.arange(indices.size, dtype=jnp.int32), indices.ravel()
-        first = jnp.full(rows, indices.size, jnp.int32)
-        first = first.at[indices].min(places, mode="drop", wrap_negative_indices=False)
+        first = scattered(jnp.full(rows, indices.size, jnp.int32), indices, places, "min")
         slots = jnp.where(_in_range(indices, rows), first.at[indices].get(mode="clip"), places)
         wide = values.astype(jnp.promote_types(values.dtype, jnp.float32))
         sums = jnp.zeros_like(wide).at[slots].add(wide)
@@ -119,13 +119,11 @@ def add_rows_as(
 
 
 def _scatter(values: jax.Array, indices: jax.Array, *, rows: int, spec: Any) -> jax.Array:
-    sharding = _explicit(values, spec or (None, *_spec(values)[indices.ndim :]))
+    sharding = _explicit(values, spec or (None, *spec_of(values)[indices.ndim :]))
     fill = nan_if_lost(values, _in_range(indices, rows)) if has_gradient(values) else 0
     shape = (rows, *values.shape[indices.ndim :])
     table = jnp.broadcast_to(jnp.asarray(fill, values.dtype), shape, out_sharding=sharding)
-    return table.at[indices].add(
-        values, mode="drop", wrap_negative_indices=False, out_sharding=sharding
-    )
+    return scattered(table, indices, values, "add", out_sharding=sharding)
 
 
 def _linear_primitive(name: str, definition: Callable[..., jax.Array], transpose: Any) -> Primitive:

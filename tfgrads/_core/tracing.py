@@ -108,3 +108,8 @@ mlir.register_lowering(_probe, mlir.lower_fun(lambda: np.False_, multiple_result
 
 def any_traced(values: Any) -> bool:
     return any(isinstance(x, jax.core.Tracer) for x in jax.tree.leaves(values))
+
+
+def spec_of(x: jax.Array) -> tuple[Any, ...]:
+    """The explicit mesh axes over which each axis is split."""
+    return tuple(jax.typeof(x).sharding.spec)

@@ -10,6 +10,7 @@ from flax import nnx
 from flax.nnx.nn.linear import canonicalize_padding
 
 from tfgrads._core import checks
+from tfgrads._ops._common.shapes import padded
 from tfgrads._ops.nn.bias_add import bias_add
 from tfgrads._ops.nn.convolution.functions import conv_transpose, convolution
 
@@ -160,4 +161,4 @@ def _transposed(
 
 def _padded(x: jax.Array, pads: Pads) -> jax.Array:
     """Pads the spatial axes with zeros, or crops them by a negative amount."""
-    return jax.lax.pad(x, jnp.zeros((), x.dtype), [(*p, 0) for p in [(0, 0), *pads, (0, 0)]])
+    return padded(x, [*pads, (0, 0)])

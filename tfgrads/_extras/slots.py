@@ -13,6 +13,7 @@ from tfgrads._core import checks
 from tfgrads._ops._common.containers import IndexedSlices, is_sparse
 from tfgrads._ops._common.indexing import spoiled
 from tfgrads._ops._common.numerics import accumulator
+from tfgrads._ops._common.shapes import leading
 from tfgrads._tools.indexed_slices import convert_to_tensor, merged_rows
 
 Hyperparameter = jax.typing.ArrayLike | Callable[[jax.Array], jax.typing.ArrayLike]
@@ -130,10 +131,8 @@ def _sparse_step(
     is_distinct = jnp.arange(len(rows)) <= positions.max()  # The others pad to a fixed size.
     targets = jnp.where(is_distinct, rows, len(slots[0]))
     update, *new = dense_step(values, *(slot.at[rows].get(mode="clip") for slot in slots))
-    is_inside, is_distinct = (
-        jnp.expand_dims(mask, range(1, update.ndim))
-        for mask in ((rows >= 0) & (rows < len(slots[0])), is_distinct)
-    )
+    is_inside = leading((rows >= 0) & (rows < len(slots[0])), update.ndim)
+    is_distinct = leading(is_distinct, update.ndim)
     update = jnp.where(is_distinct, jnp.where(is_inside, update, spoiled(values, is_inside)), 0)
     return IndexedSlices(update, rows, slots[0].shape), *(
         slot.at[targets].set(value, mode="drop", wrap_negative_indices=False)

@@ -10,6 +10,7 @@ from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array, freeze
 from tfgrads._core.tracing import has_gradient
 from tfgrads._ops._common.indexing import as_indices
+from tfgrads._ops._common.shapes import leading
 from tfgrads._ops.array.gather import gather
 from tfgrads._tools.clipping import clip_by_norm
 
@@ -75,5 +76,5 @@ def _from_shards(shards: Sequence[jax.Array], ids: jax.Array, strategy: str) -> 
         row = ids // count if strategy == "mod" else ids - sum(sizes[:i])
         owned = (row >= 0) & (row < len(shard)) & (strategy == "div" or ids % count == i)
         taken = gather(shard, jnp.where(owned, row, 0))
-        result = jnp.where(jnp.expand_dims(owned, range(ids.ndim, taken.ndim)), taken, result)
+        result = jnp.where(leading(owned, taken.ndim), taken, result)
     return result

@@ -11,6 +11,7 @@ from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array, as_arrays
 from tfgrads._core.rows import add_rows
 from tfgrads._ops._common.containers import IndexedSlices, is_sparse, joined, with_values
+from tfgrads._ops._common.dtypes import jax_dtype
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops.math.arithmetic import add_n_op, check_terms
 
@@ -44,8 +45,8 @@ def convert_to_tensor(
             raise checks.BadValue("value needs a dense_shape to be made dense.")
         value = add_rows(value.values, value.indices, value.dense_shape[0])
     if dtype is None and dtype_hint is not None:
-        return as_arrays(hint=np.zeros((), dtype_hint), value=value)[1]
-    return as_array("value", value, dtype)
+        return as_arrays(hint=np.zeros((), jax_dtype("dtype_hint", dtype_hint)), value=value)[1]
+    return as_array("value", value, None if dtype is None else jax_dtype("dtype", dtype))
 
 
 @checks.public

@@ -304,7 +304,7 @@ X = np.ones((2, 2), np.float32)
         (lambda: tfgrads.gather_nd(X, [[0]], batch_dims=1), "must share batch_dims, 1,"),
         (lambda: tfgrads.gather_nd(X, [0], bad_indices_policy="skip"), "must be one of"),
         (lambda: tfgrads.scatter_nd([[0]], X, [2, 2]), r"updates must have shape \(1, 2\)"),
-        (lambda: tfgrads.scatter_nd([[0]], [1], [-2]), "each size in shape must be at least 0"),
+        (lambda: tfgrads.scatter_nd([[0]], [1], [-2]), "each entry of shape must be at least 0"),
         (lambda: jax.jit(tfgrads.scatter_nd)([[0]], [1], [2]), "shape must be concrete"),
         (lambda: scatter(tfgrads, "add")(X, [[0]], np.int32([[1, 1]])), "the dtype of tensor"),
         (lambda: scatter(tfgrads, "max")([1j], [[0]], [1j]), "floating-point or integer"),

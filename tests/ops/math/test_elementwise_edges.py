@@ -215,7 +215,7 @@ TYPE_ERRORS = {
     "SelectV2: condition must have dtype bool": lambda: tfgrads.where(X, X, X),
     "Where: .* Pass size=": lambda: jax.jit(tfgrads.where)(B),
     "Where: condition must be an array": lambda: tfgrads.where("yes"),
-    "cast: dtype must be a numeric or bool NumPy dtype, got None": lambda: tfgrads.cast(X, None),
+    "cast: dtype must be a numeric or boolean dtype, got None": lambda: tfgrads.cast(X, None),
     "Cast: DstT must be .* got 'text'": lambda: raw_ops.Cast(X, DstT="text"),
     "Real: input must have a complex dtype": lambda: raw_ops.Real(X),
     "Imag: Tout must be a floating-point": lambda: raw_ops.Imag(1j, Tout=np.int32),

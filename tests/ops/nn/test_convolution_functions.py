@@ -160,7 +160,7 @@ def test_a_symbolic_batch_size():
         ("nn.conv2d", (X2, W2, 1, "SAME", "HWCN"), "data_format must be one of 'NHWC', 'NCHW'"),
         ("nn.conv3d", (X3, W3, 1, [[0, 0]] * 5), "padding must be one of 'SAME', 'VALID'"),
         ("nn.convolution", (X2, W2[0, 0]), "filters must have rank 3, 4 or 5"),
-        ("nn.atrous_conv2d", (X2, W2, 0, "SAME"), "rate must have entries of at least 1"),
+        ("nn.atrous_conv2d", (X2, W2, 0, "SAME"), "each entry of rate must be at least 1"),
         ("nn.conv_transpose", (Y2, W2, [6, 7], 2), "output_shape must have 3, 4 or 5 entries"),
         ("nn.conv1d_transpose", (Y1, W1, [2, 9, 2], 2), r"input .* output_shape .* \(7 to 8\)"),
         (

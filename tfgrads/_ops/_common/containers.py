@@ -13,6 +13,7 @@ from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array, freeze
 from tfgrads._ops._common.index_bits import from_bits, is_mapped_by_optax, to_bits
 from tfgrads._ops._common.indexing import as_indices, spoiled
+from tfgrads._ops._common.shapes import leading
 
 
 @dataclasses.dataclass(frozen=True)
@@ -82,7 +83,7 @@ class IndexedSlices:
         values = self.values.astype(jnp.result_type(table, self.values))
         if jnp.issubdtype(values.dtype, jnp.inexact):  # A bad index spoils the nearest row.
             is_valid = (self.indices >= 0) & (self.indices < shape[0])
-            values = spoiled(values, jnp.expand_dims(is_valid, range(1, values.ndim)))
+            values = spoiled(values, leading(is_valid, values.ndim))
         mode = "clip" if jnp.issubdtype(values.dtype, jnp.inexact) else "drop"
         rows = table.astype(values.dtype).at[self.indices]
         return rows.add(values, mode=mode, wrap_negative_indices=False)

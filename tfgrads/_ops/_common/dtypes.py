@@ -7,17 +7,36 @@ import jax.numpy as jnp
 import numpy as np
 
 from tfgrads._core import checks
+from tfgrads._core.arguments import freeze
+
+FLOATS = ("float16", "bfloat16", "float32", "float64")
 
 
-def as_dtype(argument: str, value: Any) -> np.dtype:
-    """A numeric or bool dtype, narrowed to 32 bits unless JAX's x64 mode is on."""
+def host_dtype(argument: str, value: Any, *allowed: str) -> np.dtype:
+    """A dtype of numbers or booleans, or one of those named, as NumPy's."""
     try:
-        dtype = None if value is None else jnp.dtype(value)
+        given: Any = freeze(argument, value)
+        is_float = isinstance(given, str) and given == "float"  # To TensorFlow, that is 32 bits.
+        dtype = np.dtype(object if given is None else np.float32 if is_float else given)
     except (TypeError, ValueError):
-        dtype = None
-    if dtype is None or not (jnp.issubdtype(dtype, jnp.number) or dtype == np.bool_):
-        raise checks.BadType(f"{argument} must be a numeric or bool NumPy dtype, got {value!r}.")
-    return jax.dtypes.canonicalize_dtype(dtype)
+        dtype = np.dtype(object)
+    if not jnp.issubdtype(dtype, jnp.number) and dtype != np.bool_:
+        raise checks.BadType(f"{argument} must be a numeric or boolean dtype, got {value!r}.")
+    if allowed:
+        checks.one_of(argument, dtype.name, allowed)
+    return dtype
+
+
+def jax_dtype(argument: str, value: Any, *allowed: str) -> np.dtype:
+    """`host_dtype`, narrowed to 32 bits unless JAX's x64 mode is on."""
+    return jax.dtypes.canonicalize_dtype(host_dtype(argument, value, *allowed))
+
+
+def numeric_dtype(argument: str, value: Any) -> np.dtype:
+    dtype = jax_dtype(argument, value)
+    if dtype == np.bool_:
+        raise checks.BadType(f"{argument} must be a numeric dtype, got bool.")
+    return dtype
 
 
 def index_dtype() -> np.dtype:
@@ -28,5 +47,5 @@ def index_dtype() -> np.dtype:
 def bounds(dtype: np.dtype) -> tuple[Any, Any]:
     """The least and the greatest value of a real dtype, infinities included."""
     if jnp.issubdtype(dtype, jnp.floating):
-        return -np.inf, np.inf
-    return dtype.type(jnp.iinfo(dtype).min), dtype.type(jnp.iinfo(dtype).max)
+        return np.array(-np.inf, dtype), np.array(np.inf, dtype)
+    return np.array(jnp.iinfo(dtype).min, dtype), np.array(jnp.iinfo(dtype).max, dtype)

@@ -8,7 +8,6 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
 from tfgrads._core import checks, registry
 from tfgrads._core.op import OpFunction, builtin_op
@@ -85,14 +84,3 @@ def _merged(argument: str, array: jax.Array, known: Any) -> Any:
     entries = jnp.atleast_1d(array).astype(index_dtype())
     known = known or (None,) * len(entries)
     return tuple(entries[i] if entry is None else entry for i, entry in enumerate(known))
-
-
-def as_dtype(argument: str, value: Any) -> np.dtype:
-    """A dtype of numbers or booleans, as NumPy's."""
-    try:
-        dtype = np.dtype(value)
-    except TypeError:
-        dtype = np.dtype(object)
-    if not jnp.issubdtype(dtype, jnp.number) and dtype != np.bool_:
-        raise checks.BadType(f"{argument} must be a numeric or boolean dtype, got {value!r}.")
-    return dtype

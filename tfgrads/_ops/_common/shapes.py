@@ -15,7 +15,7 @@ def reduction_axes(argument: str, value: Any, rank: int) -> tuple[int, ...]:
     """One axis, several, or None for all, as distinct axes counted from the front."""
     if value is None:
         return tuple(range(rank))
-    given = freeze(argument, list(value) if isinstance(value, range) else value)
+    given = freeze(argument, value)
     listed = given if isinstance(given, tuple) else (given,)
     axes = tuple(checks.axis(argument, axis, rank) for axis in listed)
     if len(set(axes)) < len(axes):
@@ -46,6 +46,21 @@ def integers(argument: str, value: Any, least: float = -math.inf) -> tuple[Any, 
         if not isinstance(entry, jax.Array) and not jax.export.is_symbolic_dim(entry):
             checks.whole_number(f"each entry of {argument}", entry, least)
     return entries
+
+
+def integer_list(argument: str, value: Any, length: int, least: int, reason: str) -> tuple:
+    """`integers`, of which there must be so many. `reason` says where the length comes from."""
+    if not isinstance(value, tuple) or len(value) != length:
+        shown = list(value) if isinstance(value, tuple) else value
+        raise checks.BadValue(f"{argument} must have {length} entries, {reason}, got {shown!r}.")
+    return integers(argument, value, least)
+
+
+def as_shape(argument: str, value: Any) -> tuple[int, ...]:
+    sizes = freeze(argument, value)
+    if not isinstance(sizes, tuple):
+        raise checks.BadValue(f"{argument} must be a list of sizes, got {value!r}.")
+    return integers(argument, sizes, 0)
 
 
 def check_length(argument: str, entries: Sequence[Any], count: int, per: str) -> None:
@@ -85,16 +100,18 @@ def summed_to(grad: jax.Array, shape: Sequence[int]) -> jax.Array:
     return jnp.squeeze(jnp.sum(grad, (*added, *stretched), grad.dtype, keepdims=True), added)
 
 
-def as_shape(argument: str, value: Any) -> tuple[int, ...]:
-    sizes = freeze(argument, value)
-    if not isinstance(sizes, tuple):
-        raise checks.BadValue(f"{argument} must be a list of sizes, got {value!r}.")
-    for size in sizes:
-        if not jax.export.is_symbolic_dim(size):
-            checks.whole_number(f"each size in {argument}", size, 0)
-    return sizes
-
-
 def along(vector: Any, axis: int, rank: int) -> jax.Array:
     """A vector shaped to broadcast along one axis."""
     return jnp.expand_dims(vector, [other for other in range(rank) if other != axis])
+
+
+def leading(x: Any, rank: int) -> jax.Array:
+    """`x` shaped to broadcast over the first axes of an array of this rank."""
+    return jnp.expand_dims(x, range(x.ndim, rank))
+
+
+def padded(x: jax.Array, widths: Pairs, value: Any = 0) -> jax.Array:
+    """Pads the last axes of `x`, one for each pair. A negative width crops."""
+    unchanged = [(0, 0, 0)] * (x.ndim - len(widths))
+    config = unchanged + [(before, after, 0) for before, after in widths]
+    return jax.lax.pad(x, jnp.asarray(value, x.dtype), config)

@@ -9,10 +9,10 @@ from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 import jax
-import numpy as np
 
 from tfgrads._core import checks, limits
 from tfgrads._core.arguments import freeze
+from tfgrads._ops._common.shapes import integer_list, padded
 
 _Entry = TypeVar("_Entry")
 Pads = tuple[tuple[int, int], ...]
@@ -72,7 +72,7 @@ class Layout:
 
     def attribute(self, argument: str, value: Any) -> tuple[int, ...]:
         """Checks an op's list of one positive integer per axis, such as its strides."""
-        return integers(argument, value, self.rank, 1, f"one per axis of {self.data_format}")
+        return integer_list(argument, value, self.rank, 1, f"one per axis of {self.data_format}")
 
     def spatial_attribute(self, argument: str, value: Any) -> tuple[int, ...]:
         """The spatial entries of such a list, whose other two entries must be 1."""
@@ -114,7 +114,9 @@ class Layout:
 
     def explicit_pads(self, argument: str, value: Any) -> Pads:
         """The spatial pairs of a flat list with the padding before and after every axis."""
-        flat = integers(argument, value, 2 * self.rank, 0, f"two per axis of {self.data_format}")
+        flat = integer_list(
+            argument, value, 2 * self.rank, 0, f"two per axis of {self.data_format}"
+        )
         pairs = tuple(zip(flat[::2], flat[1::2], strict=True))
         if any(pairs[0] + pairs[self.channel_axis]):
             raise checks.BadValue(
@@ -248,18 +250,6 @@ class Windows:
             )
 
 
-def integers(argument: str, value: Any, length: int, least: int, reason: str) -> tuple[int, ...]:
-    """Checks a frozen list of so many integers. `reason` says where the length comes from."""
-    shown = list(value) if isinstance(value, tuple) else value
-    if not isinstance(value, tuple) or len(value) != length:
-        raise checks.BadValue(f"{argument} must have {length} entries, {reason}, got {shown!r}.")
-    if any(type(entry) is not int for entry in value):
-        raise checks.BadType(f"{argument} must hold integers, got {shown!r}.")
-    if any(entry < least for entry in value):
-        raise checks.BadValue(f"{argument} must have entries of at least {least}, got {shown!r}.")
-    return value
-
-
 def is_empty(windows: Windows) -> bool:
     return 0 in (*windows.input_sizes, *windows.output_sizes)
 
@@ -270,7 +260,8 @@ def per_axis(windows: Windows, spatial: Iterable[Any], others: Sequence[Any]) ->
     return tuple(replaced.get(axis, entry) for axis, entry in enumerate(others))
 
 
-def padded(x: jax.Array, windows: Windows, pads: Iterable[tuple[int, int]], fill: Any) -> jax.Array:
+def padded_spatially(
+    x: jax.Array, windows: Windows, pads: Iterable[tuple[int, int]], fill: Any
+) -> jax.Array:
     """Pads the spatial axes; a negative amount crops."""
-    amounts = per_axis(windows, [(*pad, 0) for pad in pads], [(0, 0, 0)] * x.ndim)
-    return jax.lax.pad(x, np.array(fill, x.dtype), amounts)
+    return padded(x, per_axis(windows, pads, [(0, 0)] * x.ndim), fill)

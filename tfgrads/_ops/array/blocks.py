@@ -6,13 +6,12 @@ from collections.abc import Callable
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.sharding import PartitionSpec
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, either, freeze
 from tfgrads._ops._common.linear import layout_op
-from tfgrads._ops._common.shapes import Pairs, Sizes, check_length, integers, pairs
-from tfgrads._ops.array.padding import padded
+from tfgrads._ops._common.shapes import Pairs, Sizes, check_length, integers, padded, pairs
+from tfgrads._ops._common.sharding import regrouped
 
 _VECTOR = 4  # NCHW_VECT_C keeps this many channels in a last axis of their own.
 
@@ -109,21 +108,14 @@ def _in_format(
     return jnp.moveaxis(y.reshape(*y.shape[:3], y.shape[3] // _VECTOR, _VECTOR), 3, 1)
 
 
-def _regrouped(x: jax.Array, *sizes: int) -> jax.Array:
-    """Reshapes each example. JAX cannot infer explicit sharding when several axes merge at once."""
-    sharding = jax.typeof(x).sharding
-    by_batch = sharding.update(spec=PartitionSpec(sharding.spec[0]))
-    return x.reshape(x.shape[0], *sizes, out_sharding=by_batch if any(sharding.spec) else None)
-
-
 def _to_depth(x: jax.Array, size: int) -> jax.Array:
     height, width, depth = x.shape[1:]
     if height % size != 0 or width % size != 0:
         raise checks.BadValue(
             f"block_size must divide the height {height} and width {width} of input, got {size}."
         )
-    x = _regrouped(x, height // size, size, width // size, size, depth)
-    return _regrouped(x.swapaxes(2, 3), height // size, width // size, size**2 * depth)
+    x = regrouped(x, 1, x.ndim, (height // size, size, width // size, size, depth))
+    return regrouped(x.swapaxes(2, 3), 1, x.ndim, (height // size, width // size, size**2 * depth))
 
 
 def _from_depth(x: jax.Array, size: int) -> jax.Array:
@@ -132,8 +124,8 @@ def _from_depth(x: jax.Array, size: int) -> jax.Array:
         raise checks.BadValue(
             f"the square of block_size must divide the {depth} channels of input, got {size}."
         )
-    x = _regrouped(x, height, width, size, size, depth // size**2)
-    return _regrouped(x.swapaxes(2, 3), height * size, width * size, x.shape[5])
+    x = regrouped(x, 1, x.ndim, (height, width, size, size, depth // size**2))
+    return regrouped(x.swapaxes(2, 3), 1, x.ndim, (height * size, width * size, x.shape[5]))
 
 
 @layout_op("SpaceToDepth")

@@ -8,6 +8,7 @@ import numpy as np
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array, freeze
+from tfgrads._ops._common.shapes import leading
 from tfgrads._ops.array.gather import gather
 
 
@@ -51,7 +52,7 @@ def boolean_mask(
     taken = gather(
         x, jnp.where(count > length, -1, jnp.flatnonzero(flags, size=length)), axis=first
     )
-    selected = jnp.expand_dims(jnp.arange(length) < count, range(1, x.ndim - first))
+    selected = leading(jnp.arange(length) < count, x.ndim - first)
     return jnp.where(selected, taken, np.zeros((), x.dtype))
 
 

@@ -11,10 +11,11 @@ from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array, as_arrays
 from tfgrads._core.op import builtin_op
 from tfgrads._core.registry import no_gradient
+from tfgrads._ops._common.dtypes import jax_dtype
 from tfgrads._ops._common.indexing import as_indices
-from tfgrads._ops._common.linear import as_dtype, layout_op
+from tfgrads._ops._common.linear import layout_op
 from tfgrads._ops._common.numerics import widened
-from tfgrads._ops._common.shapes import Sizes, integer, integers
+from tfgrads._ops._common.shapes import Sizes, along, integer, integers
 
 
 @layout_op("Fill", "dims", sums=True)
@@ -52,12 +53,7 @@ def _one_hot(
     axis = checks.axis("axis", axis, indices.ndim + 1)
     indices = jnp.expand_dims(as_indices("indices", indices), axis)
     positions = jnp.arange(integer("depth", depth, least=0), dtype=indices.dtype)
-    positions = jnp.expand_dims(positions, [a for a in range(indices.ndim) if a != axis])
-    return jnp.where(indices == positions, on_value, off_value)
-
-
-def _jax_dtype(dtype: Any) -> np.dtype:
-    return jax.dtypes.canonicalize_dtype(as_dtype("dtype", dtype))
+    return jnp.where(indices == along(positions, axis, indices.ndim), on_value, off_value)
 
 
 def _check_no_layout(layout: object) -> None:
@@ -67,9 +63,9 @@ def _check_no_layout(layout: object) -> None:
 
 def _template(argument: str, value: TensorLike, dtype: Any) -> jax.Array:
     x = as_array(argument, value)
-    if dtype is None or x.dtype == _jax_dtype(dtype):
+    if dtype is None or x.dtype == jax_dtype("dtype", dtype):
         return x
-    return jnp.zeros_like(x, _jax_dtype(dtype))  # Only its shape and sharding matter.
+    return jnp.zeros_like(x, jax_dtype("dtype", dtype))  # Only its shape and sharding matter.
 
 
 @checks.public
@@ -86,7 +82,7 @@ def zeros(
     shape: TensorLike, dtype: Any = np.float32, name: str | None = None, layout: None = None
 ) -> jax.Array:
     """An array of zeros."""
-    return fill(shape, np.zeros((), _jax_dtype(dtype)), layout=layout)
+    return fill(shape, np.zeros((), jax_dtype("dtype", dtype)), layout=layout)
 
 
 @checks.public
@@ -94,7 +90,7 @@ def ones(
     shape: TensorLike, dtype: Any = np.float32, name: str | None = None, layout: None = None
 ) -> jax.Array:
     """An array of ones."""
-    return fill(shape, np.ones((), _jax_dtype(dtype)), layout=layout)
+    return fill(shape, np.ones((), jax_dtype("dtype", dtype)), layout=layout)
 
 
 @checks.public
@@ -153,7 +149,9 @@ def one_hot(
     values = {"on_value": on_value, "off_value": off_value}
     given = {argument: value for argument, value in values.items() if value is not None}
     if dtype is not None or not given:
-        given = {"dtype": np.zeros((), _jax_dtype(np.float32 if dtype is None else dtype))} | given
+        given = {
+            "dtype": np.zeros((), jax_dtype("dtype", np.float32 if dtype is None else dtype))
+        } | given
     arrays = dict(zip(given, as_arrays(**given)))
     checks.same_dtype(**arrays)
     common = next(iter(arrays.values())).dtype
@@ -178,4 +176,4 @@ def sequence_mask(
             raise checks.BadType("lengths is traced, so pass maxlen=, or make it concrete.")
         maxlen = math.ceil(known.max(initial=0))
     positions = jnp.arange(integer("maxlen", maxlen, least=0), dtype=np.int32)
-    return (positions < widened(x)[..., None]).astype(_jax_dtype(dtype))
+    return (positions < widened(x)[..., None]).astype(jax_dtype("dtype", dtype))

@@ -5,7 +5,7 @@ The indexed axes are flattened into the rows of a table. Row -1 stands for an in
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import jax
@@ -14,11 +14,13 @@ import numpy as np
 
 from tfgrads._core import checks
 from tfgrads._core.forms import GPU, TPU, Form, in_best_form
-from tfgrads._core.rows import nan_if_lost, take_rows
-from tfgrads._core.tracing import has_gradient
+from tfgrads._core.rows import nan_if_lost, scattered, take_rows
+from tfgrads._core.tracing import has_gradient, spec_of
 from tfgrads._ops._common.dtypes import index_dtype
 from tfgrads._ops._common.indexing import as_indices
 from tfgrads._ops._common.numerics import widened
+from tfgrads._ops._common.shapes import leading
+from tfgrads._ops._common.sharding import left_to_xla
 
 
 def ignores_bad_indices(policy: Any) -> bool:
@@ -65,8 +67,7 @@ def rows_at(indices: jax.Array, shape: Sequence[int]) -> jax.Array:
 
 def slices_where(keep: jax.Array, slices: jax.Array) -> jax.Array:
     """Zeroes the slices that `keep`, which covers their leading axes, leaves out."""
-    keep = jnp.expand_dims(keep, range(keep.ndim, slices.ndim))
-    return jnp.where(keep, slices, np.zeros((), slices.dtype))
+    return jnp.where(leading(keep, slices.ndim), slices, np.zeros((), slices.dtype))
 
 
 def _as_table(x: jax.Array, depth: int) -> jax.Array:
@@ -97,10 +98,10 @@ def write_slices(
         slices = jnp.broadcast_to(slices, (*indices.shape[:-1], *table.shape[1:]))
         table = _write_rows(table, rows, slices.reshape(rows.size, *table.shape[1:]), method)
         if has_gradient(x) and not ignore:
-            table = _scatter(table, jnp.where((rows < 0).any(), 0, -1), np.nan, "set")
+            table = scattered(table, jnp.where((rows < 0).any(), 0, -1), np.nan, "set")
         return table.reshape(x.shape)
 
-    return _sharded_like(x, write, x, indices, slices)
+    return left_to_xla(spec_of(x), write, x, indices, slices)
 
 
 def write_into_zeros(
@@ -124,30 +125,18 @@ def is_overwritten(indices: jax.Array, shape: Sequence[int]) -> jax.Array:
     def find(rows: jax.Array) -> jax.Array:
         order = jnp.arange(rows.size).reshape(rows.shape)
         last = jnp.zeros(math.prod(shape[: indices.shape[-1]]) + 1, order.dtype)
-        return (rows >= 0) & (order < _scatter(last, rows, order, "max")[rows])
+        return (rows >= 0) & (order < scattered(last, rows, order, "max")[rows])
 
     rows = rows_at(indices, shape)
-    return _sharded_like(rows, find, rows)
-
-
-def _sharded_like(result: jax.Array, function: Callable[..., jax.Array], *args: Any) -> jax.Array:
-    """Under explicit sharding, leaves the layout inside `function` to the compiler."""
-    sharding = jax.typeof(result).sharding
-    meshes = [jax.typeof(x).sharding.mesh for x in (result, *args)]
-    explicit = [mesh for mesh in meshes if mesh.explicit_axes]
-    if explicit:
-        sharding = jax.NamedSharding(explicit[0], sharding.spec)
-        axes = explicit[0].explicit_axes
-        function = jax.sharding.auto_axes(function, axes=axes, out_sharding=sharding)
-    return function(*args)
+    return left_to_xla(spec_of(rows), find, rows)
 
 
 def _write_rows(table: jax.Array, rows: jax.Array, values: jax.Array, method: str) -> jax.Array:
     def in_order(table: jax.Array, rows: jax.Array, values: jax.Array) -> jax.Array:
         if method != "add":
-            return _scatter(table, rows, values, method)
+            return scattered(table, rows, values, method)
         how = "max" if table.dtype == np.bool_ else method
-        return _scatter(widened(table), rows, widened(values), how).astype(table.dtype)
+        return scattered(widened(table), rows, widened(values), how).astype(table.dtype)
 
     order_matters = method == "set" or (method == "add" and has_gradient(table))
     if not order_matters or rows.size == 1:
@@ -155,10 +144,6 @@ def _write_rows(table: jax.Array, rows: jax.Array, values: jax.Array, method: st
     # Only on CPU does XLA write one row after another.
     merged = Form("merged", [GPU, TPU], functools.partial(scatter_merged, method=method))
     return in_best_form(in_order, table, rows, values, forms=[merged])
-
-
-def _scatter(table: jax.Array, rows: jax.Array, values: Any, method: str) -> jax.Array:
-    return getattr(table.at[rows], method)(values, mode="drop", wrap_negative_indices=False)
 
 
 def scatter_merged(table: jax.Array, rows: jax.Array, values: jax.Array, method: str) -> jax.Array:
@@ -181,4 +166,4 @@ def scatter_merged(table: jax.Array, rows: jax.Array, values: jax.Array, method:
             old = table.at[rows].get(mode="clip", wrap_negative_indices=False)
             values, method = (old + values).astype(table.dtype), "set"
     ends_run = (position == rows.size - 1) | (rows != jnp.roll(rows, -1))
-    return _scatter(table, jnp.where(ends_run, rows, -1), values, method)
+    return scattered(table, jnp.where(ends_run, rows, -1), values, method)

@@ -1,7 +1,5 @@
 """Padding with a constant or a mirror image."""
 
-from typing import Any
-
 import jax
 import jax.numpy as jnp
 
@@ -12,16 +10,9 @@ from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
 from tfgrads._ops._common.linear import layout_op
 from tfgrads._ops._common.numerics import widened
-from tfgrads._ops._common.shapes import Pairs, pairs
+from tfgrads._ops._common.shapes import Pairs, padded, pairs
 
 _EDGE_SKIPPED = {"REFLECT": 1, "SYMMETRIC": 0}
-
-
-def padded(x: jax.Array, widths: Pairs, value: Any = 0) -> jax.Array:
-    """Pads the last axes of `x`, one for each pair. A negative width crops."""
-    unchanged = [(0, 0, 0)] * (x.ndim - len(widths))
-    config = unchanged + [(before, after, 0) for before, after in widths]
-    return jax.lax.pad(x, jnp.asarray(value, x.dtype), config)
 
 
 def _widths(input: jax.Array, paddings: Pairs) -> Pairs:

@@ -12,7 +12,7 @@ from tfgrads._core.arguments import TensorLike, either
 from tfgrads._core.op import builtin_op
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.sharding import regrouped
-from tfgrads._ops._common.windows import Layout, Windows, is_empty, padded
+from tfgrads._ops._common.windows import Layout, Windows, is_empty, padded_spatially
 
 
 def _patches(values: jax.Array, ksizes: Any, **attributes: Any) -> jax.Array:
@@ -26,7 +26,7 @@ def _patches(values: jax.Array, ksizes: Any, **attributes: Any) -> jax.Array:
     if is_empty(windows):
         return jnp.zeros_like(values, shape=shape)
     # Widened, so that the transpose adds up overlapping patches in float32.
-    x = padded(widened(values), windows, windows.reached_pads, 0)
+    x = padded_spatially(widened(values), windows, windows.reached_pads, 0)
     # One axis at a time needs a slice for each row and each column of a patch, not for each pixel.
     inner = layout.channel_axis
     axes = zip(layout.spatial_axes, windows.output_sizes, sizes, windows.strides, windows.dilations)

@@ -10,9 +10,10 @@ import numpy as np
 from tfgrads._core import checks, registry
 from tfgrads._core.arguments import TensorLike, as_arrays, freeze, is_typed, shape_of
 from tfgrads._core.tracing import any_traced
-from tfgrads._ops._common.linear import as_dtype, layout_op
+from tfgrads._ops._common.dtypes import host_dtype
+from tfgrads._ops._common.linear import layout_op
 from tfgrads._ops._common.numerics import accumulator, widened
-from tfgrads._ops._common.shapes import common_shape, integer
+from tfgrads._ops._common.shapes import along, common_shape, integer
 
 
 @layout_op("Range", sums=True, listed=False)
@@ -43,7 +44,7 @@ def _range_dtype(given: dict[str, Any], scalars: dict[str, Any], dtype: Any) -> 
         typed = [given[a].dtype for a in floats or given if is_typed(given[a])]
         default = np.float32 if floats else np.int32
         return max(typed, key=lambda t: t.itemsize, default=np.dtype(default))
-    dtype = as_dtype("dtype", dtype)
+    dtype = host_dtype("dtype", dtype)
     if dtype.kind in "bc":
         raise checks.BadType(f"dtype must be a floating-point or integer dtype, got {dtype}.")
     for argument in floats if dtype.kind in "iu" else ():
@@ -129,7 +130,7 @@ def _spaced(start: jax.Array, stop: jax.Array, num: int, axis: int) -> jax.Array
     start, stop = (
         jnp.expand_dims(x, axis) for x in jnp.broadcast_arrays(widened(start), widened(stop))
     )
-    steps = jnp.expand_dims(jnp.arange(num), np.delete(np.arange(start.ndim), axis).tolist())
+    steps = along(jnp.arange(num), axis, start.ndim)
     # Halves cannot overflow. XLA would multiply by the reciprocal of a divisor that it can see, and
     # then whole steps would not come out whole.
     gaps = jax.lax.optimization_barrier(jnp.asarray(jax.core.max_dim(num - 1, 1), start.dtype))
@@ -188,5 +189,5 @@ def linspace(
     rank = len(common_shape(start=first.shape, stop=last.shape))
     if jnp.issubdtype(first.dtype, jnp.integer):
         first, last = first.astype(float), last.astype(float)
-    along = checks.axis("axis", freeze("axis", axis), rank + 1)
-    return _spaced(first, last, integer("num", num, least=0), along)
+    place = checks.axis("axis", freeze("axis", axis), rank + 1)
+    return _spaced(first, last, integer("num", num, least=0), place)

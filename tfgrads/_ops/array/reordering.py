@@ -13,7 +13,13 @@ from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
 from tfgrads._ops._common.indexing import as_indices, nan_unless, spoiled
 from tfgrads._ops._common.linear import layout_op, partly_traced_op
-from tfgrads._ops._common.shapes import Sizes, check_length, integers, reduction_axes
+from tfgrads._ops._common.shapes import (
+    Sizes,
+    along,
+    check_length,
+    integers,
+    reduction_axes,
+)
 
 
 @layout_op("Reverse", "dims")
@@ -49,13 +55,10 @@ def _reverse_sequence(
         raise checks.BadValue(f"seq_dim and batch_dim must differ, got axis {time} for both.")
     checks.shape("seq_lengths", seq_lengths, (input.shape[batch],), "one for each example")
 
-    def along(axis: int, vector: jax.Array) -> jax.Array:
-        return jnp.expand_dims(vector, [a for a in range(input.ndim) if a != axis])
-
-    lengths = along(batch, as_indices("seq_lengths", seq_lengths))
+    lengths = along(as_indices("seq_lengths", seq_lengths), batch, input.ndim)
     if input.size == 0:
         return input
-    steps = along(time, jnp.arange(input.shape[time], dtype=lengths.dtype))
+    steps = along(jnp.arange(input.shape[time], dtype=lengths.dtype), time, input.ndim)
     sources = jnp.where(steps < lengths, lengths - 1 - steps, steps)
     valid = (lengths >= 0) & (lengths <= input.shape[time])
     return nan_unless(valid, jnp.take_along_axis(input, sources, time, mode="clip"))
@@ -76,8 +79,8 @@ def _roll(input: jax.Array, shift: Sizes, axis: Sizes) -> jax.Array:
     checks.min_rank("input", input, 1)
     shifts, axes = integers("shift", shift), integers("axis", axis)
     check_length("shift", shifts, len(axes), "entry of axis")
-    for places, along in zip(shifts, axes):
-        input = jnp.roll(input, places, checks.axis("axis", along, input.ndim))
+    for places, rolled in zip(shifts, axes):
+        input = jnp.roll(input, places, checks.axis("axis", rolled, input.ndim))
     return input
 
 

@@ -14,7 +14,7 @@ from tfgrads._core.op import OpFunction, builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
 from tfgrads._ops._common.numerics import widened
-from tfgrads._ops._common.shapes import as_shape, summed_to
+from tfgrads._ops._common.shapes import as_shape, leading, summed_to
 from tfgrads._ops.array import nd_indices
 from tfgrads._ops.array.nd_indices import ignores_bad_indices, slices_where
 
@@ -136,7 +136,7 @@ def _extreme_gradient(op: Operation, grad: jax.Array) -> tuple[jax.Array, None, 
     winners = _add(tensor_wins.astype(np.int32), indices, update_wins.astype(np.int32), **op.attrs)
     share = grad / jnp.maximum(winners, 1).astype(grad.dtype)
     bad = nd_indices.rows_at(indices, tensor.shape) < 0  # These keep the NaN that they gather.
-    kept = update_wins | jnp.expand_dims(bad, range(bad.ndim, update_wins.ndim))
+    kept = update_wins | leading(bad, update_wins.ndim)
     taken = jnp.where(kept, _gather_nd(share, indices, **op.attrs), 0)
     return jnp.where(tensor_wins, share, 0), None, summed_to(taken, updates.shape)
 

@@ -16,7 +16,7 @@ from tfgrads._core import checks, registry
 from tfgrads._core.arguments import TensorLike, as_array, freeze, shape_of
 from tfgrads._core.outputs import output_tuple
 from tfgrads._core.tracing import any_traced
-from tfgrads._ops._common.linear import as_dtype
+from tfgrads._ops._common.dtypes import host_dtype
 from tfgrads._ops._common.shapes import as_shape, common_shape, integers
 from tfgrads._ops.array.joining import joined_axis
 
@@ -30,7 +30,7 @@ def _host_op(function: Callable[..., Any]) -> Callable[..., Any]:
 
 def _on_host(sizes: Any, out_type: Any) -> np.ndarray:
     """Sizes as an array; one of objects if it has to hold a symbolic size of `jax.export`."""
-    dtype = as_dtype("out_type", out_type)
+    dtype = host_dtype("out_type", out_type)
     if dtype.kind not in "iu":
         raise checks.BadType(f"out_type must be an integer dtype, got {dtype}.")
     entries = jax.tree.leaves(sizes)

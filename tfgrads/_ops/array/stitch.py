@@ -13,6 +13,7 @@ from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
 from tfgrads._ops._common.indexing import as_indices
+from tfgrads._ops._common.shapes import integer
 from tfgrads._ops.array.nd_indices import write_into_zeros
 from tfgrads._ops.array.scatter import last_writes_gradient
 
@@ -28,8 +29,7 @@ def _find_size(arguments: dict[str, Any]) -> None:
             )
         size = max((int(x.max()) + 1 for x in known if x.size and x.dtype.kind in "iu"), default=0)
         size = max(size, 0)
-    if not jax.export.is_symbolic_dim(size):
-        checks.whole_number("size", size, least=0)
+    size = integer("size", size, least=0)
     for argument, part in parts.items():
         checks.indices_in_range(argument, part, size)
     arguments["size"] = size

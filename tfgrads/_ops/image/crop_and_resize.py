@@ -15,10 +15,14 @@ from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
 from tfgrads._core.rows import add_rows_as, take_rows
-from tfgrads._ops._common.dtypes import index_dtype
+from tfgrads._ops._common.dtypes import (
+    FLOATS,
+    index_dtype,
+    jax_dtype,
+)
 from tfgrads._ops._common.indexing import as_indices, spoiled
+from tfgrads._ops._common.shapes import integer_list
 from tfgrads._ops._common.sharding import regrouped
-from tfgrads._ops._common.windows import integers
 from tfgrads._ops.image import pixels
 from tfgrads._ops.image.pixels import float_dtype, product, quotient
 from tfgrads._ops.image.resampling import lerp
@@ -167,10 +171,10 @@ def _grad_image(
     method: str = "bilinear",
 ) -> jax.Array:
     """The gradient of CropAndResize's image, which has shape `image_size` and dtype `T`."""
-    checks.one_of("T", T, [np.dtype(t) for t in (np.float16, jnp.bfloat16, np.float32, np.float64)])
-    # The batch size may be symbolic.
-    fixed = (0, *image_size[1:]) if shape_of(image_size) == (4,) else image_size
-    pixels.new_size("image_size", integers("image_size", fixed, 4, 0, "an NHWC shape")[1:3])
+    dtype = jax_dtype("T", T, *FLOATS)
+    pixels.new_size(
+        "image_size", integer_list("image_size", image_size, 4, 0, "an NHWC shape")[1:3]
+    )
     crop_size = _check_grads(grads, box_ind, image_size[3])
     corners, down, right, inside = _samples(image_size, boxes, box_ind, crop_size, method)
     weights: list[Any] = [1]
@@ -178,7 +182,6 @@ def _grad_image(
         weights = [y * x for y in (1 - down, down) for x in (1 - right, right)]
     grads = grads.astype(float_dtype(grads))
     shares = jnp.stack([jnp.where(inside & (w != 0), w * grads, 0) for w in weights], axis=3)
-    dtype = jax.dtypes.canonicalize_dtype(T)
     table = add_rows_as(dtype, shares, jnp.stack(corners, axis=3), math.prod(image_size[:3]))
     return regrouped(table, 0, 1, image_size[:3])
 

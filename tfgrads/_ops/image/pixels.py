@@ -8,7 +8,7 @@ import numpy as np
 
 from tfgrads._core import checks, limits
 from tfgrads._core.arguments import TensorLike, as_array, is_typed
-from tfgrads._ops._common.windows import integers
+from tfgrads._ops._common.shapes import integer_list
 
 
 def float_dtype(*arrays: jax.Array) -> np.dtype:
@@ -18,7 +18,7 @@ def float_dtype(*arrays: jax.Array) -> np.dtype:
 
 def new_size(argument: str, size: Any) -> tuple[int, ...]:
     limits.check(
-        argument, integers(argument, size, 2, 1, "a height and a width"), limits.IMAGE_SIDE
+        argument, integer_list(argument, size, 2, 1, "a height and a width"), limits.IMAGE_SIDE
     )
     return size
 

@@ -12,7 +12,7 @@ from tfgrads._core.arguments import TensorLike, as_arrays, freeze
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
-from tfgrads._ops._common.dtypes import as_dtype
+from tfgrads._ops._common.dtypes import jax_dtype
 from tfgrads._ops._common.elementwise import Pair, binary, check_operands, partials_of, unary
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.shapes import summed_to
@@ -113,7 +113,7 @@ def accumulate_n(
         and all(size is None or size == actual for size, actual in zip(sizes, total.shape))
     ):
         raise checks.BadValue(f"shape must be that of the inputs, {total.shape}, got {shape}.")
-    if tensor_dtype is not None and as_dtype("tensor_dtype", tensor_dtype) != total.dtype:
+    if tensor_dtype is not None and jax_dtype("tensor_dtype", tensor_dtype) != total.dtype:
         raise checks.BadType(
             f"tensor_dtype must be that of the inputs, {total.dtype}, got {tensor_dtype}."
         )

@@ -12,7 +12,7 @@ from tfgrads._core.arguments import TensorLike, as_array
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of, no_gradient
-from tfgrads._ops._common.dtypes import as_dtype
+from tfgrads._ops._common.dtypes import host_dtype, jax_dtype, numeric_dtype
 from tfgrads._ops._common.elementwise import Unary, by_parts
 from tfgrads._ops.math.clamping import clip_by_value_op
 
@@ -31,7 +31,7 @@ def _truncated(dtype: np.dtype, x: jax.Array) -> jax.Array:
 @builtin_op("Cast")
 def cast_op(x: jax.Array, *, DstT: Any, Truncate: bool = False) -> jax.Array:
     """x in the dtype `DstT`; see `cast`. `Truncate` narrows floats by rounding towards zero."""
-    dtype = as_dtype("DstT", DstT)
+    dtype = jax_dtype("DstT", DstT)
     checks.flags(Truncate=Truncate)
     if dtype == np.bool_:
         return x != 0
@@ -55,7 +55,7 @@ def cast(x: TensorLike, dtype: Any, name: str | None = None) -> jax.Array:
     gives 0. Complex numbers become real by losing their imaginary part. 64-bit dtypes mean 32-bit
     ones unless JAX's x64 mode is on.
     """
-    target = as_dtype("dtype", dtype)
+    target = jax_dtype("dtype", dtype)
     x = as_array("x", x)
     return x if x.dtype == target and not x.weak_type else cast_op(x, DstT=target)
 
@@ -77,10 +77,8 @@ def _towards_zero(limit: int, dtype: np.dtype) -> Any:
 @checks.public
 def saturate_cast(value: TensorLike, dtype: Any, name: str | None = None) -> jax.Array:
     """As `cast`, after clipping `value` to the finite range of `dtype`."""
-    x, target = as_array("value", value), as_dtype("dtype", dtype)
+    x, target = as_array("value", value), numeric_dtype("dtype", dtype)
     checks.numeric("value", x)
-    if target == np.bool_:
-        raise checks.BadType("dtype must be numeric, got bool.")
     lows, highs = zip(_limits(x.dtype), _limits(target))
     low, high = (_towards_zero(limit, x.dtype) for limit in (max(lows), min(highs)))
     return cast(clip_by_value_op(x, low, high), target)
@@ -118,11 +116,9 @@ def _bitcast(input: jax.Array, *, type: Any) -> jax.Array:
     A narrower dtype adds a last axis for the pieces, and a wider one uses up the last axis.
     """
     checks.numeric("input", input)
-    dtype = as_dtype("type", type)
-    if dtype == np.bool_:
-        raise checks.BadType("type must be numeric, got bool.")
-    if dtype != jnp.dtype(type):  # Narrowing it would change the shape.
-        raise checks.BadType(f"type {jnp.dtype(type)} needs JAX's x64 mode.")
+    dtype = host_dtype("type", type)
+    if dtype != numeric_dtype("type", type):  # Narrowing it would change the shape.
+        raise checks.BadType(f"type {dtype} needs JAX's x64 mode.")
     pieces = dtype.itemsize // input.dtype.itemsize
     if pieces <= 1:
         return _viewed(input if pieces else input[..., None], dtype)

@@ -11,7 +11,7 @@ from tfgrads._core.arguments import TensorLike, as_array, as_arrays
 from tfgrads._core.op import OpFunction, builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
-from tfgrads._ops._common.dtypes import as_dtype
+from tfgrads._ops._common.dtypes import jax_dtype
 from tfgrads._ops._common.elementwise import Formula, Pair, check_operands, unary
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.shapes import summed_to
@@ -22,7 +22,7 @@ from tfgrads._ops.math.trigonometric import atan2_partials
 def complex_op(real: jax.Array, imag: jax.Array, *, Tout: Any = np.complex64) -> jax.Array:
     """real + i imag, with broadcasting, in the dtype `Tout`."""
     check_operands(checks.floating, real=real, imag=imag)
-    dtype = as_dtype("Tout", Tout)
+    dtype = jax_dtype("Tout", Tout)
     if dtype.kind != "c":
         raise checks.BadType(f"Tout must be a complex dtype, got {dtype}.")
     return jax.lax.complex(*jnp.broadcast_arrays(widened(real), widened(imag))).astype(dtype)
@@ -35,7 +35,7 @@ def _complex_gradient(op: Operation, grad: jax.Array) -> Pair:
 
 
 def _part(formula: Formula, argument: str, z: jax.Array, Tout: Any) -> jax.Array:
-    dtype = as_dtype("Tout", Tout)
+    dtype = jax_dtype("Tout", Tout)
     if not jnp.iscomplexobj(z):
         raise checks.BadType(f"{argument} must have a complex dtype, got {z.dtype}.")
     if not jnp.issubdtype(dtype, jnp.floating):

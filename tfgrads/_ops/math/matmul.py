@@ -12,9 +12,10 @@ from tfgrads._core.arguments import TensorLike, as_array, as_arrays
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation, conjugate, derived_gradient
 from tfgrads._core.registry import gradient_of
+from tfgrads._ops._common.dtypes import numeric_dtype
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.shapes import common_shape
-from tfgrads._ops.math.reductions import numeric_dtype, sum_op
+from tfgrads._ops.math.reductions import sum_op
 
 
 def _product(dtype: np.dtype, transposed: tuple[bool, bool], **factors: jax.Array) -> jax.Array:

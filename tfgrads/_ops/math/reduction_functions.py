@@ -9,6 +9,7 @@ import numpy as np
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array, either, shape_of
+from tfgrads._ops._common.dtypes import numeric_dtype
 from tfgrads._ops._common.shapes import reduction_axes
 from tfgrads._ops.math import reductions
 from tfgrads._ops.math.norms import euclidean_norm_op
@@ -182,7 +183,7 @@ def count_nonzero(
     name: str | None = None,
 ) -> jax.Array:
     """How many entries along the axes, by default all, are neither zero nor false."""
-    x, dtype = as_array("input", input), reductions.numeric_dtype("dtype", dtype)
+    x, dtype = as_array("input", input), numeric_dtype("dtype", dtype)
     checks.flags(keepdims=keepdims or False)
     axes = reduction_axes("axis", axis, x.ndim)
     return jnp.count_nonzero(x, axes, bool(keepdims)).astype(dtype)

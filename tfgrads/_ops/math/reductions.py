@@ -13,7 +13,7 @@ from tfgrads._core import checks
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation, derived_gradient, linear_gradient
 from tfgrads._core.registry import gradient_of, no_gradient
-from tfgrads._ops._common.dtypes import bounds
+from tfgrads._ops._common.dtypes import bounds, jax_dtype
 from tfgrads._ops._common.numerics import accumulator, widened
 from tfgrads._ops._common.shapes import reduction_axes
 
@@ -35,16 +35,6 @@ def axes_of(op: Operation) -> tuple[int, ...]:
 def with_kept_axes(op: Operation, reduced: jax.Array) -> jax.Array:
     """The op's output, or its gradient, in a shape that broadcasts against the input."""
     return reduced if op.attrs["keep_dims"] else jnp.expand_dims(reduced, axes_of(op))
-
-
-def numeric_dtype(argument: str, value: Any) -> np.dtype:
-    """A dtype attribute. A 64-bit one follows JAX's x64 setting."""
-    try:
-        if value is not None and jnp.issubdtype(np.dtype(value), jnp.number):
-            return jax.dtypes.canonicalize_dtype(np.dtype(value))
-    except TypeError:
-        pass
-    raise checks.BadType(f"{argument} must be a numeric NumPy dtype, got {value!r}.")
 
 
 def wrapping_integers(x: jax.Array) -> jax.Array:
@@ -156,8 +146,8 @@ def _position(find: Callable[..., Any], input: jax.Array, dimension: Any, output
     if isinstance(dimension, tuple) and len(dimension) == 1:
         (dimension,) = dimension
     axis = checks.axis("dimension", dimension, input.ndim)
-    dtype, size = numeric_dtype("output_type", output_type), input.shape[axis]
-    checks.one_of("output_type", dtype.name, ("int16", "uint16", "int32", "int64"))
+    dtype = jax_dtype("output_type", output_type, "int16", "uint16", "int32", "int64")
+    size = input.shape[axis]
     if isinstance(size, int) and not 0 < size <= jnp.iinfo(dtype).max + 1:
         raise checks.BadValue(
             f"axis {axis} of input must have from 1 to {jnp.iinfo(dtype).max + 1} entries for "

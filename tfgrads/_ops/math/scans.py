@@ -12,13 +12,13 @@ from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation, derived_gradient
 from tfgrads._core.registry import gradient_of
 from tfgrads._ops._common.numerics import exp_difference, widened
+from tfgrads._ops._common.shapes import padded
 
 
 def shifted(x: jax.Array, axis: int, fill: float, reverse: bool) -> jax.Array:
     """Moves each entry one place along the axis, and fills the gap."""
-    step = (-1, 1, 0) if reverse else (1, -1, 0)
-    padding = [step if i == axis else (0, 0, 0) for i in range(x.ndim)]
-    return jax.lax.pad(x, jnp.asarray(fill, x.dtype), padding)
+    step = (-1, 1) if reverse else (1, -1)
+    return padded(x, [step, *[(0, 0)] * (x.ndim - 1 - axis)], fill)
 
 
 def _scan(

@@ -14,16 +14,12 @@ from tfgrads._core.registry import gradient_of, no_gradient
 from tfgrads._ops._common.dtypes import index_dtype
 from tfgrads._ops._common.elementwise import Pair, check_boolean
 from tfgrads._ops._common.numerics import widened
-from tfgrads._ops._common.shapes import common_shape, summed_to
+from tfgrads._ops._common.shapes import common_shape, integer, leading, summed_to
 
 
 def routed(grad: jax.Array, condition: jax.Array) -> Pair:
     """`grad` where the condition holds, and `grad` where it does not; each is 0 elsewhere."""
     return jnp.where(condition, grad, 0), jnp.where(condition, 0, grad)
-
-
-def _along_rows(condition: jax.Array, x: jax.Array) -> jax.Array:
-    return jnp.expand_dims(condition, range(condition.ndim, x.ndim))
 
 
 @builtin_op("Select", own_dtype=("condition",))
@@ -40,12 +36,12 @@ def select(condition: jax.Array, x: jax.Array, y: jax.Array) -> jax.Array:
             f"condition must be a scalar, or match x {x.shape} or its first axis, "
             f"got shape {condition.shape}."
         )
-    return jnp.where(_along_rows(condition, x), x, y)
+    return jnp.where(leading(condition, x.ndim), x, y)
 
 
 @gradient_of("Select")
 def _select_gradient(op: Operation, grad: jax.Array) -> list[Any]:
-    return [None, *routed(grad, _along_rows(op.inputs[0], grad))]
+    return [None, *routed(grad, leading(op.inputs[0], grad.ndim))]
 
 
 @builtin_op("SelectV2", own_dtype=("condition",))
@@ -82,10 +78,7 @@ def _settle_size(arguments: dict[str, Any]) -> None:
             "the number of rows depends on the condition, which is traced. "
             "Pass size=, the most rows that there can be."
         )
-    if size is None:
-        arguments["size"] = count
-    elif not jax.export.is_symbolic_dim(size):
-        checks.whole_number("size", size, least=count or 0)
+    arguments["size"] = count if size is None else integer("size", size, least=count or 0)
 
 
 @builtin_op("Where", prepare=_settle_size)

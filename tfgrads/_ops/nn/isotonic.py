@@ -14,6 +14,7 @@ from tfgrads._core.debugging import one_step
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
+from tfgrads._ops._common.dtypes import FLOATS, jax_dtype
 from tfgrads._ops._common.numerics import accumulator, widened
 
 # A pool is a run of entries that share one fitted value. It is held as three numbers along a last
@@ -89,8 +90,7 @@ def isotonic_regression_op(
     """
     checks.real("input", input)
     checks.min_rank("input", input, 1)
-    checks.one_of("output_dtype", str(output_dtype), ("float16", "bfloat16", "float32", "float64"))
-    dtype = jax.dtypes.canonicalize_dtype(output_dtype)
+    dtype = jax_dtype("output_dtype", output_dtype, *FLOATS)
     if input.size == 0:
         return input.astype(dtype), input.astype(np.int32)
     output, segments = _by_row(_fit, input.astype(jnp.promote_types(input, accumulator(dtype))))

@@ -17,6 +17,7 @@ from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
 from tfgrads._ops._common.numerics import widened
+from tfgrads._ops._common.shapes import padded
 
 _MOST_BY_MATRIX, _MOST_SHIFTS = 512, 8
 
@@ -86,9 +87,9 @@ class _ByShifts(_Response):
         return jax.lax.optimization_barrier(x)
 
     def neighbours(self, x: jax.Array) -> jax.Array:
-        radius, zero = min(self.depth_radius, x.shape[-1] - 1), jnp.zeros((), x.dtype)
+        radius = min(self.depth_radius, x.shape[-1] - 1)
         shifts = [shift for shift in range(-radius, radius + 1) if shift]
-        copies = [jax.lax.pad(x, zero, [(0, 0, 0)] * 3 + [(s, -s, 0)]) for s in shifts]
+        copies = [padded(x, [(s, -s)]) for s in shifts]
         return sum(copies, jnp.zeros_like(x))
 
 

@@ -17,6 +17,7 @@ from tfgrads._core.forms import GPU, Form, in_best_form
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
+from tfgrads._ops._common.dtypes import jax_dtype
 from tfgrads._ops._common.numerics import widened
 
 _OUTPUTS = ("values", "indices")
@@ -80,8 +81,7 @@ def _top_k(input: jax.Array, k: int, sorted: bool, index_type: Any) -> tuple[jax
     checks.min_rank("input", input, 1)
     _check_count("k", k, input.shape[-1], input)
     checks.flags(sorted=sorted)
-    checks.one_of("index_type", str(index_type), ("int16", "int32", "int64"))
-    dtype = jax.dtypes.canonicalize_dtype(index_type)
+    dtype = jax_dtype("index_type", index_type, "int16", "int32", "int64")
     if dtype == np.int16 and input.shape[-1] > 2**15:
         raise checks.BadValue(f"index_type int16 cannot index input of shape {input.shape}.")
     sizes = (math.prod(input.shape[:-1]), input.shape[-1], k)

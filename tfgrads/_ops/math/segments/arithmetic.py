@@ -1,28 +1,27 @@
 """Combining the rows that share a segment id, for the sorted, unsorted and sparse segment ops."""
 
 import dataclasses
+import functools
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax.sharding import PartitionSpec
 
 from tfgrads._core import checks, limits
-from tfgrads._core.arguments import freeze
-from tfgrads._core.rows import take_rows
-from tfgrads._core.tracing import has_gradient
+from tfgrads._core.rows import scattered, take_rows
+from tfgrads._core.tracing import has_gradient, spec_of
 from tfgrads._ops._common.indexing import as_indices
 from tfgrads._ops._common.numerics import widened
+from tfgrads._ops._common.shapes import integer, leading
+from tfgrads._ops._common.sharding import left_to_xla
 from tfgrads._ops.math.reductions import integer_mean
 from tfgrads._ops.math.scans import shifted
 
 
 def checked_count(argument: str, value: Any) -> Any:
-    count: Any = freeze(argument, value)
-    if not jax.export.is_symbolic_dim(count):
-        checks.whole_number(argument, count, 0)
-        limits.check(argument, [count], limits.ELEMENTS)
+    count = integer(argument, value, 0)
+    limits.check(argument, [count], limits.ELEMENTS)
     return count
 
 
@@ -38,7 +37,8 @@ def _host_ids(arguments: dict[str, Any]) -> np.ndarray | None:
 
 
 def check_unsorted_ids(arguments: dict[str, Any]) -> None:
-    ids, count = _host_ids(arguments), checked_count("num_segments", arguments["num_segments"])
+    ids = _host_ids(arguments)
+    count = arguments["num_segments"] = checked_count("num_segments", arguments["num_segments"])
     if ids is not None and ids.max(initial=0) >= (count if isinstance(count, int) else np.inf):
         kept = np.maximum(ids, 0) if count else ids[ids >= 0]
         checks.indices_in_range("segment_ids", kept, count)
@@ -53,25 +53,13 @@ def count_sorted_ids(arguments: dict[str, Any]) -> None:
                 "segment_ids is traced, so the size of the result is unknown. Pass num_segments=."
             )
         arguments["num_segments"] = int(ids.max(initial=0)) + 1 if ids.size else 0
-    count = checked_count("num_segments", arguments["num_segments"])
+    count = arguments["num_segments"] = checked_count("num_segments", arguments["num_segments"])
     checks.indices_in_range("segment_ids", ids, count)
     if ids is not None and ids.ndim == 1 and (falls := ids[1:] < ids[:-1]).any():
         at = falls.argmax() + 1
         raise checks.BadValue(
             f"segment_ids must be sorted, got {ids[at]} after {ids[at - 1]} at position {at}."
         )
-
-
-def _aligned(per_row: jax.Array, rank: int) -> jax.Array:
-    return jnp.expand_dims(per_row, tuple(range(per_row.ndim, rank)))
-
-
-def read_rows(table: jax.Array, indices: jax.Array) -> jax.Array:
-    """`take_rows`, also from a table that has none."""
-    if table.shape[0] == 0:
-        fill = jnp.nan if has_gradient(table) else 0
-        table = jnp.full((1, *table.shape[1:]), fill, table.dtype)
-    return take_rows(table, indices)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -100,22 +88,14 @@ class Segments:
     def combined(self, how: str, rows: jax.Array, start: Any) -> jax.Array:
         """Folds each segment's rows into `start`; `how` is add, multiply, min or max."""
         shape = (self.count, *rows.shape[self.ids.ndim :])
-        start = _aligned(jnp.asarray(start, rows.dtype), len(shape))
+        start = leading(jnp.asarray(start, rows.dtype), len(shape))
         if has_gradient(rows):
             start = jnp.where(self.has_mistake(), jnp.nan, start)
         table = jnp.broadcast_to(start, shape)
         if self.count == 0:
             return table
-
-        def scatter(table: jax.Array, ids: jax.Array, rows: jax.Array) -> jax.Array:
-            return getattr(table.at[ids], how)(rows, mode="drop", wrap_negative_indices=False)
-
-        sharding = jax.typeof(rows).sharding
-        if not any(sharding.spec) and not any(jax.typeof(self.ids).sharding.spec):
-            return scatter(table, self.ids, rows)
-        # Segments span devices, so XLA must choose how to combine them.
-        result = sharding.update(spec=PartitionSpec(None, *sharding.spec[self.ids.ndim :]))
-        return jax.sharding.auto_axes(scatter, out_sharding=result)(table, self.ids, rows)
+        spec = (None, *spec_of(rows)[self.ids.ndim :])  # Segments may span devices.
+        return left_to_xla(spec, functools.partial(scattered, how=how), table, self.ids, rows)
 
     def total(self, rows: jax.Array) -> jax.Array:
         return self.combined("add", widened(rows), 0)
@@ -126,18 +106,18 @@ class Segments:
     def divided(self, table: jax.Array, root: bool = False) -> jax.Array:
         """Divides each segment's entry by its number of rows, or by the square root of that."""
         table = widened(table)
-        sizes = _aligned(jnp.maximum(self.sizes(), 1), table.ndim).astype(table.real.dtype)
+        sizes = leading(jnp.maximum(self.sizes(), 1), table.ndim).astype(table.real.dtype)
         return table / (jnp.sqrt(sizes) if root else sizes)
 
     def mean(self, rows: jax.Array) -> jax.Array:
         if has_gradient(rows):
             return self.divided(self.total(rows))
-        return integer_mean(rows, self.total, _aligned(jnp.maximum(self.sizes(), 1), rows.ndim))
+        return integer_mean(rows, self.total, leading(jnp.maximum(self.sizes(), 1), rows.ndim))
 
     def spread(self, table: jax.Array) -> jax.Array:
         """Gives each row its segment's entry, and a dropped row zeros."""
-        rows = read_rows(table, jnp.maximum(self.ids, 0))
-        return widened(jnp.where(_aligned(self.ids < 0, rows.ndim), 0, rows))
+        rows = take_rows(table, jnp.maximum(self.ids, 0))
+        return widened(jnp.where(leading(self.ids < 0, rows.ndim), 0, rows))
 
     def product_of_others(self, rows: jax.Array) -> jax.Array:
         """For each row, the product of the rest of its segment.
@@ -145,8 +125,8 @@ class Segments:
         It multiplies those before by those after, since dividing would fail at zeros.
         """
         order = jnp.argsort(self.ids.ravel())
-        ordered = read_rows(rows.reshape(self.ids.size, *rows.shape[self.ids.ndim :]), order)
-        ids = _aligned(read_rows(self.ids.ravel(), order), ordered.ndim)
+        ordered = take_rows(rows.reshape(self.ids.size, *rows.shape[self.ids.ndim :]), order)
+        ids = leading(take_rows(self.ids.ravel(), order), ordered.ndim)
 
         def combine(before: Any, after: Any) -> tuple[jax.Array, jax.Array]:
             return jnp.where(before[1] == after[1], before[0], 1) * after[0], after[1]
@@ -158,4 +138,4 @@ class Segments:
 
         others = product_so_far(False) * product_so_far(True)
         # A dropped row's gradient is zero, whatever the other dropped rows hold.
-        return read_rows(jnp.where(ids < 0, 0, others), jnp.argsort(order)).reshape(rows.shape)
+        return take_rows(jnp.where(ids < 0, 0, others), jnp.argsort(order)).reshape(rows.shape)

@@ -16,14 +16,9 @@ from tfgrads._core.arguments import TensorLike, shape_of
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
-from tfgrads._core.rows import add_rows, add_rows_as, nan_if_lost
+from tfgrads._core.rows import add_rows, add_rows_as, nan_if_lost, take_rows
 from tfgrads._ops._common.indexing import as_indices
-from tfgrads._ops.math.segments.arithmetic import (
-    Segments,
-    checked_count,
-    count_sorted_ids,
-    read_rows,
-)
+from tfgrads._ops.math.segments.arithmetic import Segments, checked_count, count_sorted_ids
 
 _Function = Callable[..., jax.Array]
 _RESULTS = {"Sum": "sum", "Mean": "mean", "SqrtN": "sum, over the root of their number,"}
@@ -42,7 +37,7 @@ def _prepare(arguments: dict[str, Any]) -> None:
 
 
 def _prepare_grad(arguments: dict[str, Any]) -> None:
-    rows = checked_count("output_dim0", arguments["output_dim0"])
+    rows = arguments["output_dim0"] = checked_count("output_dim0", arguments["output_dim0"])
     checks.indices_in_range("indices", arguments["indices"], rows)
     _check_rows("segment_ids", arguments["segment_ids"], arguments["grad"])
 
@@ -61,7 +56,7 @@ def _reduce(kind: str, data: jax.Array, indices: jax.Array, ids: jax.Array, coun
     (checks.numeric if kind == "Sum" else checks.inexact)("data", data)
     checks.min_rank("data", data, 1)
     segments = _segments(indices, ids, count)
-    total = segments.total(read_rows(data, as_indices("indices", indices)))
+    total = segments.total(take_rows(data, as_indices("indices", indices)))
     return _divided(kind, segments, total).astype(data.dtype)
 
 

@@ -10,7 +10,8 @@ from tfgrads._core import checks
 from tfgrads._core.op import OpFunction, builtin_op
 from tfgrads._core.operation import Operation, conjugate
 from tfgrads._core.registry import gradient_of
-from tfgrads._ops._common.windows import Layout, integers
+from tfgrads._ops._common.shapes import integer_list
+from tfgrads._ops._common.windows import Layout
 from tfgrads._ops.nn.convolution import passes
 from tfgrads._ops.nn.convolution.shapes import Convolution, Names, Shape, input_shape_from
 
@@ -43,7 +44,9 @@ class _Attributes:
     def backprop_filter(self, input: jax.Array, filter_sizes: Any, grad: jax.Array) -> jax.Array:
         checks.numeric("input", input)
         checks.same_dtype(input=input, out_backprop=grad)
-        integers("filter_sizes", filter_sizes, self.layout.rank, 0, "one per axis of the filter")
+        integer_list(
+            "filter_sizes", filter_sizes, self.layout.rank, 0, "one per axis of the filter"
+        )
         conv = self._checked(Names(filter="filter_sizes"), input.shape, filter_sizes, grad.shape)
         return passes.reshaped_filter(passes.filter_gradient(conv, input, grad), filter_sizes)
 

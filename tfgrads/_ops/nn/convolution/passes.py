@@ -16,8 +16,8 @@ import jax.numpy as jnp
 from tfgrads import _native
 from tfgrads._core import tracing
 from tfgrads._core.forms import CPU, Form, in_best_form
+from tfgrads._core.tracing import spec_of
 from tfgrads._ops._common.numerics import widened
-from tfgrads._ops._common.sharding import spec_of
 from tfgrads._ops._common.windows import Layout
 from tfgrads._ops.nn.convolution import by_tap
 from tfgrads._ops.nn.convolution.shapes import Convolution, Shape

@@ -3,10 +3,9 @@
 import dataclasses
 from typing import Any, NamedTuple
 
-import jax
-
 from tfgrads._core import checks
-from tfgrads._ops._common.windows import Layout, Windows, integers
+from tfgrads._ops._common.shapes import integer_list
+from tfgrads._ops._common.windows import Layout, Windows
 
 Shape = tuple[int, ...]
 
@@ -114,7 +113,4 @@ class Convolution:
 
 def input_shape_from(argument: str, sizes: Any, layout: Layout) -> Shape:
     """Checks a shape given as a list. Its batch size may be symbolic, under `jax.export`."""
-    symbolic = isinstance(sizes, tuple) and sizes and jax.export.is_symbolic_dim(sizes[0])
-    known = (0, *sizes[1:]) if symbolic else sizes
-    integers(argument, known, layout.rank, 0, f"one per axis of {layout.data_format}")
-    return sizes
+    return integer_list(argument, sizes, layout.rank, 0, f"one per axis of {layout.data_format}")

@@ -15,6 +15,7 @@ import numpy as np
 from tfgrads import _native
 from tfgrads._core.forms import in_best_form
 from tfgrads._ops._common.numerics import accumulator
+from tfgrads._ops._common.shapes import along
 from tfgrads._ops.nn.fractional.forms import accelerator_forms
 from tfgrads._ops.nn.pooling.spans import Maximum, Mean
 
@@ -34,7 +35,7 @@ class Bounds(NamedTuple):
         return (self.top, self.bottom) if axis == _ROWS else (self.left, self.right)
 
     def areas(self) -> jax.Array:
-        return _on(_ROWS, self.bottom - self.top) * _on(_COLUMNS, self.right - self.left)
+        return along(self.bottom - self.top, _ROWS, 4) * along(self.right - self.left, _COLUMNS, 4)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -105,10 +106,6 @@ class Regions:
         return in_best_form(definition, *arrays, forms=forms)
 
 
-def _on(axis: int, vector: jax.Array) -> jax.Array:
-    return jnp.expand_dims(vector, [a for a in range(4) if a != axis])
-
-
 def _take(x: jax.Array, positions: jax.Array, axis: int) -> jax.Array:
     return jnp.take(x, positions, axis, mode="clip")
 
@@ -158,7 +155,7 @@ def _covering(regions: Regions, axis: int, bounds: Bounds) -> list[tuple[jax.Arr
     for region in (last, last - 1)[: 1 + regions.overlapping]:
         inside = (region >= 0) & (positions < _take(ends, region, 0))
         offset = jnp.where(inside, positions - _take(starts, region, 0), -1)
-        covering.append((region, _on(axis, offset)))
+        covering.append((region, along(offset, axis, 4)))
     return covering
 
 
@@ -188,7 +185,8 @@ def to_winners(regions: Regions, grad: jax.Array, winners: jax.Array, bounds: Bo
 def at_winners(regions: Regions, x: jax.Array, winners: jax.Array, bounds: Bounds) -> jax.Array:
     """The transpose of `to_winners`."""
     rows, columns = jnp.divmod(winners.astype(np.int32), regions.stride)
-    positions = (rows + _on(_ROWS, bounds.top)) * x.shape[2] + columns + _on(_COLUMNS, bounds.left)
+    top, left = along(bounds.top, _ROWS, 4), along(bounds.left, _COLUMNS, 4)
+    positions = (rows + top) * x.shape[2] + columns + left
     picked = jnp.take_along_axis(
         jax.lax.collapse(x, 1, 3), jax.lax.collapse(positions, 1, 3), axis=1, mode="clip"
     )
@@ -196,13 +194,14 @@ def at_winners(regions: Regions, x: jax.Array, winners: jax.Array, bounds: Bound
 
 
 def _region_sums(regions: Regions, x: jax.Array, bounds: Bounds) -> jax.Array:
-    def along(axis: int, x: jax.Array) -> jax.Array:
+    def summed(axis: int, x: jax.Array) -> jax.Array:
         starts, ends = bounds.along(axis)
         compensated = regions.widest is None or regions.widest[axis - 1] > _UNROLLED_WIDTH
 
         def step(k: Any, state: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
             total, lost = state
-            term = jnp.where(_on(axis, starts + k < ends), _take(x, starts + k, axis), 0) + lost
+            is_inside = along(starts + k < ends, axis, 4)
+            term = jnp.where(is_inside, _take(x, starts + k, axis), 0) + lost
             if compensated:  # Kahan's summation, so that a long sum does not drift.
                 lost = term - ((total + term) - total)
                 lost = jnp.where(jnp.isfinite(lost), lost, 0)
@@ -211,7 +210,7 @@ def _region_sums(regions: Regions, x: jax.Array, bounds: Bounds) -> jax.Array:
         first = _take(x, starts, axis)
         return regions.fold(axis, bounds, step, (first, jnp.zeros_like(first)))[0]
 
-    return along(_COLUMNS, along(_ROWS, x))
+    return summed(_COLUMNS, summed(_ROWS, x))
 
 
 def _covering_sums(regions: Regions, x: jax.Array, bounds: Bounds) -> jax.Array:

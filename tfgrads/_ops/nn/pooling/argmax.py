@@ -12,6 +12,7 @@ from tfgrads._core.arguments import freeze
 from tfgrads._core.op import WithSaved, builtin_op
 from tfgrads._core.operation import Operation, saved_by
 from tfgrads._core.registry import gradient_of
+from tfgrads._ops._common.dtypes import jax_dtype
 from tfgrads._ops._common.shapes import along
 from tfgrads._ops._common.sharding import regrouped
 from tfgrads._ops._common.windows import Layout, Windows
@@ -60,8 +61,7 @@ def max_pool_with_argmax_op(
     images with `include_batch_in_index`. `Targmax` is int32, or int64 as far as JAX allows it.
     """
     windows = _windows(input, ksize, strides, padding, include_batch_in_index)
-    checks.one_of("Targmax", str(Targmax), ("int32", "int64"))
-    dtype = jax.dtypes.canonicalize_dtype(Targmax)
+    dtype = jax_dtype("Targmax", Targmax, "int32", "int64")
     starts = _image_starts(input, dtype, include_batch_in_index)
     maxima, offsets = winners.find_winners(input, windows)
     row, column = taps.coordinates_of(offsets.astype(dtype), windows, 4)

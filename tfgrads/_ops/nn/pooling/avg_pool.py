@@ -8,7 +8,7 @@ from tfgrads._core import checks
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
-from tfgrads._ops._common.windows import integers
+from tfgrads._ops._common.shapes import integer_list
 from tfgrads._ops.nn.pooling import kernels
 from tfgrads._ops.nn.pooling.averages import average, share_out
 from tfgrads._ops.nn.pooling.geometry import check_pooled, pool_windows
@@ -25,10 +25,7 @@ def _pool(argument: str, x: jax.Array, spatial_rank: int, **attrs: Any) -> jax.A
 
 def _grad(shape: Sizes, grad: jax.Array, spatial_rank: int, **attrs: Any) -> jax.Array:
     checks.inexact("grad", grad)
-    known = shape
-    if isinstance(shape, tuple):
-        known = tuple(1 if jax.export.is_symbolic_dim(size) else size for size in shape)
-    integers("orig_input_shape", known, spatial_rank + 2, 0, "one per axis of the input")
+    integer_list("orig_input_shape", shape, spatial_rank + 2, 0, "one per axis of the input")
     windows = pool_windows(shape, spatial_rank, **attrs)
     check_pooled("grad", grad, windows, shape)
     return kernels.pooled("average_pool_backward", lambda g: share_out(g, windows), windows, grad)

@@ -9,6 +9,7 @@ from tfgrads._core import checks
 from tfgrads._core.op import WithSaved, builtin_op
 from tfgrads._core.operation import Operation, saved_by
 from tfgrads._core.registry import gradient_of
+from tfgrads._ops._common.dtypes import bounds
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.windows import Layout, Windows, is_empty
 from tfgrads._ops.nn.pooling import taps, winners
@@ -50,7 +51,7 @@ def dilate(x: jax.Array, filter: jax.Array, windows: Windows) -> tuple[jax.Array
         return taps.tap(wide, offset, windows, 0) + _filter_tap(filter, offset, windows)
 
     def keep_larger(offset: Any, best: jax.Array) -> jax.Array:
-        low = winners.lowest(wide.dtype)
+        low = bounds(wide.dtype)[0]
         return jnp.maximum(best, jnp.where(_is_inside(offset, windows), candidate(offset), low))
 
     def keep_earlier(offset: Any, later: jax.Array) -> jax.Array:
@@ -58,7 +59,7 @@ def dilate(x: jax.Array, filter: jax.Array, windows: Windows) -> tuple[jax.Array
         wins = _is_inside(offset, windows) & ((value == maxima) | jnp.isnan(value))
         return jnp.where(wins, jnp.asarray(offset, dtype), later)
 
-    nothing = jnp.full_like(candidate(0), winners.lowest(wide.dtype))
+    nothing = jnp.full_like(candidate(0), bounds(wide.dtype)[0])
     maxima = taps.fold(windows, keep_larger, nothing)
     offsets = taps.fold(windows, keep_earlier, jnp.zeros_like(maxima, dtype))
     return maxima.astype(x.dtype), winners.stored(offsets)

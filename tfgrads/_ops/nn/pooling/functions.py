@@ -10,13 +10,13 @@ import numpy as np
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array, freeze
+from tfgrads._ops._common.shapes import integer_list
 from tfgrads._ops._common.sharding import regrouped
 from tfgrads._ops._common.windows import (
     IMPLICIT_PADDINGS,
     Layout,
     Windows,
-    integers,
-    padded,
+    padded_spatially,
     per_axis,
 )
 from tfgrads._ops.nn.pooling.argmax import max_pool_with_argmax_op
@@ -269,7 +269,9 @@ def pool(
         raise checks.BadValue(f"input must have rank 3, 4 or 5, got shape {x.shape}.")
     layout = Layout.of_function(data_format, x.ndim - 2)
     reason = f"one per spatial axis of input {x.shape}"
-    sizes = integers("window_shape", freeze("window_shape", window_shape), x.ndim - 2, 1, reason)
+    sizes = integer_list(
+        "window_shape", freeze("window_shape", window_shape), x.ndim - 2, 1, reason
+    )
     strides = layout.spatial_attribute("strides", layout.expand("strides", strides))
     gaps = layout.spatial_attribute("dilations", layout.expand("dilations", dilations))
     if max(gaps) == 1:
@@ -295,7 +297,9 @@ def _pool_dilated(
         padding="VALID",
         dilations=layout.join(1, gaps, 1),
     )
-    x = padded(x, windows, [(0, -n % gap) for n, gap in zip(windows.input_sizes, gaps)], 0)
+    x = padded_spatially(
+        x, windows, [(0, -n % gap) for n, gap in zip(windows.input_sizes, gaps)], 0
+    )
 
     def over_grids(
         axis: int, gap: int, inner: Callable[[jax.Array], jax.Array], x: jax.Array

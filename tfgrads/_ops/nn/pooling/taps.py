@@ -17,7 +17,7 @@ import numpy as np
 
 from tfgrads._ops._common.shapes import along
 from tfgrads._ops._common.sharding import regrouped
-from tfgrads._ops._common.windows import Windows, padded
+from tfgrads._ops._common.windows import Windows, padded_spatially
 
 MOST_UNROLLED = 32  # More terms than this compile slowly, so they take another route.
 
@@ -77,7 +77,7 @@ def is_inside(coordinates: Sequence[jax.Array], windows: Windows) -> jax.Array:
 
 def tap(x: jax.Array, offset: int | jax.Array, windows: Windows, fill: Any) -> jax.Array:
     """The element at this offset in every window, or `fill` where that is padding."""
-    x = padded(x, windows, windows.pads, fill)
+    x = padded_spatially(x, windows, windows.pads, fill)
     steps = unravel(offset, windows.sizes)
     axes = zip(windows.layout.spatial_axes, steps, windows.dilations, windows.output_sizes)
     for (axis, step, gap, count), stride in zip(axes, windows.strides):
@@ -138,11 +138,11 @@ def spread(windows: Windows, values: jax.Array, offsets: jax.Array | None = None
 
     reaches = [max(tile) for tile in tiles]
     if offsets is not None:  # XLA stores an array that is padded once, and so computes it once.
-        offsets = padded(offsets, windows, zip(reaches, reaches), 0)
+        offsets = padded_spatially(offsets, windows, zip(reaches, reaches), 0)
 
     def term(shifts: tuple[int, ...]) -> jax.Array:
         def shifted(y: jax.Array, pads: Iterable[tuple[int, int]]) -> jax.Array:
-            return jnp.expand_dims(padded(y, windows, pads, 0), inner_axes)
+            return jnp.expand_dims(padded_spatially(y, windows, pads, 0), inner_axes)
 
         pads = [(shift, reach - shift) for shift, reach in zip(shifts, reaches)]
         steps = [along(t[shift], axis, rank) for t, shift, axis in zip(tiles, shifts, inner_axes)]
@@ -158,4 +158,4 @@ def spread(windows: Windows, values: jax.Array, offsets: jax.Array | None = None
     total = regrouped(total, inner_axes[0] - 1, inner_axes[-1] + 1, lengths)
     ends = zip(windows.pads, windows.input_sizes, lengths)
     crops = [(-before, size + before - length) for (before, _), size, length in ends]
-    return padded(total, windows, crops, 0)
+    return padded_spatially(total, windows, crops, 0)

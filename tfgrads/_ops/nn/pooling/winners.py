@@ -7,7 +7,6 @@ each other's gradient, so between them they give every derivative of a max pool.
 
 import functools
 import math
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -16,6 +15,7 @@ import numpy as np
 from tfgrads._core.op import builtin_op, transposes
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
+from tfgrads._ops._common.dtypes import bounds
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.sharding import regrouped
 from tfgrads._ops._common.windows import Windows, is_empty, per_axis
@@ -27,15 +27,10 @@ def offset_dtype(windows: Windows) -> np.dtype:
     return np.dtype(np.uint8 if taps.tap_count(windows) <= 256 else np.int32)
 
 
-def lowest(dtype: Any) -> np.ndarray:
-    floating = jnp.issubdtype(dtype, jnp.floating)
-    return np.array(-np.inf if floating else jnp.iinfo(dtype).min, dtype)
-
-
 def find_winners(x: jax.Array, windows: Windows) -> tuple[jax.Array, jax.Array]:
     """The maximum of each window, and its offset."""
     if is_empty(windows):
-        maxima = jnp.full_like(x, lowest(x.dtype), shape=pooled_shape(windows, x.shape))
+        maxima = jnp.full_like(x, bounds(x.dtype)[0], shape=pooled_shape(windows, x.shape))
         return maxima, jnp.zeros_like(maxima, offset_dtype(windows))
     unrolled = taps.tap_count(windows) <= taps.MOST_UNROLLED
     find = functools.partial(
@@ -47,7 +42,7 @@ def find_winners(x: jax.Array, windows: Windows) -> tuple[jax.Array, jax.Array]:
 
 
 def _find_with_slices(x: jax.Array, windows: Windows) -> tuple[jax.Array, jax.Array]:
-    low, dtype = lowest(x.dtype), offset_dtype(windows)
+    low, dtype = bounds(x.dtype)[0], offset_dtype(windows)
     candidates = [taps.tap(x, offset, windows, low) for offset in range(taps.tap_count(windows))]
     maxima = functools.reduce(jax.lax.max, candidates)
 
@@ -77,7 +72,10 @@ def _find_with_reduction(x: jax.Array, windows: Windows) -> tuple[jax.Array, jax
     positions = positions.reshape(per_axis(windows, windows.input_sizes, ones))
     maxima, winners = jax.lax.reduce_window(
         (x, jnp.zeros_like(x, jnp.int32) + positions),
-        (lowest(x.dtype), np.array(np.iinfo(np.int32).max, np.int32)),  # Padding loses every tie.
+        (
+            bounds(x.dtype)[0],
+            np.array(np.iinfo(np.int32).max, np.int32),
+        ),  # Padding loses every tie.
         better,
         per_axis(windows, windows.sizes, ones),
         per_axis(windows, windows.strides, ones),
