@@ -14,13 +14,12 @@ import tfgrads
 from tests.cases import all_cases
 from tests.cases.case import as_list, noise_like
 from tests.support import assert_close, quick_jit
-from tfgrads._core import forms
+from tfgrads._core import forms, registry
 from tfgrads._native import library
 
 BUILT_IN = tfgrads.list_ops()  # Before any test defines its own.
 CASES = all_cases()
 FIRST = list({case.op: case for case in reversed(CASES)}.values())[::-1]
-JAX_ONLY = ("key", "axis_name", "size", "num_segments")
 HEADLINE = (
     "FusedBatchNormV3",
     "BiasAdd",
@@ -75,7 +74,10 @@ def test_signature_is_tensorflows(case, tf):
     op = getattr(tfgrads.raw_ops, case.op)
     ours = dict(inspect.signature(op).parameters)
     theirs = inspect.signature(getattr(tf.raw_ops, case.op)).parameters
-    assert [name for name in ours if name in theirs or name not in JAX_ONLY] == list(theirs)
+    facts = registry.DEFINITIONS[case.op]
+    added = {"key" if facts.random else None, facts.sized_by} - {None}
+    assert [name for name in ours if name not in (*added, "axis_name")] == list(theirs)
+    assert all(ours[name].kind == inspect.Parameter.KEYWORD_ONLY for name in added)
     for name, parameter in theirs.items():
         default = parameter.default
         default = default.as_numpy_dtype if isinstance(default, tf.DType) else default

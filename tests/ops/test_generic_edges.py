@@ -14,7 +14,7 @@ from tests.cases.case import noise_like
 from tests.ops.test_generic import CASES, FIRST, dot, every_op, in_every_form, over
 from tests.support import assert_close, quick_jit
 from tests.test_api import MODULES, find
-from tfgrads._core import op as core, registry
+from tfgrads._core import registry
 
 # The inputs whose bad entry spoils a part of the result, which a caller can then mask.
 MASKABLE = {
@@ -35,8 +35,8 @@ def maskable(case):
 
 
 def integer_inputs(case):
-    definition = core._definitions.get(getattr(tfgrads.raw_ops, case.op))
-    names = set(definition.dynamic) - set(definition.list_inputs) if definition else ()
+    definition = registry.DEFINITIONS[case.op]
+    names = () if definition.on_host else set(definition.dynamic) - set(definition.list_inputs)
     given = {n: np.asarray(x) for n, x in case.args.items() if n in names}
     return {n: x for n, x in given.items() if x.dtype.kind == "i" and x.size}
 
@@ -133,7 +133,7 @@ def test_strict_modes_are_no_obstacle(case):
 
 
 def test_results_pickle_and_export():
-    kinds = {d.output_tuple for d in core._definitions.values() if d.output_tuple}
+    kinds = {d.output_tuple for d in registry.DEFINITIONS.values() if d.output_tuple}
     results = [kind(*map(np.float32, range(len(kind._fields)))) for kind in kinds]
     slices = tfgrads.IndexedSlices(np.ones((2, 3), np.float32), [1, 0], (4, 3))
     results += [slices, tfgrads.raw_ops.BroadcastGradientArgs([1, 2], [2])]
@@ -155,6 +155,6 @@ def test_public_functions_pickle(module):
 
 
 def test_hidden_ops_hold_no_public_name():
-    assert {name for name in core._hidden_types if name[0] != "_"} <= set(registry.OPS)
+    assert {name for name in registry.DEFINITIONS if name[0] != "_"} <= set(registry.OPS)
     with pytest.raises(KeyError, match="define_op: an op named '_PassThrough' already exists"):
         tfgrads.define_op("_PassThrough", lambda a, b: a + b)

@@ -4,10 +4,13 @@ import difflib
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
+from tfgrads._core.definition import Definition
+
 GradientFunction = Callable[..., Any]
 _Gradient = TypeVar("_Gradient", bound=GradientFunction)
 
 OPS: dict[str, Callable[..., Any]] = {}
+DEFINITIONS: dict[str, Definition] = {}  # Also of the helper ops that `OPS` leaves out.
 _gradients: dict[str, GradientFunction | None] = {}
 _builtin_gradients: set[GradientFunction] = set()
 
@@ -70,8 +73,10 @@ def gradient_of(*op_types: str) -> Callable[[_Gradient], _Gradient]:
 
     def register(gradient: _Gradient) -> _Gradient:
         for op_type in op_types:
-            _register(op_type, gradient)
-        _builtin_gradients.add(gradient)
+            around = DEFINITIONS[op_type].around_rule if op_type in DEFINITIONS else None
+            rule = around(gradient) if around else gradient
+            _register(op_type, rule)
+            _builtin_gradients.add(rule)
         return gradient
 
     return register
@@ -83,12 +88,6 @@ def has_gradient_named(name: str) -> bool:
 
 def is_builtin(gradient: GradientFunction | None) -> bool:
     return gradient is None or gradient in _builtin_gradients
-
-
-def register_op(name: str, op: Callable[..., Any]) -> None:
-    if name in OPS:
-        raise KeyError(f"define_op: an op named {name!r} already exists.")
-    OPS[name] = op
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

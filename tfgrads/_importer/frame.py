@@ -97,7 +97,7 @@ class Frame:
         if node.op in HANDLERS:
             results = HANDLERS[node.op](self, *arguments, **node.attrs)
         else:
-            is_random = "key" in parameters_of(node.op) and not node.attrs.get("deterministic")
+            is_random = registry.DEFINITIONS[node.op].random and not node.attrs.get("deterministic")
             attrs = {**node.attrs, "key": self.next_key()} if is_random else node.attrs
             call = functools.partial(registry.OPS[node.op], *arguments, **attrs)
             results = _folded(call) if not is_random and is_constant(arguments) else call()

@@ -53,7 +53,9 @@ def _pass_through(x: jax.Array, y: jax.Array) -> jax.Array:
     return y
 
 
-gradient_of("_PassThrough")(lambda op, grad: (grad, None))
+@gradient_of("_PassThrough")
+def _pass_through_gradient(op: Operation, grad: jax.Array) -> tuple[jax.Array, None]:
+    return grad, None
 
 
 def grad_pass_through(f: Callable[..., Any]) -> Callable[..., Any]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from tfgrads._core import checks, tracing
 from tfgrads._core.op import builtin_op, transposes
+from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
 
 
@@ -17,13 +18,17 @@ def spoiled(x: jax.Array, valid: jax.Array) -> jax.Array:
     return jnp.where(valid | (x == 0), x, jnp.nan)
 
 
+transposes(spoiled, spoiled)
+
+
 @builtin_op("_NanUnless", own_dtype=("valid",), listed=False, linear_in=["x"])
 def _nan_unless(x: jax.Array, valid: jax.Array) -> jax.Array:
     return jnp.where(valid, x, jnp.nan)
 
 
-transposes(spoiled, spoiled)
-gradient_of("_NanUnless")(lambda op, grad: (spoiled(grad, op.inputs[1]), None))
+@gradient_of("_NanUnless")
+def _nan_unless_gradient(op: Operation, grad: jax.Array) -> tuple[jax.Array, None]:
+    return spoiled(grad, op.inputs[1]), None
 
 
 def nan_unless(valid: Any, x: jax.Array) -> jax.Array:

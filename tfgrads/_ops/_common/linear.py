@@ -55,10 +55,10 @@ def partly_traced_op(op_type: str, *static_inputs: str, traceable: Sequence[str]
         with_known.__signature__ = signature.replace(  # type: ignore[attr-defined]
             parameters=[*signature.parameters.values(), known]
         )
-        static = layout_op(op_type, *static_inputs, *traceable, listed=False)(forward)
         traced = builtin_op(
             op_type, static_inputs=static_inputs, own_dtype=traceable, listed=False
         )(with_known)
+        static = layout_op(op_type, *static_inputs, *traceable, listed=False)(forward)
 
         @functools.wraps(static)
         def op(*args: Any, **kwargs: Any) -> Any:
@@ -69,7 +69,7 @@ def partly_traced_op(op_type: str, *static_inputs: str, traceable: Sequence[str]
             known = jax.tree.map(lambda x: None if any_traced(x) else x, lists)
             return traced(*args, **kwargs, known=known)
 
-        registry.register_op(op_type, op)
+        registry.OPS[op_type] = op
         return op
 
     return define

@@ -150,11 +150,15 @@ def _vars_ops(op_type: str, per_channel: bool) -> tuple[OpFunction, OpFunction]:
 
     outputs = ("backprops_wrt_input", "backprop_wrt_min", "backprop_wrt_max")
     grad_op = builtin_op(f"{op_type}Gradient", outputs=outputs)(backward)
-    gradient_of(op_type)(lambda op, grad: grad_op(grad, *op.inputs, **op.attrs))
-    gradient_of(f"{op_type}Gradient")(_vars_grad_gradient)
+
+    @gradient_of(op_type)
+    def gradient(op: Operation, grad: jax.Array) -> Any:
+        return grad_op(grad, *op.inputs, **op.attrs)
+
     return builtin_op(op_type)(forward), grad_op
 
 
+@gradient_of("FakeQuantWithMinMaxVarsGradient", "FakeQuantWithMinMaxVarsPerChannelGradient")
 def _vars_grad_gradient(op: Operation, *grads: jax.Array | None) -> list[Any]:
     _, inputs, min, max = op.inputs
     regions = _levels(min, max, **op.attrs).regions(inputs)

@@ -10,7 +10,6 @@ import numpy as np
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array, as_arrays
 from tfgrads._core.op import builtin_op
-from tfgrads._core.registry import no_gradient
 from tfgrads._ops._common.dtypes import jax_dtype
 from tfgrads._ops._common.indexing import as_indices
 from tfgrads._ops._common.linear import layout_op
@@ -26,20 +25,16 @@ def _fill(dims: Sizes, value: jax.Array) -> jax.Array:
     return jnp.broadcast_to(value, integers("dims", dims, least=0))
 
 
-@builtin_op("ZerosLike")
+@builtin_op("ZerosLike", differentiable=False)
 def _zeros_like(x: jax.Array) -> jax.Array:
     """Zeros of the shape and dtype of `x`."""
     return jnp.zeros_like(x)
 
 
-@builtin_op("OnesLike")
+@builtin_op("OnesLike", differentiable=False)
 def _ones_like(x: jax.Array) -> jax.Array:
     """Ones of the shape and dtype of `x`."""
     return jnp.ones_like(x)
-
-
-no_gradient("ZerosLike")
-no_gradient("OnesLike")
 
 
 @layout_op("OneHot", "depth", sums=True, own_dtype=("indices",))

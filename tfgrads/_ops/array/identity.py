@@ -2,14 +2,13 @@
 
 import jax
 
-from tfgrads._core.arguments import TensorLike
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of, no_gradient
+from tfgrads._core.registry import gradient_of
 
 
-@builtin_op("Identity")
-def identity_op(input: jax.Array) -> jax.Array:
+@builtin_op("Identity", function=True)
+def identity(input: jax.Array) -> jax.Array:
     """Returns `input`. It is the usual place to attach an override."""
     return input
 
@@ -19,13 +18,10 @@ def _identity_gradient(op: Operation, grad: jax.Array) -> jax.Array:
     return grad
 
 
-@builtin_op("StopGradient")
-def stop_gradient_op(input: jax.Array) -> jax.Array:
+@builtin_op("StopGradient", differentiable=False, function=True)
+def stop_gradient(input: jax.Array) -> jax.Array:
     """Returns `input`, through which no gradient flows."""
     return input
-
-
-no_gradient("StopGradient")
 
 
 @builtin_op("PreventGradient")
@@ -39,13 +35,3 @@ def _prevent_gradient(op: Operation, grad: jax.Array) -> None:
     raise LookupError(
         f"PreventGradient: the gradient is disabled here. {op.attrs['message']}".strip()
     )
-
-
-def identity(input: TensorLike, name: str | None = None) -> jax.Array:
-    """Returns `input` through the Identity op, whose gradient can be overridden."""
-    return identity_op(input, name=name)
-
-
-def stop_gradient(input: TensorLike, name: str | None = None) -> jax.Array:
-    """Returns `input`, through which no gradient flows."""
-    return stop_gradient_op(input, name=name)

@@ -12,7 +12,7 @@ from tfgrads._core.arguments import TensorLike, as_array, freeze, shape_of
 from tfgrads._core.tracing import any_traced
 from tfgrads._ops._common.linear import layout_op
 from tfgrads._ops._common.shapes import Sizes, check_length, integer, integers
-from tfgrads._ops.array.identity import identity_op
+from tfgrads._ops.array.identity import identity
 
 
 def joined_axis(argument: str, axis: Any, owner: str, shapes: Sequence[Sizes]) -> int:
@@ -133,7 +133,7 @@ def concat(values: Sequence[TensorLike], axis: int, name: str | None = "concat")
     `concat([shape(x)[:-1], [2, -1]], 0)` can serve as a shape.
     """
     if not isinstance(values, list | tuple):
-        return identity_op(values, name=name)
+        return identity(values, name=name)
     # An empty list has no dtype to match the others'.
     parts = [x for x in values if not isinstance(x, list | tuple) or x] or values
     shape = _as_shape(parts, 1, axis)

@@ -7,8 +7,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks, registry
+from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_arrays, freeze, is_typed, shape_of
+from tfgrads._core.op import builtin_op
 from tfgrads._core.tracing import any_traced
 from tfgrads._ops._common.dtypes import host_dtype
 from tfgrads._ops._common.linear import layout_op
@@ -109,7 +110,7 @@ def _range(start: Any, limit: Any, delta: Any, dtype: Any, size: int | None) -> 
     return result
 
 
-@checks.public
+@builtin_op("Range", on_host=True, sized_by="size")
 def Range(
     start: TensorLike,
     limit: TensorLike,
@@ -120,9 +121,6 @@ def Range(
 ) -> Any:
     """The numbers from `start` up to but not including `limit`, `delta` apart; see `range`."""
     return _range(start, limit, delta, None, size)
-
-
-registry.register_op("Range", Range)
 
 
 def _spaced(start: jax.Array, stop: jax.Array, num: int, axis: int) -> jax.Array:

@@ -31,8 +31,8 @@ def _reverse(tensor: jax.Array, dims: Sequence[bool]) -> jax.Array:
     return jnp.flip(tensor, [axis for axis, flag in enumerate(flags) if flag])
 
 
-@layout_op("ReverseV2", "axis")
-def _reverse_v2(tensor: jax.Array, axis: Sizes) -> jax.Array:
+@layout_op("ReverseV2", "axis", function=True)
+def reverse(tensor: jax.Array, axis: Sizes) -> jax.Array:
     """Reverses the listed axes."""
     return jnp.flip(tensor, reduction_axes("axis", integers("axis", axis), tensor.ndim))
 
@@ -82,11 +82,6 @@ def _roll(input: jax.Array, shift: Sizes, axis: Sizes) -> jax.Array:
     for places, rolled in zip(shifts, axes):
         input = jnp.roll(input, places, checks.axis("axis", rolled, input.ndim))
     return input
-
-
-def reverse(tensor: TensorLike, axis: TensorLike, name: str | None = None) -> jax.Array:
-    """Reverses the listed axes of `tensor`."""
-    return _reverse_v2(tensor, axis, name=name)
 
 
 def reverse_sequence(

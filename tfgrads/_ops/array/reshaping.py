@@ -16,8 +16,8 @@ from tfgrads._ops._common.linear import layout_op
 from tfgrads._ops._common.shapes import Sizes, check_length, integer, integers, reduction_axes
 
 
-@layout_op("Reshape", "shape")
-def reshape_op(tensor: jax.Array, shape: Sizes) -> jax.Array:
+@layout_op("Reshape", "shape", function=True)
+def reshape(tensor: jax.Array, shape: Sizes) -> jax.Array:
     """The elements of `tensor`, in order, in a new shape. One size may be -1, to be inferred."""
     sizes = list(integers("shape", shape, least=-1))
     if sizes.count(-1) > 1:
@@ -33,8 +33,8 @@ def reshape_op(tensor: jax.Array, shape: Sizes) -> jax.Array:
     return tensor.reshape(sizes)
 
 
-@layout_op("ExpandDims", "axis")
-def expand_dims_op(input: jax.Array, axis: int) -> jax.Array:
+@layout_op("ExpandDims", "axis", function=True)
+def expand_dims(input: jax.Array, axis: int) -> jax.Array:
     """Inserts an axis of size 1, which becomes axis `axis` of the result."""
     return jnp.expand_dims(input, checks.axis("axis", integer("axis", axis), input.ndim + 1))
 
@@ -84,8 +84,10 @@ def _snapshot(input: jax.Array) -> jax.Array:
     return input
 
 
-@builtin_op("IdentityN", list_inputs=("input",), own_dtype=("input",), list_output=True)
-def _identity_n(input: list[jax.Array]) -> list[jax.Array]:
+@builtin_op(
+    "IdentityN", list_inputs=("input",), own_dtype=("input",), list_output=True, function=True
+)
+def identity_n(input: list[jax.Array]) -> list[jax.Array]:
     """Returns a list of arrays as it is. An override on it sees all their gradients at once."""
     return input
 
@@ -95,22 +97,12 @@ def _identity_n_gradient(op: Operation, *grads: Any) -> tuple[Any, ...]:
     return grads
 
 
-def reshape(tensor: TensorLike, shape: TensorLike, name: str | None = None) -> jax.Array:
-    """The elements of `tensor`, in order, in a new shape. One size may be -1, to be inferred."""
-    return reshape_op(tensor, shape, name=name)
-
-
-def expand_dims(input: TensorLike, axis: int, name: str | None = None) -> jax.Array:
-    """Inserts an axis of size 1, which becomes axis `axis` of the result."""
-    return expand_dims_op(input, axis, name=name)
-
-
 @checks.public
 def expand_dims_v1(
     input: TensorLike, axis: int | None = None, name: str | None = None, dim: int | None = None
 ) -> jax.Array:
     """As `expand_dims`, where `dim` is an old name for `axis`."""
-    return expand_dims_op(input, either(axis=axis, dim=dim))
+    return expand_dims(input, either(axis=axis, dim=dim))
 
 
 def squeeze(
@@ -180,8 +172,3 @@ def ensure_shape(
 ) -> jax.Array:
     """Returns `x`, and raises ValueError unless it has this shape. None matches any size."""
     return _ensure_shape(x, shape=shape, name=name)
-
-
-def identity_n(input: Sequence[TensorLike], name: str | None = None) -> list[jax.Array]:
-    """Returns a list of arrays through one op, whose gradient can be overridden."""
-    return _identity_n(input, name=name)

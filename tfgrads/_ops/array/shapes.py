@@ -1,7 +1,4 @@
-"""Shapes and permutations, as NumPy arrays that stay concrete under `jax.jit`.
-
-None of these ops is a `builtin_op`, whose results would be traced.
-"""
+"""Shapes and permutations, as NumPy arrays that stay concrete under `jax.jit`."""
 
 import itertools
 import math
@@ -12,8 +9,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks, registry
+from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array, freeze, shape_of
+from tfgrads._core.op import OpFunction, builtin_op
 from tfgrads._core.outputs import output_tuple
 from tfgrads._core.tracing import any_traced
 from tfgrads._ops._common.dtypes import host_dtype
@@ -21,11 +19,8 @@ from tfgrads._ops._common.shapes import as_shape, common_shape, integers
 from tfgrads._ops.array.joining import joined_axis
 
 
-def _host_op(function: Callable[..., Any]) -> Callable[..., Any]:
-    op = checks.public(function)
-    registry.register_op(function.__name__, op)
-    registry.no_gradient(function.__name__)
-    return op
+def _host_op(function: Callable[..., Any]) -> OpFunction:
+    return builtin_op(function.__name__, on_host=True, differentiable=False)(function)
 
 
 def _on_host(sizes: Any, out_type: Any) -> np.ndarray:

@@ -42,7 +42,11 @@ def _joined(indices: Sequence[jax.Array]) -> jax.Array:
 
 
 @builtin_op(
-    "DynamicStitch", own_dtype=("indices",), list_inputs=("indices", "data"), prepare=_find_size
+    "DynamicStitch",
+    own_dtype=("indices",),
+    list_inputs=("indices", "data"),
+    prepare=_find_size,
+    sized_by="size",
 )
 def _dynamic_stitch(
     indices: list[jax.Array], data: list[jax.Array], *, size: Any = None

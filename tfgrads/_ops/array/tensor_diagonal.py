@@ -6,19 +6,19 @@ import jax
 import jax.numpy as jnp
 
 from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike
 from tfgrads._core.op import builtin_op, transposes
+from tfgrads._core.registry import OPS
 
 
-@builtin_op("Diag")
-def _tensor_diag(diagonal: jax.Array) -> jax.Array:
+@builtin_op("Diag", function=True)
+def tensor_diag(diagonal: jax.Array) -> jax.Array:
     """An array of twice the rank, with `diagonal[i, j, ...]` at `[i, j, ..., i, j, ...]`."""
     checks.min_rank("diagonal", diagonal, 1)
     return jnp.diag(diagonal.ravel()).reshape(diagonal.shape * 2)
 
 
-@builtin_op("DiagPart")
-def _tensor_diag_part(input: jax.Array) -> jax.Array:
+@builtin_op("DiagPart", function=True)
+def tensor_diag_part(input: jax.Array) -> jax.Array:
     """The elements `input[i, j, ..., i, j, ...]`, in an array of half the rank."""
     half = input.shape[: input.ndim // 2]
     if not half or input.shape != half * 2:
@@ -27,14 +27,4 @@ def _tensor_diag_part(input: jax.Array) -> jax.Array:
     return jnp.diagonal(input.reshape(size, size)).reshape(half)
 
 
-transposes(_tensor_diag, _tensor_diag_part)
-
-
-def tensor_diag(diagonal: TensorLike, name: str | None = None) -> jax.Array:
-    """An array of twice the rank, with `diagonal[i, j, ...]` at `[i, j, ..., i, j, ...]`."""
-    return _tensor_diag(diagonal, name=name)
-
-
-def tensor_diag_part(input: TensorLike, name: str | None = None) -> jax.Array:
-    """The elements `input[i, j, ..., i, j, ...]`, in an array of half the rank."""
-    return _tensor_diag_part(input, name=name)
+transposes(OPS["Diag"], OPS["DiagPart"])

@@ -15,30 +15,20 @@ from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.shapes import Sizes, check_length, integers
 
 
-@layout_op("BroadcastTo", "shape", sums=True)
-def _broadcast_to(input: jax.Array, shape: Sizes) -> jax.Array:
+@layout_op("BroadcastTo", "shape", sums=True, function=True)
+def broadcast_to(input: jax.Array, shape: Sizes) -> jax.Array:
     """Copies `input` along new leading axes, and along its axes of size 1, to fill `shape`."""
     sizes = integers("shape", shape, least=0)
     checks.broadcasts_to("input", input, "shape", sizes)
     return jnp.broadcast_to(input, sizes)
 
 
-@layout_op("Tile", "multiples", sums=True)
-def _tile(input: jax.Array, multiples: Sizes) -> jax.Array:
+@layout_op("Tile", "multiples", sums=True, function=True)
+def tile(input: jax.Array, multiples: Sizes) -> jax.Array:
     """Lays `multiples[i]` copies of `input` end to end along each axis `i`."""
     counts = integers("multiples", multiples, least=0)
     check_length("multiples", counts, input.ndim, f"axis of input {input.shape}")
     return jnp.tile(input, counts)
-
-
-def broadcast_to(input: TensorLike, shape: TensorLike, name: str | None = None) -> jax.Array:
-    """Copies `input` along new leading axes, and along its axes of size 1, to fill `shape`."""
-    return _broadcast_to(input, shape, name=name)
-
-
-def tile(input: TensorLike, multiples: TensorLike, name: str | None = None) -> jax.Array:
-    """Lays `multiples[i]` copies of `input` end to end along each axis `i`."""
-    return _tile(input, multiples, name=name)
 
 
 @checks.public
@@ -79,7 +69,7 @@ def repeat(
     if len(counts) != 1:
         return _taken(x, np.repeat(np.arange(length), np.array(counts, int)), along)
     before, after = x.shape[:along], x.shape[along + 1 :]
-    copies = _broadcast_to(jnp.expand_dims(x, along + 1), (*before, length, *counts, *after))
+    copies = broadcast_to(jnp.expand_dims(x, along + 1), (*before, length, *counts, *after))
     return copies.reshape(*before, total, *after)
 
 
@@ -115,4 +105,4 @@ def meshgrid(*args: TensorLike, **kwargs: Any) -> list[jax.Array]:
     vectors = [x.ravel() for x in as_arrays(**named)]
     lines = jnp.meshgrid(*vectors, indexing=indexing, sparse=True)
     shape = jnp.broadcast_shapes(*(x.shape for x in lines))
-    return [_broadcast_to(x, shape, name=kwargs.get("name")) for x in lines]
+    return [broadcast_to(x, shape, name=kwargs.get("name")) for x in lines]

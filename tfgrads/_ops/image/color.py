@@ -47,8 +47,8 @@ def _over(x: jax.Array, size: jax.Array) -> jax.Array:
     return jnp.where(size <= 0, 0, x / jnp.where(size <= 0, 1, size))
 
 
-@builtin_op("RGBToHSV")
-def _rgb_to_hsv(images: jax.Array) -> jax.Array:
+@builtin_op("RGBToHSV", function=True)
+def rgb_to_hsv(images: jax.Array) -> jax.Array:
     """Converts a last axis of red, green and blue to hue, saturation and value, all in [0, 1].
 
     The gradient makes TensorFlow's choices: of equal channels the first is the largest and the last
@@ -93,25 +93,18 @@ def _rgb(images: jax.Array) -> jax.Array:
     return jnp.stack(rgb, axis=-1).astype(images.dtype)
 
 
-@builtin_op("HSVToRGB")
-def _hsv_to_rgb(images: jax.Array) -> jax.Array:
-    """Converts a last axis of hue, saturation and value, all in [0, 1], to red, green and blue."""
+@builtin_op("HSVToRGB", function=True)
+def hsv_to_rgb(images: jax.Array) -> jax.Array:
+    """Converts a last axis of hue, saturation and value, all in [0, 1], to red, green and blue.
+
+    A hue outside [0, 1] gives red: it does not wrap round.
+    """
     return _rgb(images)
 
 
 @gradient_of("HSVToRGB")
 def _hsv_to_rgb_gradient(op: Operation, grad: jax.Array) -> jax.Array:
     return jax.vjp(_rgb, op.inputs[0])[1](grad)[0]
-
-
-def rgb_to_hsv(images: TensorLike, name: str | None = None) -> jax.Array:
-    """Converts a last axis of red, green and blue in [0, 1] to hue, saturation and value."""
-    return _rgb_to_hsv(images, name=name)
-
-
-def hsv_to_rgb(images: TensorLike, name: str | None = None) -> jax.Array:
-    """The inverse of `rgb_to_hsv`. A hue outside [0, 1] gives red: it does not wrap round."""
-    return _hsv_to_rgb(images, name=name)
 
 
 @jax.jit

@@ -11,7 +11,7 @@ from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of, no_gradient
+from tfgrads._core.registry import gradient_of
 from tfgrads._ops._common.dtypes import host_dtype, jax_dtype, numeric_dtype
 from tfgrads._ops._common.elementwise import Unary, by_parts
 from tfgrads._ops.math.clamping import clip_by_value_op
@@ -109,7 +109,7 @@ def _viewed(x: jax.Array, dtype: np.dtype) -> jax.Array:
     return jax.lax.complex(parts[..., ::2], parts[..., 1::2])
 
 
-@builtin_op("Bitcast")
+@builtin_op("Bitcast", differentiable=False)
 def _bitcast(input: jax.Array, *, type: Any) -> jax.Array:
     """The bits of `input`, read as another dtype. It has no gradient.
 
@@ -124,6 +124,3 @@ def _bitcast(input: jax.Array, *, type: Any) -> jax.Array:
         return _viewed(input if pieces else input[..., None], dtype)
     checks.shape("input", input, (*input.shape[:-1], pieces), f"to fill one {dtype} with each row")
     return _viewed(input, dtype)[..., 0]
-
-
-no_gradient("Bitcast")

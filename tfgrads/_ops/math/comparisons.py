@@ -8,7 +8,6 @@ import jax.numpy as jnp
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike
 from tfgrads._core.op import builtin_op
-from tfgrads._core.registry import no_gradient
 from tfgrads._ops._common.elementwise import binary, check_boolean, unary
 from tfgrads._ops._common.shapes import common_shape
 
@@ -29,20 +28,16 @@ def _equal(x: jax.Array, y: jax.Array, incompatible_shape_error: bool) -> jax.Ar
     return x == y
 
 
-@builtin_op("Equal")
+@builtin_op("Equal", differentiable=False)
 def equal_op(x: jax.Array, y: jax.Array, *, incompatible_shape_error: bool = True) -> jax.Array:
     """x == y, with broadcasting. Shapes that do not fit raise, or else give one False."""
     return _equal(x, y, incompatible_shape_error)
 
 
-@builtin_op("NotEqual")
+@builtin_op("NotEqual", differentiable=False)
 def not_equal_op(x: jax.Array, y: jax.Array, *, incompatible_shape_error: bool = True) -> jax.Array:
     """x != y, with broadcasting. Shapes that do not fit raise, or else give one True."""
     return ~_equal(x, y, incompatible_shape_error)
-
-
-no_gradient("Equal")
-no_gradient("NotEqual")
 
 
 def equal(x: TensorLike, y: TensorLike, name: str | None = None) -> jax.Array:

@@ -12,8 +12,6 @@ import jax.numpy as jnp
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_arrays, freeze
 from tfgrads._core.op import builtin_op
-from tfgrads._core.operation import derived_gradient
-from tfgrads._core.registry import gradient_of
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.shapes import common_shape, reduction_axes
 
@@ -77,7 +75,7 @@ def _on_diagonals(y: jax.Array, output: str) -> jax.Array:
     return y
 
 
-@builtin_op("Einsum", list_inputs=("inputs",), multilinear=True)
+@builtin_op("Einsum", list_inputs=("inputs",), multilinear=True, derived=True)
 def einsum_op(inputs: Sequence[jax.Array], *, equation: str) -> jax.Array:
     """Multiplies the inputs, and sums over each label that the equation's output lacks.
 
@@ -94,9 +92,6 @@ def einsum_op(inputs: Sequence[jax.Array], *, equation: str) -> jax.Array:
     operands = map(widened, inputs) if has_plain_sum else inputs
     y = jnp.einsum(_in_letters(terms, "".join(dict.fromkeys(output))), *operands)
     return _on_diagonals(y.astype(inputs[0].dtype), output)
-
-
-gradient_of("Einsum")(derived_gradient)
 
 
 @checks.public

@@ -10,7 +10,7 @@ import numpy as np
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array, as_arrays
 from tfgrads._core.op import builtin_op
-from tfgrads._core.operation import Operation, conjugate, derived_gradient
+from tfgrads._core.operation import Operation, conjugate
 from tfgrads._core.registry import gradient_of
 from tfgrads._ops._common.dtypes import numeric_dtype
 from tfgrads._ops._common.numerics import widened
@@ -48,7 +48,7 @@ def _batch_product(x: jax.Array, y: jax.Array, dtype: np.dtype, **flags: bool) -
     return _product(dtype, adjoint, x=x, y=y)
 
 
-@builtin_op("MatMul", multilinear=True)
+@builtin_op("MatMul", multilinear=True, derived=True)
 def mat_mul_op(
     a: jax.Array,
     b: jax.Array,
@@ -66,7 +66,7 @@ def mat_mul_op(
     return _product(a.dtype, (transpose_a, transpose_b), a=a, b=b)
 
 
-@builtin_op("SparseMatMul", multilinear=True, own_dtype=("a", "b"))
+@builtin_op("SparseMatMul", multilinear=True, own_dtype=("a", "b"), derived=True)
 def sparse_mat_mul_op(
     a: jax.Array,
     b: jax.Array,
@@ -89,7 +89,7 @@ def sparse_mat_mul_op(
     return _product(dtype, (transpose_a, transpose_b), a=a, b=b)
 
 
-@builtin_op("BatchMatMul", multilinear=True)
+@builtin_op("BatchMatMul", multilinear=True, derived=True)
 def batch_mat_mul_op(
     x: jax.Array,
     y: jax.Array,
@@ -105,7 +105,7 @@ def batch_mat_mul_op(
     return _batch_product(x, y, x.dtype, adj_x=adj_x, adj_y=adj_y, grad_x=grad_x, grad_y=grad_y)
 
 
-@builtin_op("BatchMatMulV2", multilinear=True)
+@builtin_op("BatchMatMulV2", multilinear=True, derived=True)
 def batch_mat_mul_v2(
     x: jax.Array,
     y: jax.Array,
@@ -120,7 +120,7 @@ def batch_mat_mul_v2(
     return _batch_product(x, y, x.dtype, adj_x=adj_x, adj_y=adj_y, grad_x=grad_x, grad_y=grad_y)
 
 
-@builtin_op("BatchMatMulV3", multilinear=True)
+@builtin_op("BatchMatMulV3", multilinear=True, derived=True)
 def batch_mat_mul_v3(
     x: jax.Array,
     y: jax.Array,
@@ -136,13 +136,8 @@ def batch_mat_mul_v3(
     return _batch_product(x, y, dtype, adj_x=adj_x, adj_y=adj_y, grad_x=grad_x, grad_y=grad_y)
 
 
-gradient_of("MatMul", "SparseMatMul", "BatchMatMul", "BatchMatMulV2", "BatchMatMulV3")(
-    derived_gradient
-)
-
-
-@builtin_op("Cross", multilinear=True)
-def cross_op(a: jax.Array, b: jax.Array) -> jax.Array:
+@builtin_op("Cross", multilinear=True, function=True)
+def cross(a: jax.Array, b: jax.Array) -> jax.Array:
     """The cross products of the vectors along the last axis, which has size 3."""
     checks.real("a", a)
     checks.same_dtype(a=a, b=b)
@@ -154,12 +149,7 @@ def cross_op(a: jax.Array, b: jax.Array) -> jax.Array:
 @gradient_of("Cross")
 def _cross_gradient(op: Operation, grad: jax.Array) -> tuple[jax.Array, jax.Array]:
     a, b = op.inputs
-    return cross_op(b, grad), cross_op(grad, a)
-
-
-def cross(a: TensorLike, b: TensorLike, name: str | None = None) -> jax.Array:
-    """The cross products along the last axis, which has size 3, of two arrays of one shape."""
-    return cross_op(a, b, name=name)
+    return cross(b, grad), cross(grad, a)
 
 
 def sparse_matmul(

@@ -12,7 +12,7 @@ import numpy as np
 from tfgrads._core import checks
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation, derived_gradient, linear_gradient
-from tfgrads._core.registry import gradient_of, no_gradient
+from tfgrads._core.registry import gradient_of
 from tfgrads._ops._common.dtypes import bounds, jax_dtype
 from tfgrads._ops._common.numerics import accumulator, widened
 from tfgrads._ops._common.shapes import reduction_axes
@@ -128,13 +128,13 @@ def _booleans(input: jax.Array) -> jax.Array:
     return input
 
 
-@reduction_op("All")
+@reduction_op("All", differentiable=False)
 def all_op(input: jax.Array, axis: Axes, *, keep_dims: bool = False) -> jax.Array:
     """Whether every entry along the axes is true."""
     return jnp.all(_booleans(input), checked_axes(input, axis, keep_dims), keepdims=keep_dims)
 
 
-@reduction_op("Any")
+@reduction_op("Any", differentiable=False)
 def any_op(input: jax.Array, axis: Axes, *, keep_dims: bool = False) -> jax.Array:
     """Whether some entry along the axes is true."""
     return jnp.any(_booleans(input), checked_axes(input, axis, keep_dims), keepdims=keep_dims)
@@ -156,17 +156,13 @@ def _position(find: Callable[..., Any], input: jax.Array, dimension: Any, output
     return find(input, axis).astype(dtype)
 
 
-@builtin_op("ArgMax", static_inputs=("dimension",))
+@builtin_op("ArgMax", static_inputs=("dimension",), differentiable=False)
 def arg_max_op(input: jax.Array, dimension: int, *, output_type: Any = np.int64) -> jax.Array:
     """The first position of the largest entry along an axis, or of a NaN."""
     return _position(jnp.argmax, input, dimension, output_type)
 
 
-@builtin_op("ArgMin", static_inputs=("dimension",))
+@builtin_op("ArgMin", static_inputs=("dimension",), differentiable=False)
 def arg_min_op(input: jax.Array, dimension: int, *, output_type: Any = np.int64) -> jax.Array:
     """The first position of the smallest entry along an axis, or of a NaN."""
     return _position(jnp.argmin, input, dimension, output_type)
-
-
-for _op_type in ("All", "Any", "ArgMax", "ArgMin"):
-    no_gradient(_op_type)

@@ -4,7 +4,6 @@ import jax
 import jax.numpy as jnp
 
 from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
@@ -37,8 +36,8 @@ def rint(x: jax.Array) -> jax.Array:
     return jnp.rint(x)
 
 
-@builtin_op("NextAfter")
-def next_after_op(x1: jax.Array, x2: jax.Array) -> jax.Array:
+@builtin_op("NextAfter", function=True)
+def nextafter(x1: jax.Array, x2: jax.Array) -> jax.Array:
     """The float next to x1 in the direction of x2, with broadcasting. x1 takes the gradient."""
     check_operands(checks.floating, x1=x1, x2=x2)
     return jnp.nextafter(x1, x2)
@@ -48,8 +47,3 @@ def next_after_op(x1: jax.Array, x2: jax.Array) -> jax.Array:
 def _next_after_gradient(op: Operation, grad: jax.Array) -> Pair:
     x1, x2 = op.inputs
     return summed_to(widened(grad), x1.shape), jnp.zeros_like(x2)
-
-
-def nextafter(x1: TensorLike, x2: TensorLike, name: str | None = None) -> jax.Array:
-    """The float next to x1 in the direction of x2, with broadcasting. x1 takes the gradient."""
-    return next_after_op(x1, x2, name=name)

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike
 from tfgrads._core.op import builtin_op
-from tfgrads._core.operation import Operation, derived_gradient
+from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
 from tfgrads._ops._common.numerics import exp_difference, widened
 from tfgrads._ops._common.shapes import padded
@@ -44,15 +44,12 @@ def cumsum_op(
     return _scan(jax.lax.cumsum, 0, x, axis, exclusive, reverse)
 
 
-@builtin_op("Cumprod", static_inputs=("axis",))
+@builtin_op("Cumprod", static_inputs=("axis",), derived=True)
 def cumprod_op(
     x: jax.Array, axis: int, *, exclusive: bool = False, reverse: bool = False
 ) -> jax.Array:
     """The running product along an axis. Its gradient never divides, so it is right at zeros."""
     return _scan(jax.lax.cumprod, 1, x, axis, exclusive, reverse)
-
-
-gradient_of("Cumprod")(derived_gradient)
 
 
 @builtin_op("CumulativeLogsumexp", static_inputs=("axis",))

@@ -30,8 +30,8 @@ def _widened_grad_inputs(
     return widened(gradients), widened(x)
 
 
-@builtin_op("Relu")
-def relu_op(features: jax.Array) -> jax.Array:
+@builtin_op("Relu", function=True)
+def relu(features: jax.Array) -> jax.Array:
     """max(features, 0). NaN passes through; the gradient is 0 at 0 and at NaN."""
     checks.real("features", features)
     return jnp.maximum(features, 0)
@@ -55,8 +55,8 @@ def _relu_grad_gradient(op: Operation, grad: jax.Array) -> tuple[jax.Array, None
     return relu_grad(grad, op.inputs[1]), None
 
 
-@builtin_op("Relu6")
-def relu6_op(features: jax.Array) -> jax.Array:
+@builtin_op("Relu6", function=True)
+def relu6(features: jax.Array) -> jax.Array:
     """min(max(features, 0), 6). NaN passes through; the gradient is 0 at 0, at 6 and at NaN."""
     checks.real("features", features)
     return jnp.minimum(jnp.maximum(features, 0), 6)
@@ -125,8 +125,8 @@ def _exponential_unit_gradient(
     return widened(grad) * jnp.where(linear, scale, floor * jnp.exp(jnp.where(linear, 0, x)))
 
 
-@builtin_op("Elu")
-def elu_op(features: jax.Array) -> jax.Array:
+@builtin_op("Elu", function=True)
+def elu(features: jax.Array) -> jax.Array:
     """exp(features) - 1 below zero, and `features` elsewhere."""
     return _exponential_unit(features, 1.0, 1.0)
 
@@ -149,8 +149,8 @@ def _elu_grad_gradient(op: Operation, grad: jax.Array) -> tuple[jax.Array, jax.A
     return elu_grad(grad, outputs), jnp.where(outputs >= 0, 0, grad * gradients)
 
 
-@builtin_op("Selu")
-def selu_op(features: jax.Array) -> jax.Array:
+@builtin_op("Selu", function=True)
+def selu(features: jax.Array) -> jax.Array:
     """1.7581 (exp(features) - 1) below zero, and 1.0507 `features` elsewhere, 0 included."""
     return _exponential_unit(features, _SELU_SCALE, _SELU_FLOOR)
 
@@ -173,8 +173,8 @@ def _selu_grad_gradient(op: Operation, grad: jax.Array) -> tuple[jax.Array, jax.
     return selu_grad(grad, outputs), jnp.where(outputs >= 0, 0, grad * gradients)
 
 
-@builtin_op("Softplus")
-def softplus_op(features: jax.Array) -> jax.Array:
+@builtin_op("Softplus", function=True)
+def softplus(features: jax.Array) -> jax.Array:
     """log(1 + exp(features)), without overflow."""
     checks.floating("features", features)
     x = widened(features)
@@ -201,8 +201,8 @@ def _softplus_grad_gradient(op: Operation, grad: jax.Array) -> tuple[jax.Array, 
     return through_sigmoid, softplus_grad(gradients * through_sigmoid, -x)
 
 
-@builtin_op("Softsign")
-def softsign_op(features: jax.Array) -> jax.Array:
+@builtin_op("Softsign", function=True)
+def softsign(features: jax.Array) -> jax.Array:
     """features / (1 + |features|), which is 1 or -1 at the infinities."""
     checks.floating("features", features)
     x = jnp.clip(widened(features), -(2.0**60), 2.0**60)  # Beyond these it rounds to 1 or -1.
@@ -229,16 +229,6 @@ def _softsign_grad_gradient(op: Operation, grad: jax.Array) -> tuple[jax.Array, 
     return through_slope, -2 * jnp.sign(x) * gradients * through_slope / (1 + jnp.abs(x))
 
 
-def relu(features: TensorLike, name: str | None = None) -> jax.Array:
-    """max(features, 0), for floats or integers. The gradient at 0 is 0."""
-    return relu_op(features, name=name)
-
-
-def relu6(features: TensorLike, name: str | None = None) -> jax.Array:
-    """min(max(features, 0), 6), for floats or integers. The gradient at 0 and at 6 is 0."""
-    return relu6_op(features, name=name)
-
-
 @checks.public
 def leaky_relu(features: TensorLike, alpha: float = 0.2, name: str | None = None) -> jax.Array:
     """`features` where positive, and `alpha * features` elsewhere. The gradient at 0 is `alpha`.
@@ -253,29 +243,9 @@ def leaky_relu(features: TensorLike, alpha: float = 0.2, name: str | None = None
     return leaky_relu_op(x.astype(jnp.float32) if integer else x, alpha=alpha)
 
 
-def elu(features: TensorLike, name: str | None = None) -> jax.Array:
-    """exp(features) - 1 below zero, and `features` elsewhere."""
-    return elu_op(features, name=name)
-
-
-def selu(features: TensorLike, name: str | None = None) -> jax.Array:
-    """The self-normalising `elu`. The gradient at 0 is that of the positive side, 1.0507."""
-    return selu_op(features, name=name)
-
-
-def softplus(features: TensorLike, name: str | None = None) -> jax.Array:
-    """log(1 + exp(features)), without overflow."""
-    return softplus_op(features, name=name)
-
-
-def softsign(features: TensorLike, name: str | None = None) -> jax.Array:
-    """features / (1 + |features|)."""
-    return softsign_op(features, name=name)
-
-
 @functools.partial(jax.jit, static_argnums=1, inline=True)
 def _crelu(x: jax.Array, axis: int) -> jax.Array:
-    return relu_op(jnp.concatenate([x, -x], axis))
+    return relu(jnp.concatenate([x, -x], axis))
 
 
 @checks.public

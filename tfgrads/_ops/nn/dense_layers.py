@@ -8,7 +8,7 @@ import jax.numpy as jnp
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_arrays
 from tfgrads._ops._common.numerics import accumulator, widened
-from tfgrads._ops.nn.activations import relu_op
+from tfgrads._ops.nn.activations import relu
 from tfgrads._ops.nn.bias_add import bias_add_op
 
 
@@ -23,7 +23,7 @@ def _layer(x: jax.Array, weights: jax.Array, biases: jax.Array, rectified: bool)
     checks.shape("biases", biases, (columns,), f"one entry per column of weights {weights.shape}")
     product = jnp.matmul(x, weights, preferred_element_type=accumulator(x.dtype))
     y = bias_add_op(product, widened(biases)).astype(x.dtype)
-    return relu_op(y) if rectified else y
+    return relu(y) if rectified else y
 
 
 @checks.public

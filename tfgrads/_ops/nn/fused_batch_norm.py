@@ -10,9 +10,10 @@ import numpy as np
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike
-from tfgrads._core.op import OpFunction, WithSaved, builtin_op
+from tfgrads._core.op import OpFunction, builtin_op
 from tfgrads._core.operation import Operation, saved_by
 from tfgrads._core.registry import gradient_of
+from tfgrads._core.specialised import WithSaved
 from tfgrads._ops._common.numerics import accumulator
 from tfgrads._ops.nn import batch_statistics
 from tfgrads._ops.nn.batch_statistics import Batch, Standardiser

@@ -16,8 +16,8 @@ from tfgrads._ops._common.numerics import accumulator, widened
 from tfgrads._ops._common.shapes import reduction_axes
 
 
-@builtin_op("L2Loss")
-def l2_loss_op(t: jax.Array) -> jax.Array:
+@builtin_op("L2Loss", function=True)
+def l2_loss(t: jax.Array) -> jax.Array:
     """Σ t² / 2 over all elements, as a scalar."""
     checks.floating("t", t)
     x = widened(t)
@@ -27,11 +27,6 @@ def l2_loss_op(t: jax.Array) -> jax.Array:
 @gradient_of("L2Loss")
 def _l2_loss_gradient(op: Operation, grad: jax.Array) -> jax.Array:
     return grad * op.inputs[0]
-
-
-def l2_loss(t: TensorLike, name: str | None = None) -> jax.Array:
-    """Σ t² / 2 over all elements, as a scalar."""
-    return l2_loss_op(t, name=name)
 
 
 @functools.partial(jax.jit, static_argnums=2)

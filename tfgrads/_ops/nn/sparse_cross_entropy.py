@@ -15,9 +15,10 @@ from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, shape_of
 from tfgrads._core.debugging import show_indices
 from tfgrads._core.forms import GPU, LARGE, TPU, Form, guarded, in_best_form
-from tfgrads._core.op import WithSaved, builtin_op, first_output
+from tfgrads._core.op import builtin_op, first_output
 from tfgrads._core.operation import Operation, saved_by
 from tfgrads._core.registry import gradient_of
+from tfgrads._core.specialised import WithSaved
 from tfgrads._ops._common.indexing import spoiled
 from tfgrads._ops._common.numerics import exp_difference, widened
 

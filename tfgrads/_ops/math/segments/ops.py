@@ -18,7 +18,9 @@ from tfgrads._ops._common.indexing import as_indices
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops.math.segments.arithmetic import Segments, check_unsorted_ids, count_sorted_ids
 
-_sorted_op = functools.partial(builtin_op, own_dtype=("segment_ids",), prepare=count_sorted_ids)
+_sorted_op = functools.partial(
+    builtin_op, own_dtype=("segment_ids",), prepare=count_sorted_ids, sized_by="num_segments"
+)
 _unsorted_op = functools.partial(
     builtin_op,
     static_inputs=("num_segments",),

@@ -110,7 +110,7 @@ def _define_ops(kind: str) -> tuple[_Function, _Function]:
     reduce.__doc__ = f"The {_RESULTS[kind]} of the rows `data[indices]` in each sorted segment."
     reduce_counted.__doc__ = f"{op_type} with a given number of segments."
     backward.__doc__ = f"The gradient of {op_type} for `data` with `output_dim0` rows."
-    plain_op = _lookup_op(op_type, prepare=_prepare)(reduce)
+    plain_op = _lookup_op(op_type, prepare=_prepare, sized_by="num_segments")(reduce)
     counted_op = _lookup_op(
         f"{op_type}WithNumSegments", static_inputs=("num_segments",), prepare=_prepare
     )(reduce_counted)

@@ -7,14 +7,15 @@ import jax
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import freeze, shape_of
-from tfgrads._core.op import WithSaved, builtin_op, transposes
+from tfgrads._core.op import builtin_op, transposes
 from tfgrads._core.operation import Operation, saved_by
 from tfgrads._core.registry import gradient_of
+from tfgrads._core.specialised import WithSaved
 from tfgrads._ops.nn.fractional import arguments as shared, regions as pooling_regions
 from tfgrads._ops.nn.fractional.regions import Regions
 
 
-@builtin_op("FractionalMaxPool", outputs=shared.OUTPUTS, prepare=shared.supply_key)
+@builtin_op("FractionalMaxPool", outputs=shared.OUTPUTS, prepare=shared.supply_key, random=True)
 def fractional_max_pool_op(
     value: jax.Array,
     *,
@@ -93,7 +94,11 @@ def _at_winners(
 
 
 @builtin_op(
-    "FractionalAvgPool", outputs=shared.OUTPUTS, prepare=shared.supply_key, linear_in=["value"]
+    "FractionalAvgPool",
+    outputs=shared.OUTPUTS,
+    prepare=shared.supply_key,
+    linear_in=["value"],
+    random=True,
 )
 def fractional_avg_pool_op(
     value: jax.Array,

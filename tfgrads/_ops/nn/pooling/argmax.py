@@ -9,9 +9,10 @@ import numpy as np
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import freeze
-from tfgrads._core.op import WithSaved, builtin_op
+from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation, saved_by
 from tfgrads._core.registry import gradient_of
+from tfgrads._core.specialised import WithSaved
 from tfgrads._ops._common.dtypes import jax_dtype
 from tfgrads._ops._common.shapes import along
 from tfgrads._ops._common.sharding import regrouped

@@ -6,9 +6,10 @@ import jax
 import jax.numpy as jnp
 
 from tfgrads._core import checks
-from tfgrads._core.op import WithSaved, builtin_op
+from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation, saved_by
 from tfgrads._core.registry import gradient_of
+from tfgrads._core.specialised import WithSaved
 from tfgrads._ops._common.dtypes import bounds
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.windows import Layout, Windows, is_empty

@@ -5,9 +5,10 @@ from typing import Any
 import jax
 
 from tfgrads._core import checks
-from tfgrads._core.op import WithSaved, builtin_op
+from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation, saved_by
 from tfgrads._core.registry import gradient_of
+from tfgrads._core.specialised import WithSaved
 from tfgrads._ops._common.windows import Windows
 from tfgrads._ops.nn.pooling import winners
 from tfgrads._ops.nn.pooling.geometry import check_pooled, pool_windows
