@@ -38,7 +38,7 @@ from tfgrads._ops.math.division import (
     xdivy,
 )
 from tfgrads._ops.math.exponentials import exp, expm1, log, log1p, sigmoid, tanh, xlog1py, xlogy
-from tfgrads._ops.math.powers import pow, reciprocal, rsqrt, sqrt, square
+from tfgrads._ops.math.powers import pow, reciprocal, rsqrt, sqrt, square, squared_difference
 from tfgrads._ops.math.reduction_functions import (
     argmax,
     argmin,
@@ -73,7 +73,6 @@ from tfgrads._ops.math.special.gamma import digamma, lbeta, lgamma, polygamma
 from tfgrads._ops.math.special.incomplete_beta import betainc
 from tfgrads._ops.math.special.incomplete_gamma import igamma, igammac
 from tfgrads._ops.math.special.zeta import zeta
-from tfgrads._ops.math.squared_difference import squared_difference
 from tfgrads._ops.math.statistics import reduce_logsumexp, reduce_std, reduce_variance
 from tfgrads._ops.math.trigonometric import (
     acos,

@@ -59,7 +59,7 @@ def test_a_long_broadcast_gradient_does_not_stall():
             ValueError,
             r"BroadcastGradientArgs: .* s0 \(2,\) and s1 \(3,\)",
         ),
-        (lambda: raw_ops.BroadcastGradientArgs([-1], [3]), ValueError, "size in s0 must be at"),
+        (lambda: raw_ops.BroadcastGradientArgs([-1], [3]), ValueError, "entry of s0 must be at"),
         (lambda: raw_ops.BroadcastGradientArgs(2, [3]), ValueError, "s0 must be a list of sizes"),
         (lambda: jax.jit(raw_ops.BroadcastGradientArgs)([2], [2]), TypeError, "must be concrete"),
     ],

@@ -1,16 +1,16 @@
 """Makes an elementwise op, and the function over it, from a formula."""
 
+import functools
+import inspect
 from collections.abc import Callable, Sequence
-from typing import Any, Protocol
+from typing import Any
 
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike
-from tfgrads._core.op import OpFunction, builtin_op
+from tfgrads._core import checks, registry
+from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation, conjugate
-from tfgrads._core.registry import gradient_of, no_gradient
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.shapes import common_shape, summed_to
 
@@ -19,100 +19,71 @@ Formula = Callable[..., Any]
 Pair = tuple[jax.Array, jax.Array]
 
 
-class Unary(Protocol):
-    def __call__(self, x: TensorLike, name: str | None = None) -> jax.Array: ...
+def elementwise(
+    *op_types: str, check: Check = checks.inexact, same_shape: bool = False, **facts: Any
+) -> Callable[[Formula], Callable[..., jax.Array]]:
+    """Registers a formula as ops, and replaces it by TensorFlow's function over the first.
 
-
-class Binary(Protocol):
-    def __call__(self, x: TensorLike, y: TensorLike, name: str | None = None) -> jax.Array: ...
-
-
-def unary(
-    *op_types: str,
-    check: Check = checks.inexact,
-    slope: Formula | None = None,
-    differentiable: bool = True,
-) -> Callable[[Formula], Unary]:
-    """Registers `formula(x)` as ops, and replaces it by TensorFlow's function over the first.
-
-    Formulas and slopes never see half precision: they get float32, and the result is rounded once.
+    The inputs share a dtype and broadcast together. The op's gradient rule returns `grad` times
+    each partial derivative, and need not think of broadcasting or of conjugates. Neither it nor the
+    formula sees half precision: they get float32, and the result is rounded once.
 
     Args:
         op_types: The names that TensorFlow has for the op.
         check: Checks the dtype.
-        slope: The derivative as a function of x, unless the gradient is registered separately.
-        differentiable: False declares that there is no gradient.
+        same_shape: The formula needs its inputs broadcast, as for the state of a loop.
+        facts: More of those in `Definition`.
     """
 
-    def define(formula: Formula) -> Unary:
-        def forward(x: jax.Array) -> jax.Array:
-            check("x", x)
-            return _rounded(formula(widened(x)), x)
+    def define(formula: Formula) -> Callable[..., jax.Array]:
+        names = inspect.getfullargspec(formula).args
 
-        op = _registered(op_types, forward, formula, differentiable)
+        @functools.wraps(formula)
+        def forward(*inputs: jax.Array, **attrs: Any) -> jax.Array:
+            check_operands(check, **dict(zip(names, inputs)))
+            wide = [widened(x) for x in inputs]
+            if same_shape and len(wide) > 1:  # Unlike broadcasting, adding gives them one sharding.
+                zeros = jnp.zeros_like(functools.reduce(jnp.add, wide))
+                wide = [x + zeros for x in wide]
+            result = formula(*wide, **attrs)
+            dtype = inputs[0].dtype
+            return result if result.dtype in (dtype, bool) else result.astype(dtype)
 
-        def function(x: TensorLike, name: str | None = None) -> jax.Array:
-            return op(x, name=name)
-
-        if slope:
-
-            @gradient_of(*op_types)
-            def gradient(op: Operation, grad: jax.Array) -> jax.Array:
-                return widened(grad) * conjugate(slope(widened(op.inputs[0])))
-
-        return _named_like(formula, function)
+        options = {"function": facts.get("listed", True), "around_rule": _around_rule, **facts}
+        functions = [builtin_op(op_type, **options)(forward) for op_type in op_types]
+        return functions[0]
 
     return define
 
 
-def binary(
-    *op_types: str,
-    check: Check = checks.numeric,
-    prepare: Callable[[dict[str, Any]], None] | None = None,
-    differentiable: bool = True,
-    linear_in: Sequence[str] = (),
-) -> Callable[[Formula], Binary]:
-    """As `unary`, for `formula(x, y)` of two arrays of one dtype that broadcast together."""
+class _Wide:
+    """A call in float32 or better. A value is widened when it is read, so no other is kept."""
 
-    def define(formula: Formula) -> Binary:
-        def forward(x: jax.Array, y: jax.Array) -> jax.Array:
-            check_operands(check, x=x, y=y)
-            return _rounded(formula(widened(x), widened(y)), x)
+    def __init__(self, op: Operation) -> None:
+        self._op, self.type, self.attrs = op, op.type, op.attrs
 
-        op = _registered(
-            op_types, forward, formula, differentiable, prepare=prepare, linear_in=linear_in
-        )
+    @property
+    def inputs(self) -> list[jax.Array]:
+        return [widened(x) for x in self._op.inputs]
 
-        def function(x: TensorLike, y: TensorLike, name: str | None = None) -> jax.Array:
-            return op(x, y, name=name)
-
-        return _named_like(formula, function)
-
-    return define
+    @property
+    def outputs(self) -> Sequence[jax.Array]:
+        is_rounded = self._op.outputs[0].dtype.itemsize < 4
+        return [registry.OPS[self.type](*self.inputs)] if is_rounded else self._op.outputs
 
 
-def partials_of(*op_types: str) -> Callable[[Formula], Formula]:
-    """Registers `partials(x, y, grad)`, which returns `grad` times each partial derivative.
+def _around_rule(rule: Formula) -> Formula:
+    @functools.wraps(rule)
+    def gradient(op: Operation, grad: jax.Array) -> Any:
+        grads = rule(_Wide(op), conjugate(widened(grad)))
+        if len(op.inputs) == 1:
+            return conjugate(grads)
+        return [
+            None if g is None else conjugate(summed_to(g, x.shape))
+            for g, x in zip(grads, op.inputs, strict=True)
+        ]
 
-    It gets the inputs widened and conjugated, and its results are summed back to their shapes.
-    """
-
-    def register(partials: Formula) -> Formula:
-        @gradient_of(*op_types)
-        def gradient(op: Operation, grad: jax.Array) -> list[jax.Array]:
-            inputs = [conjugate(widened(x)) for x in op.inputs]
-            grads = partials(*inputs, widened(grad))
-            return [summed_to(g, x.shape) for g, x in zip(grads, inputs, strict=True)]
-
-        return partials
-
-    return register
-
-
-def wide_output(op: Operation, function: Unary) -> jax.Array:
-    """The output of a unary op, computed again by `function` if it was rounded to a half."""
-    y = op.outputs[0]
-    return function(widened(op.inputs[0])) if y.dtype.itemsize < 4 else y
+    return gradient
 
 
 def check_operands(check: Check, **operands: jax.Array) -> None:
@@ -140,29 +111,3 @@ def by_parts(formula: Formula, *arrays: jax.Array) -> jax.Array:
     if not jnp.iscomplexobj(arrays[0]):
         return formula(*arrays)
     return jax.lax.complex(formula(*map(jnp.real, arrays)), formula(*map(jnp.imag, arrays)))
-
-
-def _rounded(result: jax.Array, like: jax.Array) -> jax.Array:
-    return result if result.dtype in (like.dtype, bool) else result.astype(like.dtype)
-
-
-def _registered(
-    op_types: tuple[str, ...],
-    forward: Formula,
-    formula: Formula,
-    differentiable: bool,
-    **options: Any,
-) -> OpFunction:
-    forward.__doc__ = formula.__doc__
-    ops = [builtin_op(op_type, **options)(forward) for op_type in op_types]
-    if not differentiable:
-        for op_type in op_types:
-            no_gradient(op_type)
-    return ops[0]
-
-
-def _named_like(formula: Formula, function: Formula) -> Any:
-    """Not `functools.wraps`, which would also show the formula's signature."""
-    for attribute in ("__module__", "__name__", "__qualname__", "__doc__"):
-        setattr(function, attribute, getattr(formula, attribute))
-    return function

@@ -54,3 +54,16 @@ def shrink_factor(largest: jax.Array) -> jax.Array:
     limit = jnp.finfo(largest.dtype).maxexp - 2
     exponent = jnp.frexp(jax.lax.stop_gradient(largest))[1].clip(-limit, limit)
     return jnp.ldexp(jnp.ones_like(largest), -exponent)
+
+
+def split(x: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """Two parts that sum to x, each so short that their squares and product are exact."""
+    info = jnp.finfo(x.dtype)
+    high = jax.lax.reduce_precision(jax.lax.stop_gradient(x), info.nexp, (info.nmant - 1) // 2)
+    return high, x - high
+
+
+def times_exp(factor: jax.Array, x: jax.Array) -> jax.Array:
+    """factor * exp(x), also where exp(x) alone is out of range."""
+    half = jnp.exp(x / 2)
+    return (factor * half) * half

@@ -13,23 +13,22 @@ from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
 from tfgrads._ops._common.dtypes import jax_dtype
-from tfgrads._ops._common.elementwise import Pair, binary, check_operands, partials_of, unary
+from tfgrads._ops._common.elementwise import Pair, check_operands, elementwise
 from tfgrads._ops._common.numerics import widened
-from tfgrads._ops._common.shapes import summed_to
 
 
-@binary("AddV2", "Add")
+@elementwise("AddV2", "Add", check=checks.numeric)
 def add(x: jax.Array, y: jax.Array) -> jax.Array:
     """x + y, with broadcasting."""
     return x + y
 
 
 @gradient_of("AddV2", "Add")
-def _add_gradient(op: Operation, grad: jax.Array) -> list[jax.Array]:
-    return [grad if x.shape == grad.shape else summed_to(widened(grad), x.shape) for x in op.inputs]
+def _add_gradient(op: Operation, grad: jax.Array) -> Pair:
+    return grad, grad
 
 
-@binary("Sub")
+@elementwise("Sub", check=checks.numeric)
 def subtract(x: jax.Array, y: jax.Array) -> jax.Array:
     """x - y, with broadcasting."""
     return x - y
@@ -37,11 +36,10 @@ def subtract(x: jax.Array, y: jax.Array) -> jax.Array:
 
 @gradient_of("Sub")
 def _subtract_gradient(op: Operation, grad: jax.Array) -> Pair:
-    x_grad, y_grad = _add_gradient(op, grad)
-    return x_grad, -y_grad
+    return grad, -grad
 
 
-@unary("Neg", check=checks.numeric)
+@elementwise("Neg", check=checks.numeric)
 def negative(x: jax.Array) -> jax.Array:
     """-x."""
     return -x
@@ -52,25 +50,27 @@ def _negative_gradient(op: Operation, grad: jax.Array) -> jax.Array:
     return -grad
 
 
-@binary("Mul")
+@elementwise("Mul", check=checks.numeric)
 def multiply(x: jax.Array, y: jax.Array) -> jax.Array:
     """x * y, with broadcasting."""
     return x * y
 
 
-@partials_of("Mul")
-def _multiply_partials(x: jax.Array, y: jax.Array, grad: jax.Array) -> Pair:
+@gradient_of("Mul")
+def _multiply_gradient(op: Operation, grad: jax.Array) -> Pair:
+    x, y = op.inputs
     return grad * y, grad * x
 
 
-@binary("MulNoNan", linear_in=["x", "y"])
+@elementwise("MulNoNan", check=checks.numeric, linear_in=["x", "y"])
 def multiply_no_nan(x: jax.Array, y: jax.Array) -> jax.Array:
     """x * y, with broadcasting, but 0 wherever y is 0, even if x is infinite or NaN."""
     return jnp.where(y == 0, 0, x * y)
 
 
-@partials_of("MulNoNan")
-def _multiply_no_nan_partials(x: jax.Array, y: jax.Array, grad: jax.Array) -> Pair:
+@gradient_of("MulNoNan")
+def _multiply_no_nan_gradient(op: Operation, grad: jax.Array) -> Pair:
+    x, y = op.inputs
     return multiply_no_nan(grad, y), multiply_no_nan(x, grad)
 
 

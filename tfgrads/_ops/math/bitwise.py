@@ -5,9 +5,9 @@ import functools
 import jax
 
 from tfgrads._core import checks
-from tfgrads._ops._common.elementwise import binary
+from tfgrads._ops._common.elementwise import elementwise
 
-_bitwise = functools.partial(binary, check=checks.integer, differentiable=False)
+_bitwise = functools.partial(elementwise, check=checks.integer, differentiable=False)
 
 
 @_bitwise("BitwiseAnd")

@@ -13,7 +13,7 @@ from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
 from tfgrads._ops._common.dtypes import host_dtype, jax_dtype, numeric_dtype
-from tfgrads._ops._common.elementwise import Unary, by_parts
+from tfgrads._ops._common.elementwise import Formula, by_parts
 from tfgrads._ops.math.clamping import clip_by_value_op
 
 
@@ -84,7 +84,7 @@ def saturate_cast(value: TensorLike, dtype: Any, name: str | None = None) -> jax
     return cast(clip_by_value_op(x, low, high), target)
 
 
-def _cast_to(dtype: str, suffix: str) -> Unary:
+def _cast_to(dtype: str, suffix: str) -> Formula:
     def function(x: TensorLike, name: str | None = f"To{suffix}") -> jax.Array:
         return cast(x, dtype, name)
 

@@ -10,13 +10,13 @@ from tfgrads._core.arguments import TensorLike, as_arrays
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
-from tfgrads._ops._common.elementwise import Pair, binary, by_parts, partials_of
+from tfgrads._ops._common.elementwise import Pair, by_parts, elementwise
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.shapes import summed_to
 from tfgrads._ops.math.where import routed
 
 
-@binary("Maximum", check=checks.real)
+@elementwise("Maximum", check=checks.real)
 def maximum(x: jax.Array, y: jax.Array) -> jax.Array:
     """The larger of x and y, with broadcasting, or NaN if either is.
 
@@ -25,12 +25,13 @@ def maximum(x: jax.Array, y: jax.Array) -> jax.Array:
     return jnp.maximum(x, y)
 
 
-@partials_of("Maximum")
-def _maximum_partials(x: jax.Array, y: jax.Array, grad: jax.Array) -> Pair:
+@gradient_of("Maximum")
+def _maximum_gradient(op: Operation, grad: jax.Array) -> Pair:
+    x, y = op.inputs
     return routed(grad, x >= y)
 
 
-@binary("Minimum", check=checks.real)
+@elementwise("Minimum", check=checks.real)
 def minimum(x: jax.Array, y: jax.Array) -> jax.Array:
     """The smaller of x and y, with broadcasting, or NaN if either is.
 
@@ -39,8 +40,9 @@ def minimum(x: jax.Array, y: jax.Array) -> jax.Array:
     return jnp.minimum(x, y)
 
 
-@partials_of("Minimum")
-def _minimum_partials(x: jax.Array, y: jax.Array, grad: jax.Array) -> Pair:
+@gradient_of("Minimum")
+def _minimum_gradient(op: Operation, grad: jax.Array) -> Pair:
+    x, y = op.inputs
     return routed(grad, x <= y)
 
 

@@ -8,12 +8,12 @@ import jax.numpy as jnp
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike
 from tfgrads._core.op import builtin_op
-from tfgrads._ops._common.elementwise import binary, check_boolean, unary
+from tfgrads._ops._common.elementwise import check_boolean, elementwise
 from tfgrads._ops._common.shapes import common_shape
 
-_ordering = functools.partial(binary, check=checks.real, differentiable=False)
-_float_test = functools.partial(unary, check=checks.floating, differentiable=False)
-_connective = functools.partial(binary, check=check_boolean, differentiable=False)
+_ordering = functools.partial(elementwise, check=checks.real, differentiable=False)
+_float_test = functools.partial(elementwise, check=checks.floating, differentiable=False)
+_connective = functools.partial(elementwise, check=check_boolean, differentiable=False)
 
 
 def _equal(x: jax.Array, y: jax.Array, incompatible_shape_error: bool) -> jax.Array:
@@ -92,7 +92,7 @@ def is_finite(x: jax.Array) -> jax.Array:
     return jnp.isfinite(x)
 
 
-@unary("LogicalNot", check=check_boolean, differentiable=False)
+@elementwise("LogicalNot", check=check_boolean, differentiable=False)
 def logical_not(x: jax.Array) -> jax.Array:
     """Whether x is false."""
     return ~x

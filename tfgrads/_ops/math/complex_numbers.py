@@ -12,7 +12,7 @@ from tfgrads._core.op import OpFunction, builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
 from tfgrads._ops._common.dtypes import jax_dtype
-from tfgrads._ops._common.elementwise import Formula, Pair, check_operands, unary
+from tfgrads._ops._common.elementwise import Formula, Pair, check_operands, elementwise
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.shapes import summed_to
 from tfgrads._ops.math.trigonometric import atan2_partials
@@ -91,7 +91,7 @@ def _conj_gradient(op: Operation, grad: jax.Array) -> jax.Array:
     return jnp.conj(grad)
 
 
-@unary("Abs", check=checks.real)
+@elementwise("Abs", check=checks.real)
 def _real_abs(x: jax.Array) -> jax.Array:
     """|x| of real numbers. The gradient at 0 is 0."""
     return jnp.abs(x)
@@ -109,7 +109,7 @@ def _abs_gradient(op: Operation, grad: jax.Array) -> jax.Array:
     return grad * (sign(x) if jnp.iscomplexobj(x) else jax.lax.sign(x))
 
 
-@unary("Sign", check=checks.numeric)
+@elementwise("Sign", check=checks.numeric)
 def sign(x: jax.Array) -> jax.Array:
     """x / |x|, and 0 at 0. The gradient is 0, except for complex numbers other than 0."""
     return jax.lax.sign(x)
@@ -120,8 +120,8 @@ def _sign_gradient(op: Operation, grad: jax.Array) -> jax.Array:
     x, direction = op.inputs[0], op.outputs[0]
     if not jnp.iscomplexobj(x):
         return jnp.zeros_like(x)
-    turn = (jnp.conj(direction) * grad).imag  # The result can only move round the unit circle.
-    return 1j * direction * (turn / jnp.abs(jnp.where(x == 0, 1, x)))
+    turn = (direction * grad).imag  # The result can only move round the unit circle.
+    return 1j * jnp.conj(direction) * (turn / jnp.abs(jnp.where(x == 0, 1, x)))
 
 
 def _of_any_number(complex_op: OpFunction, formula: Formula, argument: str, x: Any) -> jax.Array:

@@ -8,12 +8,13 @@ import numpy as np
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_arrays
+from tfgrads._core.operation import Operation
+from tfgrads._core.registry import gradient_of
 from tfgrads._ops._common.elementwise import (
     Pair,
-    binary,
     check_operands,
     concrete_integer_y,
-    partials_of,
+    elementwise,
 )
 from tfgrads._ops.math.casts import cast
 
@@ -37,26 +38,31 @@ def _exact_quotient(x: jax.Array, y: jax.Array) -> jax.Array:
     return x / jnp.where(jnp.isnan(x), x, y)
 
 
-@binary("RealDiv", "Div", prepare=_check_divisor)
+@elementwise("RealDiv", "Div", check=checks.numeric, prepare=_check_divisor)
 def realdiv(x: jax.Array, y: jax.Array) -> jax.Array:
     """x / y, with broadcasting. A quotient of integers is rounded towards zero."""
     return _quotient(x, y)
 
 
-@partials_of("RealDiv", "Div")
-def _divide_partials(x: jax.Array, y: jax.Array, grad: jax.Array) -> Pair:
+@gradient_of("RealDiv", "Div")
+def _divide_gradient(op: Operation, grad: jax.Array) -> Pair:
+    return _quotient_partials(grad, *op.inputs)
+
+
+def _quotient_partials(grad: jax.Array, x: jax.Array, y: jax.Array) -> Pair:
     x_grad = grad / y
     return x_grad, -x_grad * (x / y)  # y² could overflow.
 
 
-@binary("DivNoNan", check=checks.inexact)
+@elementwise("DivNoNan")
 def _div_no_nan(x: jax.Array, y: jax.Array) -> jax.Array:
     """x / y, with broadcasting, but 0 wherever y is 0. There both gradients are 0 too."""
     return jnp.where(y == 0, 0, x / y)
 
 
-@partials_of("DivNoNan")
-def _div_no_nan_partials(x: jax.Array, y: jax.Array, grad: jax.Array) -> Pair:
+@gradient_of("DivNoNan")
+def _div_no_nan_gradient(op: Operation, grad: jax.Array) -> Pair:
+    x, y = op.inputs
     x_grad = _div_no_nan(grad, y)
     return x_grad, -x_grad * _div_no_nan(x, y)
 
@@ -66,49 +72,52 @@ def divisor_of(x: jax.Array, y: jax.Array) -> jax.Array:
     return jnp.where((x == 0) & ((y == 0) | jnp.isnan(y)), 1, y)
 
 
-@binary("Xdivy", check=checks.inexact, linear_in=["x"])
+@elementwise("Xdivy", linear_in=["x"])
 def xdivy(x: jax.Array, y: jax.Array) -> jax.Array:
     """x / y, with broadcasting, but 0 wherever x is 0. There both gradients are 0 too."""
     return jnp.where(x == 0, 0, x / y)
 
 
-@partials_of("Xdivy")
-def _xdivy_partials(x: jax.Array, y: jax.Array, grad: jax.Array) -> Pair:
-    x_grad, y_grad = _divide_partials(x, divisor_of(x, y), grad)
+@gradient_of("Xdivy")
+def _xdivy_gradient(op: Operation, grad: jax.Array) -> Pair:
+    x, y = op.inputs
+    x_grad, y_grad = _quotient_partials(grad, x, divisor_of(x, y))
     return jnp.where(x == 0, 0, x_grad), y_grad
 
 
-@binary("FloorDiv", check=checks.real, prepare=_check_divisor, differentiable=False)
+@elementwise("FloorDiv", check=checks.real, prepare=_check_divisor, differentiable=False)
 def floordiv(x: jax.Array, y: jax.Array) -> jax.Array:
     """x / y rounded down, with broadcasting. It has no gradient."""
     return x // y if _is_integer(x) else jnp.floor(_exact_quotient(x, y))
 
 
-@binary("TruncateDiv", check=checks.real, prepare=_check_divisor, differentiable=False)
+@elementwise("TruncateDiv", check=checks.real, prepare=_check_divisor, differentiable=False)
 def truncatediv(x: jax.Array, y: jax.Array) -> jax.Array:
     """x / y rounded towards zero, with broadcasting. It has no gradient."""
     return _quotient(x, y) if _is_integer(x) else jnp.trunc(_exact_quotient(x, y))
 
 
-@binary("FloorMod", check=checks.real, prepare=_check_divisor)
+@elementwise("FloorMod", check=checks.real, prepare=_check_divisor)
 def floormod(x: jax.Array, y: jax.Array) -> jax.Array:
     """The remainder of x / y that has the sign of y, with broadcasting."""
     return jnp.mod(x, y)
 
 
-@partials_of("FloorMod")
-def _floormod_partials(x: jax.Array, y: jax.Array, grad: jax.Array) -> Pair:
+@gradient_of("FloorMod")
+def _floormod_gradient(op: Operation, grad: jax.Array) -> Pair:
+    x, y = op.inputs
     return grad, -grad * floordiv(x, y)
 
 
-@binary("TruncateMod", "Mod", check=checks.real, prepare=_check_divisor)
+@elementwise("TruncateMod", "Mod", check=checks.real, prepare=_check_divisor)
 def truncatemod(x: jax.Array, y: jax.Array) -> jax.Array:
     """The remainder of x / y that has the sign of x, with broadcasting."""
     return jnp.fmod(x, y)
 
 
-@partials_of("TruncateMod", "Mod")
-def _truncatemod_partials(x: jax.Array, y: jax.Array, grad: jax.Array) -> Pair:
+@gradient_of("TruncateMod", "Mod")
+def _truncatemod_gradient(op: Operation, grad: jax.Array) -> Pair:
+    x, y = op.inputs
     return grad, -grad * truncatediv(x, y)
 
 

@@ -3,15 +3,14 @@
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.operation import Operation, conjugate
+from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
-from tfgrads._ops._common.elementwise import Pair, binary, partials_of, unary, wide_output
-from tfgrads._ops._common.numerics import sigmoid_and_slope, widened
+from tfgrads._ops._common.elementwise import Pair, elementwise
+from tfgrads._ops._common.numerics import sigmoid_and_slope
 from tfgrads._ops.math.division import divisor_of
 
 
-@unary("Exp")
+@elementwise("Exp")
 def exp(x: jax.Array) -> jax.Array:
     """e to the power x."""
     return jax.lax.exp(x)
@@ -19,57 +18,84 @@ def exp(x: jax.Array) -> jax.Array:
 
 @gradient_of("Exp")
 def _exp_gradient(op: Operation, grad: jax.Array) -> jax.Array:
-    return widened(grad) * conjugate(wide_output(op, exp))
+    return grad * op.outputs[0]
 
 
-@unary("Expm1", slope=jax.lax.exp)
+@elementwise("Expm1")
 def expm1(x: jax.Array) -> jax.Array:
     """exp(x) - 1, which keeps its digits near 0."""
     return jax.lax.expm1(x)
 
 
-@unary("Log", slope=lambda x: 1 / x)
+@gradient_of("Expm1")
+def _expm1_gradient(op: Operation, grad: jax.Array) -> jax.Array:
+    return grad * jax.lax.exp(op.inputs[0])
+
+
+@elementwise("Log")
 def log(x: jax.Array) -> jax.Array:
     """The natural logarithm."""
     return jax.lax.log(x)
 
 
-@unary("Log1p", slope=lambda x: 1 / (1 + x))
+@gradient_of("Log")
+def _log_gradient(op: Operation, grad: jax.Array) -> jax.Array:
+    return grad / op.inputs[0]
+
+
+@elementwise("Log1p")
 def log1p(x: jax.Array) -> jax.Array:
     """log(1 + x), which keeps its digits near 0."""
     return jax.lax.log1p(x)
 
 
-@binary("Xlogy", check=checks.inexact, linear_in=["x"])
+@gradient_of("Log1p")
+def _log1p_gradient(op: Operation, grad: jax.Array) -> jax.Array:
+    return grad / (1 + op.inputs[0])
+
+
+@elementwise("Xlogy", linear_in=["x"])
 def xlogy(x: jax.Array, y: jax.Array) -> jax.Array:
     """x * log(y), with broadcasting, but 0 wherever x is 0. There the gradient of y is 0 too."""
     return jnp.where(x == 0, 0, x * jax.lax.log(y))
 
 
-@partials_of("Xlogy")
-def _xlogy_partials(x: jax.Array, y: jax.Array, grad: jax.Array) -> Pair:
+@gradient_of("Xlogy")
+def _xlogy_gradient(op: Operation, grad: jax.Array) -> Pair:
+    x, y = op.inputs
     return grad * jax.lax.log(y), grad * (x / divisor_of(x, y))
 
 
-@binary("Xlog1py", check=checks.inexact, linear_in=["x"])
+@elementwise("Xlog1py", linear_in=["x"])
 def xlog1py(x: jax.Array, y: jax.Array) -> jax.Array:
     """x * log1p(y), with broadcasting, but 0 wherever x is 0. There the gradient of y is 0 too."""
     return jnp.where(x == 0, 0, x * jax.lax.log1p(y))
 
 
-@partials_of("Xlog1py")
-def _xlog1py_partials(x: jax.Array, y: jax.Array, grad: jax.Array) -> Pair:
+@gradient_of("Xlog1py")
+def _xlog1py_gradient(op: Operation, grad: jax.Array) -> Pair:
+    x, y = op.inputs
     return grad * jax.lax.log1p(y), grad * (x / divisor_of(x, 1 + y))
 
 
-# These two slopes work from the input, because a saturated output has no digits left for them.
-@unary("Sigmoid", slope=lambda x: sigmoid_and_slope(x)[1])
+# These two gradients work from the input, because a saturated output has no digits left for them.
+@elementwise("Sigmoid")
 def sigmoid(x: jax.Array) -> jax.Array:
     """1 / (1 + exp(-x)). The gradient keeps its digits in both tails."""
     return jax.lax.logistic(x)
 
 
-@unary("Tanh", slope=lambda x: 4 * sigmoid_and_slope(2 * x)[1])
+@gradient_of("Sigmoid")
+def _sigmoid_gradient(op: Operation, grad: jax.Array) -> jax.Array:
+    return grad * sigmoid_and_slope(op.inputs[0])[1]
+
+
+@elementwise("Tanh")
 def tanh(x: jax.Array) -> jax.Array:
     """The hyperbolic tangent. The gradient keeps its digits in both tails."""
     return jax.lax.tanh(x)
+
+
+@gradient_of("Tanh")
+def _tanh_gradient(op: Operation, grad: jax.Array) -> jax.Array:
+    return grad * (4 * sigmoid_and_slope(2 * op.inputs[0])[1])

@@ -6,38 +6,40 @@ import jax
 import jax.numpy as jnp
 
 from tfgrads._core import checks
-from tfgrads._core.operation import Operation
+from tfgrads._core.operation import Operation, conjugate
 from tfgrads._core.registry import gradient_of
 from tfgrads._ops._common.elementwise import (
     Pair,
-    binary,
     concrete_integer_y,
-    partials_of,
-    unary,
-    wide_output,
+    elementwise,
 )
-from tfgrads._ops._common.numerics import widened
 from tfgrads._ops.math.output_gradients import reciprocal_grad, rsqrt_grad, sqrt_grad
 
 
-@unary("Square", check=checks.numeric, slope=lambda x: 2 * x)
+@elementwise("Square", check=checks.numeric)
 def square(x: jax.Array) -> jax.Array:
     """x * x."""
     return x * x
 
 
-@unary("Sqrt")
+@gradient_of("Square")
+def _square_gradient(op: Operation, grad: jax.Array) -> jax.Array:
+    return grad * (2 * op.inputs[0])
+
+
+@elementwise("Sqrt")
 def sqrt(x: jax.Array) -> jax.Array:
     """The square root. An incoming gradient of 0 stays 0, even at 0 and below."""
     return jax.lax.sqrt(x)
 
 
+# These Grad ops conjugate the output, so it is handed to them conjugated.
 @gradient_of("Sqrt")
 def _sqrt_gradient(op: Operation, grad: jax.Array) -> jax.Array:
-    return sqrt_grad(wide_output(op, sqrt), widened(grad))
+    return sqrt_grad(conjugate(op.outputs[0]), grad)
 
 
-@unary("Rsqrt")
+@elementwise("Rsqrt")
 def rsqrt(x: jax.Array) -> jax.Array:
     """1 / sqrt(x). An incoming gradient of 0 stays 0, even at 0 and below."""
     return jax.lax.rsqrt(x)
@@ -45,10 +47,10 @@ def rsqrt(x: jax.Array) -> jax.Array:
 
 @gradient_of("Rsqrt")
 def _rsqrt_gradient(op: Operation, grad: jax.Array) -> jax.Array:
-    return rsqrt_grad(wide_output(op, rsqrt), widened(grad))
+    return rsqrt_grad(conjugate(op.outputs[0]), grad)
 
 
-@unary("Reciprocal", "Inv")
+@elementwise("Reciprocal", "Inv")
 def reciprocal(x: jax.Array) -> jax.Array:
     """1 / x. An incoming gradient of 0 stays 0, even at 0."""
     return 1 / x
@@ -56,7 +58,7 @@ def reciprocal(x: jax.Array) -> jax.Array:
 
 @gradient_of("Reciprocal", "Inv")
 def _reciprocal_gradient(op: Operation, grad: jax.Array) -> jax.Array:
-    return reciprocal_grad(wide_output(op, reciprocal), widened(grad))
+    return reciprocal_grad(conjugate(op.outputs[0]), grad)
 
 
 def _check_exponent(arguments: dict[str, Any]) -> None:
@@ -73,14 +75,28 @@ def _integer_power(x: jax.Array, y: jax.Array) -> jax.Array:
     return result
 
 
-@binary("Pow", prepare=_check_exponent)
+@elementwise("Pow", check=checks.numeric, prepare=_check_exponent)
 def pow(x: jax.Array, y: jax.Array) -> jax.Array:
     """x to the power y, with broadcasting. The gradient of y is 0 unless a real x is positive."""
     return _integer_power(x, y) if jnp.issubdtype(x.dtype, jnp.integer) else jnp.power(x, y)
 
 
-@partials_of("Pow")
-def _pow_partials(x: jax.Array, y: jax.Array, grad: jax.Array) -> Pair:
+@gradient_of("Pow")
+def _pow_gradient(op: Operation, grad: jax.Array) -> Pair:
+    x, y = op.inputs
     base = jnp.where((x == 0) & (y == 0), 1, x)  # The slope of x⁰ is 0, not 0 times infinity.
     has_log = x != 0 if jnp.iscomplexobj(x) else x > 0
     return grad * y * pow(base, y - 1), grad * pow(x, y) * jnp.log(jnp.where(has_log, x, 1))
+
+
+@elementwise("SquaredDifference", check=checks.numeric)
+def squared_difference(x: jax.Array, y: jax.Array) -> jax.Array:
+    """|x - y|², with broadcasting, in the dtype of the inputs."""
+    return ((x - y) * jnp.conj(x - y)).real
+
+
+@gradient_of("SquaredDifference")
+def _squared_difference_gradient(op: Operation, grad: jax.Array) -> Pair:
+    x, y = op.inputs
+    x_grad = 2 * grad.real * jnp.conj(x - y)  # The output's imaginary part is always 0.
+    return x_grad, -x_grad

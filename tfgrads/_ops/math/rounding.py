@@ -7,30 +7,30 @@ from tfgrads._core import checks
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
-from tfgrads._ops._common.elementwise import Pair, check_operands, unary
+from tfgrads._ops._common.elementwise import Pair, check_operands, elementwise
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.shapes import summed_to
 
 
-@unary("Floor", check=checks.real, differentiable=False)
+@elementwise("Floor", check=checks.real, differentiable=False)
 def floor(x: jax.Array) -> jax.Array:
     """The largest whole number that is not above x. It has no gradient."""
     return jnp.floor(x)
 
 
-@unary("Ceil", check=checks.real, differentiable=False)
+@elementwise("Ceil", check=checks.real, differentiable=False)
 def ceil(x: jax.Array) -> jax.Array:
     """The smallest whole number that is not below x. It has no gradient."""
     return jnp.ceil(x)
 
 
-@unary("Round", check=checks.real, differentiable=False)
+@elementwise("Round", check=checks.real, differentiable=False)
 def round(x: jax.Array) -> jax.Array:
     """The nearest whole number, and the even one at a tie. It has no gradient."""
     return jnp.round(x)
 
 
-@unary("Rint", check=checks.floating, differentiable=False)
+@elementwise("Rint", check=checks.floating, differentiable=False)
 def rint(x: jax.Array) -> jax.Array:
     """As `round`, for floats only."""
     return jnp.rint(x)

@@ -7,28 +7,42 @@ import jax.numpy as jnp
 from jax import lax
 
 from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike
-from tfgrads._core.op import builtin_op
-from tfgrads._ops._common.elementwise import Formula, Pair, check_operands, partials_of, unary
-from tfgrads._ops._common.numerics import widened
+from tfgrads._core.operation import Operation
+from tfgrads._core.registry import gradient_of
+from tfgrads._ops._common.elementwise import Formula, Pair, elementwise
 
 
-@unary("Sin", slope=lax.cos)
+@elementwise("Sin")
 def sin(x: jax.Array) -> jax.Array:
     """The sine of x, in radians."""
     return lax.sin(x)
 
 
-@unary("Cos", slope=lambda x: -lax.sin(x))
+@gradient_of("Sin")
+def _sin_gradient(op: Operation, grad: jax.Array) -> jax.Array:
+    return grad * lax.cos(op.inputs[0])
+
+
+@elementwise("Cos")
 def cos(x: jax.Array) -> jax.Array:
     """The cosine of x, in radians."""
     return lax.cos(x)
 
 
-@unary("Tan", slope=lambda x: lax.square(1 / lax.cos(x)))
+@gradient_of("Cos")
+def _cos_gradient(op: Operation, grad: jax.Array) -> jax.Array:
+    return grad * -lax.sin(op.inputs[0])
+
+
+@elementwise("Tan")
 def tan(x: jax.Array) -> jax.Array:
     """The tangent of x, in radians."""
     return lax.tan(x)
+
+
+@gradient_of("Tan")
+def _tan_gradient(op: Operation, grad: jax.Array) -> jax.Array:
+    return grad * lax.square(1 / lax.cos(op.inputs[0]))
 
 
 def _without_overflow(x: jax.Array, exponential: Formula, formula: Formula) -> jax.Array:
@@ -43,11 +57,7 @@ def _without_overflow(x: jax.Array, exponential: Formula, formula: Formula) -> j
     return jnp.where(is_far, grown * (math.e / 2), formula(grown))
 
 
-def _sinh_slope(x: jax.Array) -> jax.Array:
-    return cosh(x)
-
-
-@unary("Sinh", slope=_sinh_slope)
+@elementwise("Sinh")
 def sinh(x: jax.Array) -> jax.Array:
     """The hyperbolic sine."""
     if jnp.iscomplexobj(x):
@@ -55,7 +65,12 @@ def sinh(x: jax.Array) -> jax.Array:
     return jnp.copysign(_without_overflow(x, lax.expm1, lambda t: (t + t / (t + 1)) / 2), x)
 
 
-@unary("Cosh", slope=sinh)
+@gradient_of("Sinh")
+def _sinh_gradient(op: Operation, grad: jax.Array) -> jax.Array:
+    return grad * cosh(op.inputs[0])
+
+
+@elementwise("Cosh")
 def cosh(x: jax.Array) -> jax.Array:
     """The hyperbolic cosine."""
     if jnp.iscomplexobj(x):
@@ -63,26 +78,47 @@ def cosh(x: jax.Array) -> jax.Array:
     return _without_overflow(x, lax.exp, lambda t: (t + 1 / t) / 2)
 
 
+@gradient_of("Cosh")
+def _cosh_gradient(op: Operation, grad: jax.Array) -> jax.Array:
+    return grad * sinh(op.inputs[0])
+
+
 def _one_minus_square(x: jax.Array) -> jax.Array:
     return (1 - x) * (1 + x)  # 1 - x * x cancels near 1.
 
 
-@unary("Asin", slope=lambda x: lax.rsqrt(_one_minus_square(x)))
+@elementwise("Asin")
 def asin(x: jax.Array) -> jax.Array:
     """The inverse sine, in [-π/2, π/2] for real x."""
     return lax.asin(x)
 
 
-@unary("Acos", slope=lambda x: -lax.rsqrt(_one_minus_square(x)))
+@gradient_of("Asin")
+def _asin_gradient(op: Operation, grad: jax.Array) -> jax.Array:
+    return grad * lax.rsqrt(_one_minus_square(op.inputs[0]))
+
+
+@elementwise("Acos")
 def acos(x: jax.Array) -> jax.Array:
     """The inverse cosine, in [0, π] for real x."""
     return lax.acos(x)
 
 
-@unary("Atan", slope=lambda x: 1 / (1 + x * x))
+@gradient_of("Acos")
+def _acos_gradient(op: Operation, grad: jax.Array) -> jax.Array:
+    return grad * -lax.rsqrt(_one_minus_square(op.inputs[0]))
+
+
+@elementwise("Atan")
 def atan(x: jax.Array) -> jax.Array:
     """The inverse tangent, in [-π/2, π/2] for real x."""
     return lax.atan(x)
+
+
+@gradient_of("Atan")
+def _atan_gradient(op: Operation, grad: jax.Array) -> jax.Array:
+    x = op.inputs[0]
+    return grad / (1 + x * x)
 
 
 def _scale_of(x: jax.Array, y: jax.Array | float) -> jax.Array:
@@ -91,44 +127,56 @@ def _scale_of(x: jax.Array, y: jax.Array | float) -> jax.Array:
     return lax.stop_gradient(jnp.minimum(larger, jnp.finfo(larger.dtype).max))
 
 
-def _asinh_slope(x: jax.Array) -> jax.Array:
-    scale = _scale_of(x, 1.0)
-    return lax.rsqrt(lax.square(x / scale) + lax.square(1 / scale)) / scale
-
-
-@unary("Asinh", slope=_asinh_slope)
+@elementwise("Asinh")
 def asinh(x: jax.Array) -> jax.Array:
     """The inverse hyperbolic sine."""
     return lax.asinh(x)
 
 
-@unary("Acosh", slope=lambda x: lax.rsqrt(x - 1) * lax.rsqrt(x + 1))
+@gradient_of("Asinh")
+def _asinh_gradient(op: Operation, grad: jax.Array) -> jax.Array:
+    x = op.inputs[0]
+    scale = _scale_of(x, 1.0)
+    return grad * (lax.rsqrt(lax.square(x / scale) + lax.square(1 / scale)) / scale)
+
+
+@elementwise("Acosh")
 def acosh(x: jax.Array) -> jax.Array:
     """The inverse hyperbolic cosine."""
     return lax.acosh(x)
 
 
-@unary("Atanh", slope=lambda x: 1 / _one_minus_square(x))
+@gradient_of("Acosh")
+def _acosh_gradient(op: Operation, grad: jax.Array) -> jax.Array:
+    x = op.inputs[0]
+    return grad * (lax.rsqrt(x - 1) * lax.rsqrt(x + 1))
+
+
+@elementwise("Atanh")
 def atanh(x: jax.Array) -> jax.Array:
     """The inverse hyperbolic tangent."""
     return lax.atanh(x)
 
 
-@builtin_op("Atan2")
-def atan2_op(y: jax.Array, x: jax.Array) -> jax.Array:
+@gradient_of("Atanh")
+def _atanh_gradient(op: Operation, grad: jax.Array) -> jax.Array:
+    return grad / _one_minus_square(op.inputs[0])
+
+
+@elementwise("Atan2", check=checks.floating)
+def atan2(y: jax.Array, x: jax.Array) -> jax.Array:
     """The angle of the point (x, y), in [-π, π], with broadcasting."""
-    check_operands(checks.floating, y=y, x=x)
-    return jnp.arctan2(widened(y), widened(x)).astype(y.dtype)
+    return jnp.arctan2(y, x)
 
 
-@partials_of("Atan2")
+@gradient_of("Atan2")
+def _atan2_gradient(op: Operation, grad: jax.Array) -> Pair:
+    y, x = op.inputs
+    return atan2_partials(y, x, grad)
+
+
 def atan2_partials(y: jax.Array, x: jax.Array, grad: jax.Array) -> Pair:
     scale = _scale_of(x, y)
     x, y = x / scale, y / scale
     shared = grad / (scale * (x * x + y * y))
     return shared * x, -shared * y
-
-
-def atan2(y: TensorLike, x: TensorLike, name: str | None = None) -> jax.Array:
-    """The angle of the point (x, y), in [-π, π], with broadcasting."""
-    return atan2_op(y, x, name=name)

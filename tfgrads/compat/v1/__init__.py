@@ -128,7 +128,7 @@ from tfgrads._ops.math.einsum import einsum, tensordot
 from tfgrads._ops.math.exponentials import exp, expm1, log, log1p, sigmoid, tanh
 from tfgrads._ops.math.matmul import cross, matmul, sparse_matmul, trace
 from tfgrads._ops.math.norms import norm_v1 as norm
-from tfgrads._ops.math.powers import pow, reciprocal, rsqrt, sqrt, square
+from tfgrads._ops.math.powers import pow, reciprocal, rsqrt, sqrt, square, squared_difference
 from tfgrads._ops.math.reduction_functions import (
     argmax_v1 as argmax,
     argmin_v1 as argmin,
@@ -168,7 +168,6 @@ from tfgrads._ops.math.special.gamma import digamma, lbeta, lgamma, polygamma
 from tfgrads._ops.math.special.incomplete_beta import betainc
 from tfgrads._ops.math.special.incomplete_gamma import igamma, igammac
 from tfgrads._ops.math.special.zeta import zeta
-from tfgrads._ops.math.squared_difference import squared_difference
 from tfgrads._ops.math.trigonometric import (
     acos,
     acosh,

@@ -148,3 +148,14 @@ def distance_from(x: jax.Array, point: Decimal) -> jax.Array:
     rounded = float(x.dtype.type(float(point)))
     # XLA would fold two constants into one, so the second is made a multiple of x.
     return (x - rounded) - x * float(Fraction(point) / Fraction(rounded) - 1)
+
+
+def sin_cos_pi(x: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """sin(πx) and cos(πx), with exact zeros."""
+    quarters = jnp.round(2 * x)
+    angle = math.pi * (x - quarters / 2)
+    sin = angle * power_series(lambda k: 1 / math.factorial(2 * k + 1), -angle * angle, 0.62)
+    cos = power_series(lambda k: 1 / math.factorial(2 * k), -angle * angle, 0.62)
+    quadrant = quarters - 4 * jnp.floor(quarters / 4)
+    odd, sign = (quadrant == 1) | (quadrant == 3), jnp.where(quadrant < 2, 1, -1)
+    return sign * jnp.where(odd, cos, sin), sign * jnp.where(odd, -sin, cos)

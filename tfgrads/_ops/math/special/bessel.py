@@ -8,6 +8,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from tfgrads._core.operation import Operation
+from tfgrads._core.registry import gradient_of
+from tfgrads._ops._common.numerics import times_exp
+from tfgrads._ops.math.special import special_op
 from tfgrads._ops.math.special.approximation import (
     ASYMPTOTIC,
     exact_pi,
@@ -16,7 +20,6 @@ from tfgrads._ops.math.special.approximation import (
     hypergeometric,
     power_series,
 )
-from tfgrads._ops.math.special.shared import function_of, slope_of, special_op, times_exp
 
 _I_FAR, _K_FAR, _WAVE_FAR = 4, 1, 2  # Where the expansions take over.
 
@@ -113,78 +116,6 @@ def _y(order: int, x: jax.Array) -> jax.Array:
     return jnp.where(x < _WAVE_FAR, 2 / math.pi * _singular(order, x, -1), _waves(order, x)[1])
 
 
-@special_op("BesselI0")
-def bessel_i0_op(x: jax.Array) -> jax.Array:
-    """The modified Bessel function of the first kind of order 0."""
-    return _i(0, x, scaled=False)
-
-
-@special_op("BesselI0e")
-def bessel_i0e_op(x: jax.Array) -> jax.Array:
-    """exp(-|x|) I0(x), which does not overflow."""
-    return _i(0, x, scaled=True)
-
-
-@special_op("BesselI1")
-def bessel_i1_op(x: jax.Array) -> jax.Array:
-    """The modified Bessel function of the first kind of order 1."""
-    return _i(1, x, scaled=False)
-
-
-@special_op("BesselI1e")
-def bessel_i1e_op(x: jax.Array) -> jax.Array:
-    """exp(-|x|) I1(x), which does not overflow."""
-    return _i(1, x, scaled=True)
-
-
-@special_op("BesselJ0")
-def bessel_j0_op(x: jax.Array) -> jax.Array:
-    """The Bessel function of the first kind of order 0."""
-    return _j(0, x)
-
-
-@special_op("BesselJ1")
-def bessel_j1_op(x: jax.Array) -> jax.Array:
-    """The Bessel function of the first kind of order 1."""
-    return _j(1, x)
-
-
-@special_op("BesselK0")
-def bessel_k0_op(x: jax.Array) -> jax.Array:
-    """The modified Bessel function of the second kind of order 0. NaN for negative x."""
-    return _k(0, x, scaled=False)
-
-
-@special_op("BesselK0e")
-def bessel_k0e_op(x: jax.Array) -> jax.Array:
-    """exp(x) K0(x), which does not underflow. NaN for negative x."""
-    return _k(0, x, scaled=True)
-
-
-@special_op("BesselK1")
-def bessel_k1_op(x: jax.Array) -> jax.Array:
-    """The modified Bessel function of the second kind of order 1. NaN for negative x."""
-    return _k(1, x, scaled=False)
-
-
-@special_op("BesselK1e")
-def bessel_k1e_op(x: jax.Array) -> jax.Array:
-    """exp(x) K1(x), which does not underflow. NaN for negative x."""
-    return _k(1, x, scaled=True)
-
-
-@special_op("BesselY0")
-def bessel_y0_op(x: jax.Array) -> jax.Array:
-    """The Bessel function of the second kind of order 0. NaN for negative x."""
-    return _y(0, x)
-
-
-@special_op("BesselY1")
-def bessel_y1_op(x: jax.Array) -> jax.Array:
-    """The Bessel function of the second kind of order 1. NaN for negative x."""
-    return _y(1, x)
-
-
 def _over_x(value: jax.Array, x: jax.Array, sign: int, scaled: bool = False) -> jax.Array:
     """I1(x) / x or J1(x) / x from the function's value, with every derivative at 0."""
     near = jnp.abs(x) < 1
@@ -204,56 +135,144 @@ def _scaled_slope(order: int, x: jax.Array, sign: int, near: jax.Array) -> jax.A
     return jnp.where(far, slope if order else jnp.sign(x) * slope, near)
 
 
-slope_of("BesselI0")(bessel_i1_op)
-slope_of("BesselJ0")(lambda x: -bessel_j1_op(x))
-slope_of("BesselJ1")(lambda x: bessel_j0_op(x) - _over_x(bessel_j1_op(x), x, -1))
-slope_of("BesselK0")(lambda x: -bessel_k1_op(x))
-slope_of("BesselK1")(lambda x: -bessel_k0_op(x) - bessel_k1_op(x) / jnp.abs(x))
-slope_of("BesselY0")(lambda x: -bessel_y1_op(x))
+@special_op("BesselI0")
+def bessel_i0(x: jax.Array) -> jax.Array:
+    """The modified Bessel function of the first kind of order 0."""
+    return _i(0, x, scaled=False)
 
 
-@slope_of("BesselI1")
-def _i1_slope(x: jax.Array) -> jax.Array:
-    i0 = bessel_i0_op(x)
-    return jnp.where(jnp.isinf(i0), i0, i0 - _over_x(bessel_i1_op(x), x, 1))
+@gradient_of("BesselI0")
+def _bessel_i0_gradient(op: Operation, grad: jax.Array) -> jax.Array:
+    return grad * bessel_i1(op.inputs[0])
 
 
-@slope_of("BesselY1")
-def _y1_slope(x: jax.Array) -> jax.Array:
-    return jnp.where(x == 0, jnp.inf, bessel_y0_op(x) - bessel_y1_op(x) / x)
+@special_op("BesselI0e")
+def bessel_i0e(x: jax.Array) -> jax.Array:
+    """exp(-|x|) I0(x), which does not overflow."""
+    return _i(0, x, scaled=True)
 
 
-@slope_of("BesselI0e")
-def _i0e_slope(x: jax.Array) -> jax.Array:
-    return _scaled_slope(0, x, 1, bessel_i1e_op(x) - jnp.sign(x) * bessel_i0e_op(x))
+@gradient_of("BesselI0e")
+def _bessel_i0e_gradient(op: Operation, grad: jax.Array) -> jax.Array:
+    x = op.inputs[0]
+    return grad * _scaled_slope(0, x, 1, bessel_i1e(x) - jnp.sign(x) * bessel_i0e(x))
 
 
-@slope_of("BesselI1e")
-def _i1e_slope(x: jax.Array) -> jax.Array:
-    y = bessel_i1e_op(x)
-    return _scaled_slope(1, x, 1, bessel_i0e_op(x) - jnp.sign(x) * y - _over_x(y, x, 1, True))
+@special_op("BesselI1")
+def bessel_i1(x: jax.Array) -> jax.Array:
+    """The modified Bessel function of the first kind of order 1."""
+    return _i(1, x, scaled=False)
 
 
-@slope_of("BesselK0e")
-def _k0e_slope(x: jax.Array) -> jax.Array:
-    near = jnp.where(x == 0, -jnp.inf, bessel_k0e_op(x) - bessel_k1e_op(x))
-    return _scaled_slope(0, x, -1, near)
+@gradient_of("BesselI1")
+def _bessel_i1_gradient(op: Operation, grad: jax.Array) -> jax.Array:
+    x = op.inputs[0]
+    i0 = bessel_i0(x)
+    return grad * jnp.where(jnp.isinf(i0), i0, i0 - _over_x(bessel_i1(x), x, 1))
 
 
-@slope_of("BesselK1e")
-def _k1e_slope(x: jax.Array) -> jax.Array:
-    return _scaled_slope(1, x, -1, bessel_k1e_op(x) * (1 - 1 / jnp.abs(x)) - bessel_k0e_op(x))
+@special_op("BesselI1e")
+def bessel_i1e(x: jax.Array) -> jax.Array:
+    """exp(-|x|) I1(x), which does not overflow."""
+    return _i(1, x, scaled=True)
 
 
-bessel_i0 = function_of(bessel_i0_op, "bessel_i0", __name__)
-bessel_i0e = function_of(bessel_i0e_op, "bessel_i0e", __name__)
-bessel_i1 = function_of(bessel_i1_op, "bessel_i1", __name__)
-bessel_i1e = function_of(bessel_i1e_op, "bessel_i1e", __name__)
-bessel_j0 = function_of(bessel_j0_op, "bessel_j0", __name__)
-bessel_j1 = function_of(bessel_j1_op, "bessel_j1", __name__)
-bessel_k0 = function_of(bessel_k0_op, "bessel_k0", __name__)
-bessel_k0e = function_of(bessel_k0e_op, "bessel_k0e", __name__)
-bessel_k1 = function_of(bessel_k1_op, "bessel_k1", __name__)
-bessel_k1e = function_of(bessel_k1e_op, "bessel_k1e", __name__)
-bessel_y0 = function_of(bessel_y0_op, "bessel_y0", __name__)
-bessel_y1 = function_of(bessel_y1_op, "bessel_y1", __name__)
+@gradient_of("BesselI1e")
+def _bessel_i1e_gradient(op: Operation, grad: jax.Array) -> jax.Array:
+    x = op.inputs[0]
+    y = bessel_i1e(x)
+    return grad * _scaled_slope(1, x, 1, bessel_i0e(x) - jnp.sign(x) * y - _over_x(y, x, 1, True))
+
+
+@special_op("BesselJ0")
+def bessel_j0(x: jax.Array) -> jax.Array:
+    """The Bessel function of the first kind of order 0."""
+    return _j(0, x)
+
+
+@gradient_of("BesselJ0")
+def _bessel_j0_gradient(op: Operation, grad: jax.Array) -> jax.Array:
+    return grad * -bessel_j1(op.inputs[0])
+
+
+@special_op("BesselJ1")
+def bessel_j1(x: jax.Array) -> jax.Array:
+    """The Bessel function of the first kind of order 1."""
+    return _j(1, x)
+
+
+@gradient_of("BesselJ1")
+def _bessel_j1_gradient(op: Operation, grad: jax.Array) -> jax.Array:
+    x = op.inputs[0]
+    return grad * (bessel_j0(x) - _over_x(bessel_j1(x), x, -1))
+
+
+@special_op("BesselK0")
+def bessel_k0(x: jax.Array) -> jax.Array:
+    """The modified Bessel function of the second kind of order 0. NaN for negative x."""
+    return _k(0, x, scaled=False)
+
+
+@gradient_of("BesselK0")
+def _bessel_k0_gradient(op: Operation, grad: jax.Array) -> jax.Array:
+    return grad * -bessel_k1(op.inputs[0])
+
+
+@special_op("BesselK0e")
+def bessel_k0e(x: jax.Array) -> jax.Array:
+    """exp(x) K0(x), which does not underflow. NaN for negative x."""
+    return _k(0, x, scaled=True)
+
+
+@gradient_of("BesselK0e")
+def _bessel_k0e_gradient(op: Operation, grad: jax.Array) -> jax.Array:
+    x = op.inputs[0]
+    near = jnp.where(x == 0, -jnp.inf, bessel_k0e(x) - bessel_k1e(x))
+    return grad * _scaled_slope(0, x, -1, near)
+
+
+@special_op("BesselK1")
+def bessel_k1(x: jax.Array) -> jax.Array:
+    """The modified Bessel function of the second kind of order 1. NaN for negative x."""
+    return _k(1, x, scaled=False)
+
+
+@gradient_of("BesselK1")
+def _bessel_k1_gradient(op: Operation, grad: jax.Array) -> jax.Array:
+    x = op.inputs[0]
+    return grad * (-bessel_k0(x) - bessel_k1(x) / jnp.abs(x))
+
+
+@special_op("BesselK1e")
+def bessel_k1e(x: jax.Array) -> jax.Array:
+    """exp(x) K1(x), which does not underflow. NaN for negative x."""
+    return _k(1, x, scaled=True)
+
+
+@gradient_of("BesselK1e")
+def _bessel_k1e_gradient(op: Operation, grad: jax.Array) -> jax.Array:
+    x = op.inputs[0]
+    return grad * _scaled_slope(1, x, -1, bessel_k1e(x) * (1 - 1 / jnp.abs(x)) - bessel_k0e(x))
+
+
+@special_op("BesselY0")
+def bessel_y0(x: jax.Array) -> jax.Array:
+    """The Bessel function of the second kind of order 0. NaN for negative x."""
+    return _y(0, x)
+
+
+@gradient_of("BesselY0")
+def _bessel_y0_gradient(op: Operation, grad: jax.Array) -> jax.Array:
+    return grad * -bessel_y1(op.inputs[0])
+
+
+@special_op("BesselY1")
+def bessel_y1(x: jax.Array) -> jax.Array:
+    """The Bessel function of the second kind of order 1. NaN for negative x."""
+    return _y(1, x)
+
+
+@gradient_of("BesselY1")
+def _bessel_y1_gradient(op: Operation, grad: jax.Array) -> jax.Array:
+    x = op.inputs[0]
+    return grad * jnp.where(x == 0, jnp.inf, bessel_y0(x) - bessel_y1(x) / x)

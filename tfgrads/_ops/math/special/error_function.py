@@ -9,9 +9,11 @@ import jax.numpy as jnp
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array
-from tfgrads._ops._common.numerics import widened
+from tfgrads._core.operation import Operation
+from tfgrads._core.registry import gradient_of
+from tfgrads._ops._common.numerics import split, widened
+from tfgrads._ops.math.special import special_op
 from tfgrads._ops.math.special.approximation import ASYMPTOTIC, exact_pi, fitted, hypergeometric
-from tfgrads._ops.math.special.shared import function_of, slope_of, special_op, split
 
 
 def _exact_erfcx(x: Decimal) -> Decimal:
@@ -62,44 +64,51 @@ def _inverse_slope(y: jax.Array, tail: jax.Array) -> jax.Array:
 
 
 @special_op("Erf")
-def erf_op(x: jax.Array) -> jax.Array:
+def erf(x: jax.Array) -> jax.Array:
     """The error function: 2/√π times the integral of exp(-t²) from 0 to x."""
     return jax.lax.erf(x)
 
 
+@gradient_of("Erf")
+def _erf_gradient(op: Operation, grad: jax.Array) -> jax.Array:
+    return grad * (2 / math.sqrt(math.pi) * _gaussian(op.inputs[0]))
+
+
 @special_op("Erfc")
-def erfc_op(x: jax.Array) -> jax.Array:
+def erfc(x: jax.Array) -> jax.Array:
     """1 - erf(x), with all its digits even when it is tiny."""
     tail = jnp.where(x == 0, 1, _erfcx(jnp.abs(x)) * _gaussian(x))
     return jnp.where(x < 0, 2 - tail, tail)
 
 
+@gradient_of("Erfc")
+def _erfc_gradient(op: Operation, grad: jax.Array) -> jax.Array:
+    return grad * (-2 / math.sqrt(math.pi) * _gaussian(op.inputs[0]))
+
+
 @special_op("Erfinv")
-def erfinv_op(x: jax.Array) -> jax.Array:
+def erfinv(x: jax.Array) -> jax.Array:
     """The inverse of the error function. NaN outside [-1, 1]."""
     return _inverse(x, 1 - jnp.abs(x))
 
 
+@gradient_of("Erfinv")
+def _erfinv_gradient(op: Operation, grad: jax.Array) -> jax.Array:
+    x = op.inputs[0]
+    return grad * _inverse_slope(erfinv(x), 1 - jnp.abs(x))
+
+
 @special_op("Ndtri")
-def ndtri_op(x: jax.Array) -> jax.Array:
+def ndtri(x: jax.Array) -> jax.Array:
     """The quantile of the standard normal distribution at probability x. NaN outside [0, 1]."""
     return math.sqrt(2) * _inverse(2 * x - 1, 2 * jnp.minimum(x, 1 - x))
 
 
-slope_of("Erf")(lambda x: 2 / math.sqrt(math.pi) * _gaussian(x))
-slope_of("Erfc")(lambda x: -2 / math.sqrt(math.pi) * _gaussian(x))
-slope_of("Erfinv")(lambda x: _inverse_slope(erfinv_op(x), 1 - jnp.abs(x)))
-
-
-@slope_of("Ndtri")
-def _ndtri_slope(x: jax.Array) -> jax.Array:
-    return math.sqrt(8) * _inverse_slope(ndtri_op(x) / math.sqrt(2), 2 * jnp.minimum(x, 1 - x))
-
-
-erf = function_of(erf_op, "erf", __name__)
-erfc = function_of(erfc_op, "erfc", __name__)
-erfinv = function_of(erfinv_op, "erfinv", __name__)
-ndtri = function_of(ndtri_op, "ndtri", __name__)
+@gradient_of("Ndtri")
+def _ndtri_gradient(op: Operation, grad: jax.Array) -> jax.Array:
+    x = op.inputs[0]
+    tail = 2 * jnp.minimum(x, 1 - x)
+    return grad * (math.sqrt(8) * _inverse_slope(ndtri(x) / math.sqrt(2), tail))
 
 
 @checks.public
@@ -107,4 +116,4 @@ def erfcinv(x: TensorLike, name: str | None = None) -> jax.Array:
     """The inverse of `erfc`. NaN outside [0, 2]."""
     x = as_array("x", x)
     checks.floating("x", x)
-    return (-math.sqrt(0.5) * ndtri_op(widened(x) / 2)).astype(x.dtype)
+    return (-math.sqrt(0.5) * ndtri(widened(x) / 2)).astype(x.dtype)

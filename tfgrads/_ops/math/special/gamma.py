@@ -10,7 +10,10 @@ import jax.numpy as jnp
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array
+from tfgrads._core.operation import Operation
+from tfgrads._core.registry import gradient_of
 from tfgrads._ops._common.numerics import widened
+from tfgrads._ops.math.special import special_op
 from tfgrads._ops.math.special.approximation import (
     bernoulli,
     distance_from,
@@ -18,9 +21,9 @@ from tfgrads._ops.math.special.approximation import (
     fitted,
     horner,
     root,
+    sin_cos_pi,
 )
-from tfgrads._ops.math.special.shared import function_of, sin_cos_pi, slope_of, special_op
-from tfgrads._ops.math.special.zeta import hurwitz_zeta, zeta_op
+from tfgrads._ops.math.special.zeta import hurwitz_zeta, zeta
 
 STIRLING = 8  # From here on, Stirling's series reaches the digits of float64.
 _SHIFT = 40  # And from here, those that the fits need.
@@ -80,7 +83,7 @@ def log_rising_ratio(x: jax.Array, step: jax.Array) -> jax.Array:
 
 
 @special_op("Lgamma")
-def lgamma_op(x: jax.Array) -> jax.Array:
+def lgamma(x: jax.Array) -> jax.Array:
     """log |Γ(x)|, which is infinite at 0 and at the negative integers."""
     size = jnp.abs(x)
     log, tiny = jnp.log(size), size < 0.5
@@ -92,8 +95,13 @@ def lgamma_op(x: jax.Array) -> jax.Array:
     return jnp.where(pole, jnp.inf, jnp.where(x <= -0.5, reflected, value))
 
 
+@gradient_of("Lgamma")
+def _lgamma_gradient(op: Operation, grad: jax.Array) -> jax.Array:
+    return grad * digamma(op.inputs[0])
+
+
 @special_op("Digamma")
-def digamma_op(x: jax.Array) -> jax.Array:
+def digamma(x: jax.Array) -> jax.Array:
     """ψ(x), the derivative of `lgamma`. It is -inf at 0, and NaN at the negative integers."""
     z = jnp.where(x < 0, 1 - x, jnp.abs(x))
     w = 1 / z
@@ -104,29 +112,27 @@ def digamma_op(x: jax.Array) -> jax.Array:
     return jnp.where(x < 0, jnp.where(sin == 0, jnp.nan, value - math.pi * cos / sin), value)
 
 
+@gradient_of("Digamma")
+def _digamma_gradient(op: Operation, grad: jax.Array) -> jax.Array:
+    return grad * zeta(2, op.inputs[0])
+
+
 @special_op("Polygamma")
-def polygamma_op(a: jax.Array, x: jax.Array) -> jax.Array:
+def polygamma(a: jax.Array, x: jax.Array) -> jax.Array:
     """The a-th derivative of `digamma` at x, with broadcasting. NaN unless a is 0, 1, 2 and so on.
 
     As in TensorFlow, `a` gets no gradient.
     """
     # a! goes inside the powers as their unit: it may overflow where the sum underflows.
-    unit = jnp.exp(lgamma_op(a + 1) / (a + 1))
+    unit = jnp.exp(lgamma(a + 1) / (a + 1))
     value = jnp.where(a % 2 == 1, 1, -1) * hurwitz_zeta(a + 1, x, unit)
-    return jnp.where((a < 0) | (a % 1 != 0), jnp.nan, jnp.where(a == 0, digamma_op(x), value))
+    return jnp.where((a < 0) | (a % 1 != 0), jnp.nan, jnp.where(a == 0, digamma(x), value))
 
 
-slope_of("Lgamma")(digamma_op)
-slope_of("Digamma")(lambda x: zeta_op(2, x))
-slope_of("Polygamma")(lambda a, x: (None, polygamma_op(a + 1, x)))
-
-lgamma = function_of(lgamma_op, "lgamma", __name__)
-digamma = function_of(digamma_op, "digamma", __name__)
-
-
-def polygamma(a: TensorLike, x: TensorLike, name: str | None = None) -> jax.Array:
-    """The a-th derivative of `digamma` at x. `a` is a whole number, and gets no gradient."""
-    return polygamma_op(a, x, name=name)
+@gradient_of("Polygamma")
+def _polygamma_gradient(op: Operation, grad: jax.Array) -> tuple[None, jax.Array]:
+    a, x = op.inputs
+    return None, grad * polygamma(a + 1, x)
 
 
 @checks.public
@@ -143,6 +149,6 @@ def lbeta(x: TensorLike, name: str | None = None) -> jax.Array:
     # The terms of the largest entry and of the sum cancel, so they are taken together.
     far = (largest >= STIRLING) & (rest >= 0)
     start, step = jnp.where(far, largest, STIRLING), jnp.where(far, rest, 0)
-    terms = jnp.where(top & far[..., None], 0, lgamma_op(wide))
+    terms = jnp.where(top & far[..., None], 0, lgamma(wide))
     rise = log_rising_ratio(start, step) + step * jnp.log(start + step)
-    return (jnp.sum(terms, -1) - jnp.where(far, rise, lgamma_op(largest + rest))).astype(x.dtype)
+    return (jnp.sum(terms, -1) - jnp.where(far, rise, lgamma(largest + rest))).astype(x.dtype)

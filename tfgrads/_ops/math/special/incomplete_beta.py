@@ -3,10 +3,11 @@
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core.arguments import TensorLike
+from tfgrads._core.operation import Operation
+from tfgrads._core.registry import gradient_of
+from tfgrads._ops.math.special import special_op
 from tfgrads._ops.math.special.gamma import STIRLING, log_factorial, log_rising_ratio
 from tfgrads._ops.math.special.incomplete_gamma import count_down, poisson_term
-from tfgrads._ops.math.special.shared import slope_of, special_op
 
 _MOST_TERMS = 100_000  # At the mean, the fraction's length grows as the cube root of min(a, b).
 _State = tuple[jax.Array, jax.Array, jax.Array, jax.Array]
@@ -85,7 +86,7 @@ def _in_domain(a: jax.Array, b: jax.Array, x: jax.Array, value: jax.Array) -> ja
 
 
 @special_op("Betainc")
-def betainc_op(a: jax.Array, b: jax.Array, x: jax.Array) -> jax.Array:
+def betainc(a: jax.Array, b: jax.Array, x: jax.Array) -> jax.Array:
     """The integral of t^(a-1) (1 - t)^(b-1) / B(a, b) from 0 to x, with broadcasting.
 
     NaN for a negative a or b, or x outside [0, 1]. As in TensorFlow, only x gets a gradient.
@@ -103,9 +104,7 @@ def betainc_op(a: jax.Array, b: jax.Array, x: jax.Array) -> jax.Array:
     return jnp.where(jnp.isnan(x), x, value)
 
 
-slope_of("Betainc")(lambda a, b, x: (None, None, _in_domain(a, b, x, _powers(a, b, x, 1))))
-
-
-def betainc(a: TensorLike, b: TensorLike, x: TensorLike, name: str | None = None) -> jax.Array:
-    """The regularised incomplete beta function, with broadcasting. Only x gets a gradient."""
-    return betainc_op(a, b, x, name=name)
+@gradient_of("Betainc")
+def _betainc_gradient(op: Operation, grad: jax.Array) -> tuple[None, None, jax.Array]:
+    a, b, x = op.inputs
+    return None, None, grad * _in_domain(a, b, x, _powers(a, b, x, 1))

@@ -10,11 +10,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core.arguments import TensorLike
+from tfgrads._core.operation import Operation
+from tfgrads._core.registry import gradient_of
+from tfgrads._ops._common.elementwise import Pair
+from tfgrads._ops._common.numerics import times_exp
+from tfgrads._ops.math.special import special_op
 from tfgrads._ops.math.special.approximation import Elementwise, horner
-from tfgrads._ops.math.special.error_function import erfc_op
-from tfgrads._ops.math.special.gamma import STIRLING, lgamma_op, log_factorial, stirling_remainder
-from tfgrads._ops.math.special.shared import slope_of, special_op, times_exp
+from tfgrads._ops.math.special.error_function import erfc
+from tfgrads._ops.math.special.gamma import STIRLING, lgamma, log_factorial, stirling_remainder
 
 _UNIFORM = 16  # From this a on, Temme's expansion serves near the mean.
 
@@ -39,7 +42,7 @@ def poisson_term(a: jax.Array, x: jax.Array, excess: jax.Array, drop: int = 0) -
     power = jnp.where(small, a, 1) - drop
     # Keeps 0 * inf out of the value where exp(-x) is 0, and out of the slope of x^0 at 0.
     base = jnp.where((x > 2000) | ((x == 0) & (power == 0)), 1, x)
-    direct = times_exp(base**power, -x) * jnp.exp(-lgamma_op(jnp.where(small, a, 1) + 1))
+    direct = times_exp(base**power, -x) * jnp.exp(-lgamma(jnp.where(small, a, 1) + 1))
 
     # Round the peak at x = a, where the large logarithms cancel on paper.
     vanishes = (x == 0) | (x == jnp.inf)
@@ -92,7 +95,7 @@ def _uniform(a: jax.Array, x: jax.Array, sign: jax.Array, term: jax.Array) -> ja
         return total * eta + coefficient, coefficient, last
 
     series = count_down(taylor.size - 1, step, (jnp.zeros_like(eta),) * 3)[0]
-    return erfc_op(sign * eta * jnp.sqrt(a / 2)) / 2 + sign * term * series
+    return erfc(sign * eta * jnp.sqrt(a / 2)) / 2 + sign * term * series
 
 
 def _is_upper(a: jax.Array, x: jax.Array) -> jax.Array:
@@ -119,14 +122,14 @@ def _by_a(f: Elementwise, a: jax.Array, order: int) -> jax.Array:
 
 
 @special_op("Igamma")
-def igamma_op(a: jax.Array, x: jax.Array) -> jax.Array:
+def igamma(a: jax.Array, x: jax.Array) -> jax.Array:
     """P(a, x): the integral of t^(a-1) exp(-t) / Γ(a) from 0 to x. NaN unless a > 0 and x >= 0."""
     tail = jnp.minimum(_tail(a, x), 1)
     return _in_domain(a, x, jnp.where(_is_upper(a, x), 1 - tail, tail))
 
 
 @special_op("Igammac")
-def igammac_op(a: jax.Array, x: jax.Array) -> jax.Array:
+def igammac(a: jax.Array, x: jax.Array) -> jax.Array:
     """Q(a, x) = 1 - P(a, x), with all its digits. NaN unless a > 0 and x >= 0."""
     tail = _tail(a, x)
     # For a small a, P is close to 1 even below x = 1, so its first term is taken off by expm1.
@@ -145,27 +148,15 @@ def _derivative_op(a: jax.Array, x: jax.Array, *, order: int) -> jax.Array:
 
 
 @special_op("IgammaGradA")
-def igamma_grad_a_op(a: jax.Array, x: jax.Array) -> jax.Array:
+def _igamma_grad_a(a: jax.Array, x: jax.Array) -> jax.Array:
     """The derivative of `Igamma` by a."""
     return _derivative_op(a, x, order=1)
 
 
-@slope_of("_IgammaDerivative")
-def _slopes(a: jax.Array, x: jax.Array, order: int) -> tuple[jax.Array, jax.Array]:
+@gradient_of("Igamma", "Igammac", "IgammaGradA", "_IgammaDerivative")
+def _igamma_gradient(op: Operation, grad: jax.Array) -> Pair:
+    a, x = op.inputs
+    order = op.attrs.get("order", int(op.type == "IgammaGradA"))
+    grad = -grad if op.type == "Igammac" else grad
     density = _by_a(lambda a: a * poisson_term(a, x, x - a, drop=1), a, order)
-    return _derivative_op(a, x, order=order + 1), _in_domain(a, x, density)
-
-
-slope_of("Igamma")(functools.partial(_slopes, order=0))
-slope_of("Igammac")(lambda a, x: tuple(-slope for slope in _slopes(a, x, 0)))
-slope_of("IgammaGradA")(functools.partial(_slopes, order=1))
-
-
-def igamma(a: TensorLike, x: TensorLike, name: str | None = None) -> jax.Array:
-    """The lower regularised incomplete gamma function P(a, x), with broadcasting."""
-    return igamma_op(a, x, name=name)
-
-
-def igammac(a: TensorLike, x: TensorLike, name: str | None = None) -> jax.Array:
-    """The upper regularised incomplete gamma function Q(a, x) = 1 - P(a, x), with broadcasting."""
-    return igammac_op(a, x, name=name)
+    return grad * _derivative_op(a, x, order=order + 1), grad * _in_domain(a, x, density)

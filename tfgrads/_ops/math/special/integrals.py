@@ -7,6 +7,10 @@ from decimal import Decimal
 import jax
 import jax.numpy as jnp
 
+from tfgrads._core.operation import Operation
+from tfgrads._core.registry import gradient_of
+from tfgrads._ops._common.numerics import split, times_exp
+from tfgrads._ops.math.special import special_op
 from tfgrads._ops.math.special.approximation import (
     ASYMPTOTIC,
     bernoulli,
@@ -17,16 +21,9 @@ from tfgrads._ops.math.special.approximation import (
     hypergeometric,
     power_series,
     root,
+    sin_cos_pi,
 )
 from tfgrads._ops.math.special.gamma import exact_digamma
-from tfgrads._ops.math.special.shared import (
-    function_of,
-    sin_cos_pi,
-    slope_of,
-    special_op,
-    split,
-    times_exp,
-)
 
 
 def _exact_dawson_ratio(square: Decimal) -> Decimal:
@@ -50,15 +47,16 @@ def _dawson_excess(x: jax.Array) -> jax.Array:
 
 
 @special_op("Dawsn")
-def dawsn_op(x: jax.Array) -> jax.Array:
+def dawsn(x: jax.Array) -> jax.Array:
     """Dawson's integral: exp(-x²) times the integral of exp(t²) from 0 to x."""
     return jnp.where(jnp.abs(x) < 1.5, x * _DAWSON_NEAR(x * x), (1 + _dawson_excess(x)) / 2 / x)
 
 
-@slope_of("Dawsn")
-def _dawsn_slope(x: jax.Array) -> jax.Array:
+@gradient_of("Dawsn")
+def _dawsn_gradient(op: Operation, grad: jax.Array) -> jax.Array:
+    x = op.inputs[0]
     near = jnp.abs(x) < 1.5
-    return jnp.where(near, 1 - 2 * x * dawsn_op(x), -_dawson_excess(jnp.where(near, 2, x)))
+    return grad * jnp.where(near, 1 - 2 * x * dawsn(x), -_dawson_excess(jnp.where(near, 2, x)))
 
 
 def _ei_series(x: Decimal) -> Decimal:
@@ -77,7 +75,7 @@ _EI_FAR = fitted(lambda w: _exact_ei(1 / w) * (-1 / w).exp() / w, 0, 1 / 32, 3 /
 
 
 @special_op("Expint")
-def expint_op(x: jax.Array) -> jax.Array:
+def expint(x: jax.Array) -> jax.Array:
     """The exponential integral Ei: that of exp(t) / t up to x. NaN for negative x."""
     zero, distance = float(_ei_zero()), distance_from(x, _ei_zero())
     log_ratio = jnp.where(x < zero / 2, jnp.log(x / zero), jnp.log1p(distance / zero))
@@ -85,7 +83,10 @@ def expint_op(x: jax.Array) -> jax.Array:
     return jnp.where(x < 4, log_ratio + distance * _EI_NEAR(x), far)
 
 
-slope_of("Expint")(lambda x: jnp.where(x == jnp.inf, x, times_exp(1 / x, x)))
+@gradient_of("Expint")
+def _expint_gradient(op: Operation, grad: jax.Array) -> jax.Array:
+    x = op.inputs[0]
+    return grad * jnp.where(x == jnp.inf, x, times_exp(1 / x, x))
 
 
 def _exact_auxiliary(power: int, w: Decimal) -> Decimal:
@@ -120,19 +121,27 @@ def _fresnel(x: jax.Array, sine: bool) -> jax.Array:
 
 
 @special_op("FresnelCos")
-def fresnel_cos_op(x: jax.Array) -> jax.Array:
+def fresnel_cos(x: jax.Array) -> jax.Array:
     """The integral of cos(πt²/2) from 0 to x."""
     return _fresnel(x, sine=False)
 
 
+@gradient_of("FresnelCos")
+def _fresnel_cos_gradient(op: Operation, grad: jax.Array) -> jax.Array:
+    x = op.inputs[0]
+    return grad * jnp.where(jnp.isinf(x), jnp.nan, _chirp(x)[1])
+
+
 @special_op("FresnelSin")
-def fresnel_sin_op(x: jax.Array) -> jax.Array:
+def fresnel_sin(x: jax.Array) -> jax.Array:
     """The integral of sin(πt²/2) from 0 to x."""
     return _fresnel(x, sine=True)
 
 
-slope_of("FresnelCos")(lambda x: jnp.where(jnp.isinf(x), jnp.nan, _chirp(x)[1]))
-slope_of("FresnelSin")(lambda x: jnp.where(jnp.isinf(x), jnp.nan, _chirp(x)[0]))
+@gradient_of("FresnelSin")
+def _fresnel_sin_gradient(op: Operation, grad: jax.Array) -> jax.Array:
+    x = op.inputs[0]
+    return grad * jnp.where(jnp.isinf(x), jnp.nan, _chirp(x)[0])
 
 
 def _even_bernoulli_series(u: jax.Array, shift: int) -> jax.Array:
@@ -141,7 +150,7 @@ def _even_bernoulli_series(u: jax.Array, shift: int) -> jax.Array:
 
 
 @special_op("Spence")
-def spence_op(x: jax.Array) -> jax.Array:
+def spence(x: jax.Array) -> jax.Array:
     """Spence's integral of log(t) / (1 - t) from 1 to x: the dilogarithm of 1 - x.
 
     NaN for negative x.
@@ -155,16 +164,11 @@ def spence_op(x: jax.Array) -> jax.Array:
     return jnp.where(near, series, jnp.where(x == 0, math.pi**2 / 6, far))
 
 
-@slope_of("Spence")
-def _spence_slope(x: jax.Array) -> jax.Array:
+@gradient_of("Spence")
+def _spence_gradient(op: Operation, grad: jax.Array) -> jax.Array:
+    x = op.inputs[0]
     log = jnp.log(x)
     near = jnp.abs(log) < 1
     series = log / 2 - _even_bernoulli_series(jnp.where(near, log, 0), 0)
-    return jnp.where(near, series, jnp.where(x == jnp.inf, 0, log / jnp.where(near, 1, 1 - x)))
-
-
-dawsn = function_of(dawsn_op, "dawsn", __name__)
-expint = function_of(expint_op, "expint", __name__)
-fresnel_cos = function_of(fresnel_cos_op, "fresnel_cos", __name__)
-fresnel_sin = function_of(fresnel_sin_op, "fresnel_sin", __name__)
-spence = function_of(spence_op, "spence", __name__)
+    far = jnp.where(x == jnp.inf, 0, log / jnp.where(near, 1, 1 - x))
+    return grad * jnp.where(near, series, far)

@@ -5,9 +5,10 @@ import math
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core.arguments import TensorLike
+from tfgrads._core.operation import Operation
+from tfgrads._core.registry import gradient_of
+from tfgrads._ops.math.special import special_op
 from tfgrads._ops.math.special.approximation import bernoulli
-from tfgrads._ops.math.special.shared import slope_of, special_op
 
 
 def _euler_maclaurin(s: jax.Array, q: jax.Array, unit: jax.Array | float) -> jax.Array:
@@ -41,7 +42,7 @@ def hurwitz_zeta(s: jax.Array, q: jax.Array, unit: jax.Array | float = 1) -> jax
 
 
 @special_op("Zeta")
-def zeta_op(x: jax.Array, q: jax.Array) -> jax.Array:
+def zeta(x: jax.Array, q: jax.Array) -> jax.Array:
     """Hurwitz's zeta function: the sum of (q + k)^-x over k = 0, 1, 2 and so on.
 
     NaN for x < 1, and for a negative q unless x is whole. As in TensorFlow, x gets no gradient.
@@ -50,9 +51,7 @@ def zeta_op(x: jax.Array, q: jax.Array) -> jax.Array:
     return jnp.where(pole, jnp.inf, jnp.where(x > 1, hurwitz_zeta(x, q), jnp.nan))
 
 
-slope_of("Zeta")(lambda x, q: (None, -x * zeta_op(x + 1, q)))
-
-
-def zeta(x: TensorLike, q: TensorLike, name: str | None = None) -> jax.Array:
-    """The sum of (q + k)^-x over k = 0, 1, 2 and so on, with broadcasting. x gets no gradient."""
-    return zeta_op(x, q, name=name)
+@gradient_of("Zeta")
+def _zeta_gradient(op: Operation, grad: jax.Array) -> tuple[None, jax.Array]:
+    x, q = op.inputs
+    return None, grad * (-x * zeta(x + 1, q))
