@@ -4,6 +4,7 @@ import importlib as _importlib
 
 from tfgrads import (
     _catalog,  # noqa: F401
+    _moved,  # noqa: F401
     compat,
     debugging,
     image,

@@ -34,7 +34,7 @@ from tfgrads._ops.nn.convolution.functions import (
 from tfgrads._ops.nn.dense_cross_entropy import softmax_cross_entropy_with_logits
 from tfgrads._ops.nn.dropout import dropout
 from tfgrads._ops.nn.fractional.functions import fractional_avg_pool, fractional_max_pool
-from tfgrads._ops.nn.fused_batch_norm import fused_batch_norm
+from tfgrads._ops.nn.fused_batch_norm.functions import fused_batch_norm
 from tfgrads._ops.nn.gated_activations import gelu, silu, silu as swish
 from tfgrads._ops.nn.global_normalization import (
     batch_norm_with_global_normalization,
@@ -61,8 +61,8 @@ from tfgrads._ops.nn.sigmoid_cross_entropy import (
     sigmoid_cross_entropy_with_logits,
     weighted_cross_entropy_with_logits,
 )
-from tfgrads._ops.nn.softmax import log_softmax, softmax
-from tfgrads._ops.nn.sparse_cross_entropy import sparse_softmax_cross_entropy_with_logits
+from tfgrads._ops.nn.softmax.functions import log_softmax, softmax
+from tfgrads._ops.nn.sparse_cross_entropy.functions import sparse_softmax_cross_entropy_with_logits
 from tfgrads._ops.nn.top_k import approx_max_k, approx_min_k, top_k
 from tfgrads._tools.embedding import embedding_lookup
 

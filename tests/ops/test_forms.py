@@ -111,7 +111,8 @@ def test_batch_norm_is_accurate_whatever_the_moving_mean(name, guess):
 
 @pytest.mark.parametrize("name", CHIPS)
 def test_batch_norm_takes_the_careful_way_only_when_it_must(name, monkeypatch):
-    from tfgrads._ops.nn import batch_statistics
+    from tfgrads._ops.nn.channels import Channels
+    from tfgrads._ops.nn.fused_batch_norm import forms as batch_forms
 
     answers = []
 
@@ -120,12 +121,12 @@ def test_batch_norm_takes_the_careful_way_only_when_it_must(name, monkeypatch):
         return forms.guarded(is_safe, *rest)
 
     def guess_is_safe(x, guess):
-        batch = batch_statistics.Batch(batch_statistics.Channels(x.shape, 3), 1e-3, None)
-        batch_statistics._quick_statistics(batch, x, jnp.full(2, guess), name == forms.TPU)
+        batch = batch_forms.Batch(Channels(x.shape, 3), 1e-3, None)
+        batch_forms._quick_statistics(batch, x, jnp.full(2, guess), name == forms.TPU)
         jax.effects_barrier()
         return answers.pop()
 
-    monkeypatch.setattr(batch_statistics, "guarded", recorded)
+    monkeypatch.setattr(batch_forms, "guarded", recorded)
     x = jnp.asarray(normal(4, 5, 5, 2))
     assert guess_is_safe(x + 1, 0.0) and guess_is_safe(x + 50, 49.0) and guess_is_safe(0 * x, 0.0)
     assert not guess_is_safe(x + 3, 0.0) and not guess_is_safe(x * 1e20, 0.0)

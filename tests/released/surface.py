@@ -1,7 +1,9 @@
 """The public paths of the tfgrads at hand, each with its parameters as plain data."""
 
+import contextlib
 import importlib
 import inspect
+import pickle
 import pkgutil
 
 import numpy as np
@@ -73,3 +75,15 @@ def breaks(old, new):
         if default == REQUIRED and not kind.startswith("VAR"):
             faults.append(f"needs {name}")
     return faults
+
+
+def pickled_names():
+    """Maps the module and name that a pickle holds to a public path of the same function."""
+    names = {}
+    for path in sorted(public_surface(), key=len, reverse=True):
+        value = pkgutil.resolve_name(path)
+        if ".raw_ops." not in path and "." not in getattr(value, "__qualname__", "."):
+            with contextlib.suppress(pickle.PicklingError):
+                pickle.dumps(value)
+                names[f"{value.__module__}:{value.__qualname__}"] = path
+    return dict(sorted(names.items()))

@@ -2,6 +2,8 @@
 
 import json
 import pathlib
+import pickle
+import pkgutil
 
 import jax
 import numpy as np
@@ -20,6 +22,13 @@ def test_released_calls_still_fit(release):
     assert released.keys() - current.keys() == set()
     faults = {path: surface.breaks(old, current[path]) for path, old in released.items()}
     assert {path: found for path, found in faults.items() if found} == {}
+
+
+@each_release
+def test_released_pickles_find_their_functions(release):
+    for name, path in json.loads((release / "pickles.json").read_text()).items():
+        stored = "c{}\n{}\n.".format(*name.split(":")).encode()
+        assert pickle.loads(stored) is pkgutil.resolve_name(path)
 
 
 @pytest.mark.parametrize(

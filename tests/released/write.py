@@ -15,6 +15,7 @@ def write(folder):
     entries = sorted(surface.public_surface().items())
     lines = ",\n".join(f"{json.dumps(path)}: {json.dumps(value)}" for path, value in entries)
     (folder / "surface.json").write_text(f"{{\n{lines}\n}}\n")
+    (folder / "pickles.json").write_text(json.dumps(surface.pickled_names(), indent=0) + "\n")
     for name, trainer in {**trainers.NATIVE, **trainers.IMPORTED}.items():
         state, step = trainer()
         step = jax.jit(step)

@@ -12,7 +12,7 @@ from tfgrads._core import checks
 from tfgrads._core.arguments import as_array
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops.nn.channels import Channels
-from tfgrads._ops.nn.fused_batch_norm import fused_batch_norm
+from tfgrads._ops.nn.fused_batch_norm.functions import fused_batch_norm
 
 
 class BatchNorm(nnx.BatchNorm):

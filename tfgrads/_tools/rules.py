@@ -11,9 +11,9 @@ from tfgrads._core.registry import OPS
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.shapes import summed_to
 from tfgrads._ops.array.scatter import last_writes_gradient
-from tfgrads._ops.nn import batch_statistics
 from tfgrads._ops.nn.channels import Channels
-from tfgrads._ops.nn.softmax import softmax
+from tfgrads._ops.nn.fused_batch_norm import reference
+from tfgrads._ops.nn.softmax.functions import softmax
 
 
 def _registered(op: Operation, *grads: Any) -> Any:
@@ -52,10 +52,10 @@ def true_softmax_cross_entropy(
 def true_fused_batch_norm(op: Operation, *grads: jax.Array) -> Any:
     """For the FusedBatchNorm ops: also differentiates the returned and the given statistics."""
     x, attrs = op.inputs[0], op.attrs
-    batch = batch_statistics.Batch(
+    batch = reference.Batch(
         Channels.of(x, attrs["data_format"]), attrs["epsilon"], attrs["axis_name"]
     )
-    by = batch_statistics.Standardiser(*saved_by(op))
+    by = reference.Standardiser(*saved_by(op))
     total, spread, factor = (
         batch.channels.sum,
         batch.channels.spread,

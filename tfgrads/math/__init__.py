@@ -90,7 +90,7 @@ from tfgrads._ops.math.trigonometric import (
 )
 from tfgrads._ops.nn.activations import log_sigmoid, softplus, softsign
 from tfgrads._ops.nn.l2 import l2_normalize
-from tfgrads._ops.nn.softmax import log_softmax, softmax
+from tfgrads._ops.nn.softmax.functions import log_softmax, softmax
 from tfgrads._ops.nn.top_k import approx_max_k, approx_min_k, top_k
 from tfgrads.math import special
 

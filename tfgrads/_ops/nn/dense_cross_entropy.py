@@ -13,8 +13,8 @@ from tfgrads._core.registry import gradient_of
 from tfgrads._ops._common.numerics import accumulator, widened
 from tfgrads._ops._common.shapes import common_shape, summed_to
 from tfgrads._ops.array.identity import stop_gradient
-from tfgrads._ops.nn.softmax import log_softmax_op, softmax_op
-from tfgrads._ops.nn.softmax_rows import DOMINANT, Exponentials, by_rows, softmax_backward
+from tfgrads._ops.nn.softmax.ops import log_softmax_op, softmax_op
+from tfgrads._ops.nn.softmax.reference import DOMINANT, Exponentials, by_rows, softmax_backward
 
 
 def _with_all_classes(features: jax.Array, labels: jax.Array) -> jax.Array:

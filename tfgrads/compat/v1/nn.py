@@ -54,7 +54,7 @@ from tfgrads._ops.nn.fractional.functions import (
     fractional_avg_pool_v1 as fractional_avg_pool,
     fractional_max_pool_v1 as fractional_max_pool,
 )
-from tfgrads._ops.nn.fused_batch_norm import fused_batch_norm
+from tfgrads._ops.nn.fused_batch_norm.functions import fused_batch_norm
 from tfgrads._ops.nn.gated_activations import silu, silu as swish
 from tfgrads._ops.nn.global_normalization import (
     batch_norm_with_global_normalization_v1 as batch_norm_with_global_normalization,
@@ -85,8 +85,8 @@ from tfgrads._ops.nn.sigmoid_cross_entropy import (
     sigmoid_cross_entropy_with_logits,
     weighted_cross_entropy_with_logits_v1 as weighted_cross_entropy_with_logits,
 )
-from tfgrads._ops.nn.softmax import log_softmax_v1 as log_softmax, softmax_v1 as softmax
-from tfgrads._ops.nn.sparse_cross_entropy import (
+from tfgrads._ops.nn.softmax.functions import log_softmax_v1 as log_softmax, softmax_v1 as softmax
+from tfgrads._ops.nn.sparse_cross_entropy.functions import (
     sparse_softmax_cross_entropy_with_logits_v1 as sparse_softmax_cross_entropy_with_logits,
 )
 from tfgrads._ops.nn.top_k import approx_max_k, approx_min_k, top_k

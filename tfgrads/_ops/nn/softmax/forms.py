@@ -13,7 +13,7 @@ import numpy as np
 
 from tfgrads._core.forms import GPU, TPU, Form
 from tfgrads._ops._common.numerics import exp_difference, widened
-from tfgrads._ops.nn.softmax_rows import DOMINANT, probabilities, row_max, row_sum
+from tfgrads._ops.nn.softmax.reference import DOMINANT, probabilities, row_max, row_sum
 
 _LONGEST_SHORT_ROW = 16384
 

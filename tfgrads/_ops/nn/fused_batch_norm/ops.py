@@ -1,4 +1,4 @@
-"""Fused batch normalisation. All of TensorFlow's versions share one implementation."""
+"""The ops of batch normalisation, their Grad ops, and the gradients of both."""
 
 import functools
 from collections.abc import Hashable
@@ -6,22 +6,19 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
 from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike
 from tfgrads._core.op import OpFunction, builtin_op
 from tfgrads._core.operation import Operation, saved_by
 from tfgrads._core.registry import gradient_of
 from tfgrads._core.specialised import WithSaved
 from tfgrads._ops._common.numerics import accumulator
-from tfgrads._ops.nn import batch_statistics
-from tfgrads._ops.nn.batch_statistics import Batch, Standardiser
 from tfgrads._ops.nn.channels import Channels
+from tfgrads._ops.nn.fused_batch_norm import forms, reference
+from tfgrads._ops.nn.fused_batch_norm.reference import Batch, Standardiser
 
 _OUTPUTS = ("y", "batch_mean", "batch_variance", "reserve_space_1", "reserve_space_2")
 _BACKPROPS = ("x_backprop", "scale_backprop", "offset_backprop")
-_NOT_GIVEN = np.zeros(0, np.float32)
 
 
 def _batch(x: jax.Array, epsilon: float, data_format: str, axis_name: Hashable | None) -> Batch:
@@ -85,7 +82,7 @@ def _define_forward(op_type: str, outputs: tuple[str, ...]) -> OpFunction:
         if is_training:
             has_mean = mean.shape == scale.shape
             guess = mean.real.astype(scale.dtype) if has_mean else jnp.zeros_like(scale)
-            y, by, used = batch_statistics.normalise_by_own_statistics(
+            y, by, used = forms.normalise_by_own_statistics(
                 batch, x, scale, offset, jax.lax.stop_gradient(guess)
             )
             count = batch.count(used.dtype)
@@ -98,7 +95,7 @@ def _define_forward(op_type: str, outputs: tuple[str, ...]) -> OpFunction:
                 mean, variance = _moved(mean, by.mean, factor), _moved(variance, unbiased, factor)
         else:
             by, used = Standardiser.given(mean, variance, epsilon), variance
-            y = batch_statistics.normalise(batch, x, scale, offset, by)
+            y = reference.normalise(batch, x, scale, offset, by)
             if not x.size:
                 mean = variance = jnp.full_like(mean, jnp.nan)
         results = y, mean, variance, by.mean, used, jnp.zeros(0, used.dtype)
@@ -147,7 +144,7 @@ def _backward(
     batch = _batch(x, epsilon, data_format, axis_name)
     by = Standardiser(mean, mean_remainder, inverse_deviation)
     scale = scale.astype(mean.dtype)
-    return WithSaved(batch_statistics.backward(batch, is_training, grad, x, scale, by), by)
+    return WithSaved(forms.backward(batch, is_training, grad, x, scale, by), by)
 
 
 def _grad_op(
@@ -176,7 +173,7 @@ def _grad_op(
         batch, x, scale=scale, reserve_space_1=reserve_space_1, reserve_space_2=reserve_space_2
     )
     by = Standardiser.given(mean, variance, epsilon)
-    grads = batch_statistics.backward(batch, is_training, y_backprop, x, scale, by)
+    grads = forms.backward(batch, is_training, y_backprop, x, scale, by)
     unused = jnp.zeros(0, scale.dtype)
     return WithSaved((*grads, unused, unused), by)
 
@@ -227,7 +224,7 @@ def _backward_gradient(op: Operation, *grads: jax.Array | None) -> tuple[Any, ..
     (y_backprop, x, scale), attrs, by = op.inputs[:3], op.attrs, Standardiser(*saved_by(op))
     batch = _batch(x, attrs["epsilon"], attrs["data_format"], attrs["axis_name"])
     backward = functools.partial(
-        batch_statistics.differentiable_backward, batch, attrs["is_training"], by=by
+        reference.differentiable_backward, batch, attrs["is_training"], by=by
     )
 
     def used_outputs(*inputs: jax.Array) -> list[jax.Array]:
@@ -236,62 +233,3 @@ def _backward_gradient(op: Operation, *grads: jax.Array | None) -> tuple[Any, ..
     _, pullback = jax.vjp(used_outputs, y_backprop, x, scale.astype(by.mean.dtype))
     input_grads = pullback([grad for grad in grads[:3] if grad is not None])
     return *input_grads, *[None] * (len(op.inputs) - 3)
-
-
-def fused_batch_norm(
-    x: TensorLike,
-    scale: TensorLike,
-    offset: TensorLike,
-    mean: TensorLike | None = None,
-    variance: TensorLike | None = None,
-    epsilon: float = 0.001,
-    data_format: str = "NHWC",
-    is_training: bool = True,
-    name: str | None = None,
-    exponential_avg_factor: TensorLike = 1.0,
-    *,
-    axis_name: Hashable | None = None,
-) -> tuple[jax.Array, jax.Array, jax.Array]:
-    """Batch normalisation: y = scale * (x - mean) / sqrt(variance + epsilon) + offset, per channel.
-
-    Args:
-        x: Floats of rank 4 or 5, laid out as `data_format` says.
-        scale: One factor per channel.
-        offset: One term per channel.
-        mean: The moving mean. It is needed in freeze mode, or to update the average.
-        variance: The moving variance, likewise.
-        epsilon: Added to the variance.
-        data_format: "NHWC", "NCHW", "NDHWC" or "NCDHW".
-        is_training: True normalises by the statistics of x; False, by `mean` and `variance`.
-        name: A named scope for the op.
-        exponential_avg_factor: The weight of this batch in the returned averages: 1 - momentum.
-            It may be traced.
-        axis_name: An axis of `shard_map` or `vmap`, or a tuple of them, to share statistics over.
-
-    Returns:
-        y and the new moving mean and variance, in float32 or wider. The batch's variance enters
-        with Bessel's correction. No gradient flows through these two, or to `mean` and `variance`.
-    """
-    y, mean, variance, *_ = fused_batch_norm_v3(
-        x,
-        scale,
-        offset,
-        _NOT_GIVEN if mean is None else mean,
-        _NOT_GIVEN if variance is None else variance,
-        epsilon=epsilon,
-        exponential_avg_factor=exponential_avg_factor,
-        data_format=data_format,
-        is_training=is_training,
-        axis_name=axis_name,
-        name=name,
-    )
-    return y, _unmapped(mean, axis_name), _unmapped(variance, axis_name)
-
-
-def _unmapped(statistic: Any, axis_name: Hashable | None) -> jax.Array:
-    """Lets `vmap(out_axes=None)` return a shared statistic. An op's outputs all count as mapped."""
-    if axis_name is None:
-        return statistic
-    names = axis_name if isinstance(axis_name, tuple) else (axis_name,)
-    mapped = [name for name in names if name not in jax.sharding.get_abstract_mesh().manual_axes]
-    return jax.lax.pmax(jax.lax.stop_gradient(statistic), tuple(mapped)) if mapped else statistic

@@ -9,14 +9,11 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 
-from tfgrads import _native
-from tfgrads._core.forms import GPU, LARGE, TPU, Form, guarded, in_best_form
 from tfgrads._ops._common.numerics import accumulator, widened
 from tfgrads._ops.nn.channels import Channels
 
 # Every device gets every part's statistics, so past this many a second all-reduce is used instead.
 _MOST_PARTS = 64
-_MOST_CANCELLED = 4  # The mean square over the variance, in the quick statistics: two bits.
 
 
 class Standardiser(NamedTuple):
@@ -66,62 +63,6 @@ def normalise(
     return (batch.standardised(x, by) * spread(scale) + spread(offset)).astype(x.dtype)
 
 
-def normalise_by_own_statistics(
-    batch: Batch, x: jax.Array, scale: jax.Array, offset: jax.Array, guess: jax.Array
-) -> tuple[jax.Array, Standardiser, jax.Array]:
-    """Returns y, the standardiser and the biased variance. A good `guess` at the mean is quick."""
-
-    def definition(x: jax.Array, scale: jax.Array, offset: jax.Array, _: jax.Array) -> tuple:
-        by, variance = _statistics(batch, x)
-        return normalise(batch, x, scale, offset, by), by, variance
-
-    def one_pass(
-        pixels_first: bool, x: jax.Array, scale: jax.Array, offset: jax.Array, guess: jax.Array
-    ) -> tuple:
-        by, variance = _quick_statistics(batch, x, guess, pixels_first)
-        # With three vectors rather than five, XLA is readier to fuse this into the next op.
-        gain, spread = by.inverse_deviation * scale, batch.channels.spread
-        y = (x - spread(by.mean)) * spread(gain) + spread(offset - by.mean_remainder * gain)
-        return y.astype(x.dtype), by, variance
-
-    forms = _native.kernel_forms(
-        "batch_norm",
-        sizes=batch.channels.sizes,
-        numbers=[batch.epsilon],
-        when=batch.axis_name is None,
-        reads=3,
-    )
-    for name, platform in (("one_pass", GPU), ("one_pass_tpu", TPU)):
-        run = functools.partial(one_pass, platform == TPU)
-        forms.append(Form(name, [platform], run, least_size=LARGE))
-    return in_best_form(definition, x, scale, offset, guess, forms=forms)
-
-
-def _quick_statistics(
-    batch: Batch, x: jax.Array, guess: jax.Array, pixels_first: bool
-) -> tuple[Standardiser, jax.Array]:
-    """Moments about a point known beforehand, so the op that writes x can sum them as it goes."""
-
-    def of_whole(batch: Batch, x: jax.Array) -> tuple[Standardiser, jax.Array]:
-        # Devices that sum their moments need the same point.
-        pivot = guess if batch.axis_name is None else jnp.zeros_like(guess)
-        centred, total = widened(x) - batch.channels.spread(pivot), batch.channels.sum
-        shift, square = batch.averages(total(centred), total(centred * centred))
-        variance, mean = square - shift * shift, pivot + shift
-        by = Standardiser(mean, (pivot - mean) + shift, 1 / jnp.sqrt(variance + batch.epsilon))
-        is_safe = jnp.isfinite(square) & (square / _MOST_CANCELLED <= variance)
-        # In any order but the one that it is stored in, x may be copied for the conditional.
-        place = x.ndim - 2 if pixels_first and batch.channels.axis > 1 else 0
-        return guarded(
-            is_safe,
-            (by, variance),
-            lambda x: _statistics(batch, jnp.moveaxis(x, place, 0)),
-            jnp.moveaxis(x, 0, place),
-        )
-
-    return of_whole(batch, x) if batch.axis_name is None else _statistics(batch, x, of_whole)
-
-
 def _rough_mean(batch: Batch, x: jax.Array) -> jax.Array:
     """The mean of a sixteenth of the rows, which saves a pass over x.
 
@@ -137,7 +78,7 @@ def _rough_mean(batch: Batch, x: jax.Array) -> jax.Array:
     return batch.summed(batch.channels.sum(widened(sample) / count))
 
 
-def _statistics(
+def statistics(
     batch: Batch, x: jax.Array, of_whole: Callable[..., tuple] | None = None
 ) -> tuple[Standardiser, jax.Array]:
     """On several devices, each finds the statistics of its own part, and one all-reduce follows."""
@@ -197,26 +138,6 @@ def _statistics_of_whole(batch: Batch, x: jax.Array) -> tuple[Standardiser, jax.
     return Standardiser(mean, remainder, inverse_deviation), variance / unit / unit
 
 
-def backward(
-    batch: Batch,
-    is_training: bool,
-    grad: jax.Array,
-    x: jax.Array,
-    scale: jax.Array,
-    by: Standardiser,
-) -> tuple[jax.Array, jax.Array, jax.Array]:
-    """Returns the gradients of x, scale and offset."""
-
-    def definition(grad: jax.Array, x: jax.Array, scale: jax.Array, *stats: jax.Array) -> tuple:
-        by = Standardiser(*stats)
-        z = batch.standardised(x, by)
-        return _formula(batch, is_training, grad, z, scale * by.inverse_deviation)
-
-    sizes = (*batch.channels.sizes, is_training)
-    forms = _native.kernel_forms("batch_norm_backward", sizes=sizes, when=batch.axis_name is None)
-    return in_best_form(definition, grad, x, scale, *by, forms=forms)
-
-
 def differentiable_backward(
     batch: Batch,
     is_training: bool,
@@ -236,10 +157,10 @@ def differentiable_backward(
         z = z - spread(batch.averages(total(z))[0])
         stretch = 1 / jnp.sqrt(batch.averages(total(z * z))[0] + batch.epsilon * r * r)
         z, r = z * spread(stretch), r * stretch
-    return _formula(batch, is_training, grad, z, scale * r)
+    return gradients(batch, is_training, grad, z, scale * r)
 
 
-def _formula(
+def gradients(
     batch: Batch, is_training: bool, grad: jax.Array, z: jax.Array, gain: jax.Array
 ) -> tuple[jax.Array, jax.Array, jax.Array]:
     total, spread = batch.channels.sum, batch.channels.spread

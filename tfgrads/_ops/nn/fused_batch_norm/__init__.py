@@ -1,0 +1,1 @@
+"""Fused batch normalisation. All of TensorFlow's versions share one implementation."""

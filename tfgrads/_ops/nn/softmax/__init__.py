@@ -1,0 +1,1 @@
+"""Softmax and its logarithm, with the digits of tiny values and gradients kept."""

@@ -1,0 +1,34 @@
+"""`nn.sparse_softmax_cross_entropy_with_logits`."""
+
+import jax
+
+from tfgrads._core.arguments import TensorLike
+from tfgrads._core.op import first_output
+from tfgrads._ops.nn.sparse_cross_entropy.ops import sparse_cross_entropy_op
+
+_loss_alone = first_output(sparse_cross_entropy_op)
+
+
+def sparse_softmax_cross_entropy_with_logits(
+    labels: TensorLike, logits: TensorLike, name: str | None = None
+) -> jax.Array:
+    """The cross-entropy between softmax(logits) and one class per row.
+
+    Args:
+        labels: Integers in [0, classes), of any shape. One outside that range raises if it is
+            concrete; if it is traced, that row's loss is NaN, and so is its gradient unless the
+            loss is masked with `jnp.where`.
+        logits: Floats of shape `labels.shape + (classes,)`. A logit of -inf masks its class.
+        name: A named scope for the op.
+
+    Returns:
+        The losses, shaped like `labels`.
+    """
+    return _loss_alone(logits, labels, name=name)
+
+
+def sparse_softmax_cross_entropy_with_logits_v1(
+    labels: TensorLike | None = None, logits: TensorLike | None = None, name: str | None = None
+) -> jax.Array:
+    """As `nn.sparse_softmax_cross_entropy_with_logits`."""
+    return _loss_alone(logits, labels, name=name)
