@@ -3,294 +3,224 @@
 import importlib as _importlib
 
 from tfgrads import (
-    _catalog,  # noqa: F401
-    _moved,  # noqa: F401
-    compat,
-    debugging,
-    image,
-    linalg,
-    math,
-    nn,
-    quantization,
-    raw_ops,
-    rules,
-    saliency,
-    sparse,
-    test,
+    _catalog,
+    _exports,
+    _moved,
+    bitwise as bitwise,
+    debugging as debugging,
+    dtypes as dtypes,
+    image as image,
+    linalg as linalg,
+    math as math,
+    nn as nn,
+    quantization as quantization,
+    random as random,
+    raw_ops as raw_ops,
+    rules as rules,
+    saliency as saliency,
+    sparse as sparse,
+    test as test,
 )
-from tfgrads._core.forms import pallas_kernels
-from tfgrads._core.op import define_op
-from tfgrads._core.operation import Operation
-from tfgrads._core.overrides import gradient_override_map
-from tfgrads._core.registry import RegisterGradient, get_gradient_function, list_ops, no_gradient
-from tfgrads._importer.compare import compare
-from tfgrads._importer.from_tf import from_tf
-from tfgrads._native.dispatch import native_kernels
-from tfgrads._ops._common.containers import IndexedSlices
+from tfgrads._core.forms import pallas_kernels as pallas_kernels
+from tfgrads._core.op import define_op as define_op
+from tfgrads._core.operation import Operation as Operation
+from tfgrads._core.overrides import gradient_override_map as gradient_override_map
+from tfgrads._core.registry import (
+    RegisterGradient as RegisterGradient,
+    get_gradient_function as get_gradient_function,
+    list_ops as list_ops,
+    no_gradient as no_gradient,
+)
+from tfgrads._importer.compare import compare as compare
+from tfgrads._importer.from_tf import from_tf as from_tf
+from tfgrads._native.dispatch import native_kernels as native_kernels
+from tfgrads._ops._common.containers import IndexedSlices as IndexedSlices
 from tfgrads._ops.array.blocks import (
-    batch_to_space,
-    required_space_to_batch_paddings,
-    space_to_batch,
-    space_to_batch as space_to_batch_nd,
+    batch_to_space as batch_to_space,
+    required_space_to_batch_paddings as required_space_to_batch_paddings,
+    space_to_batch as space_to_batch,
 )
-from tfgrads._ops.array.boolean_mask import boolean_mask
+from tfgrads._ops.array.boolean_mask import boolean_mask as boolean_mask
+from tfgrads._ops.array.constants import constant as constant
 from tfgrads._ops.array.filling import (
-    fill,
-    one_hot,
-    ones,
-    ones_like,
-    sequence_mask,
-    zeros,
-    zeros_like,
+    eye as eye,
+    fill as fill,
+    one_hot as one_hot,
+    ones as ones,
+    ones_like as ones_like,
+    sequence_mask as sequence_mask,
+    zeros as zeros,
+    zeros_like as zeros_like,
 )
-from tfgrads._ops.array.gather import gather
-from tfgrads._ops.array.identity import identity, stop_gradient
-from tfgrads._ops.array.joining import concat, parallel_stack, split, stack, unstack
-from tfgrads._ops.array.padding import pad
-from tfgrads._ops.array.patches import extract_volume_patches
-from tfgrads._ops.array.ranges import linspace, range
-from tfgrads._ops.array.reordering import reverse, reverse_sequence, roll
+from tfgrads._ops.array.gather import gather as gather
+from tfgrads._ops.array.identity import identity as identity, stop_gradient as stop_gradient
+from tfgrads._ops.array.joining import (
+    concat as concat,
+    parallel_stack as parallel_stack,
+    split as split,
+    stack as stack,
+    unstack as unstack,
+)
+from tfgrads._ops.array.padding import pad as pad
+from tfgrads._ops.array.patches import extract_volume_patches as extract_volume_patches
+from tfgrads._ops.array.ranges import linspace as linspace, range as range
+from tfgrads._ops.array.reordering import (
+    reverse as reverse,
+    reverse_sequence as reverse_sequence,
+    roll as roll,
+)
 from tfgrads._ops.array.reshaping import (
-    ensure_shape,
-    expand_dims,
-    identity_n,
-    reshape,
-    squeeze,
-    transpose,
+    ensure_shape as ensure_shape,
+    expand_dims as expand_dims,
+    identity_n as identity_n,
+    reshape as reshape,
+    squeeze as squeeze,
+    transpose as transpose,
 )
 from tfgrads._ops.array.scatter import (
-    gather_nd,
-    scatter_nd,
-    tensor_scatter_nd_add,
-    tensor_scatter_nd_max,
-    tensor_scatter_nd_min,
-    tensor_scatter_nd_sub,
-    tensor_scatter_nd_update,
+    gather_nd as gather_nd,
+    scatter_nd as scatter_nd,
+    tensor_scatter_nd_add as tensor_scatter_nd_add,
+    tensor_scatter_nd_max as tensor_scatter_nd_max,
+    tensor_scatter_nd_min as tensor_scatter_nd_min,
+    tensor_scatter_nd_sub as tensor_scatter_nd_sub,
+    tensor_scatter_nd_update as tensor_scatter_nd_update,
 )
-from tfgrads._ops.array.shapes import broadcast_dynamic_shape, rank, shape, shape_n, size
-from tfgrads._ops.array.slicing import slice, strided_slice
-from tfgrads._ops.array.stitch import dynamic_stitch
-from tfgrads._ops.array.tiling import broadcast_to, meshgrid, repeat, tile
-from tfgrads._ops.math.arithmetic import add, multiply, negative, subtract
-from tfgrads._ops.math.casts import cast, saturate_cast
-from tfgrads._ops.math.clamping import clip_by_value, maximum, minimum
+from tfgrads._ops.array.shapes import (
+    broadcast_dynamic_shape as broadcast_dynamic_shape,
+    rank as rank,
+    shape as shape,
+    shape_n as shape_n,
+    size as size,
+)
+from tfgrads._ops.array.slicing import slice as slice, strided_slice as strided_slice
+from tfgrads._ops.array.stitch import dynamic_stitch as dynamic_stitch
+from tfgrads._ops.array.tiling import (
+    broadcast_to as broadcast_to,
+    meshgrid as meshgrid,
+    repeat as repeat,
+    tile as tile,
+)
+from tfgrads._ops.math.arithmetic import (
+    add as add,
+    multiply as multiply,
+    negative as negative,
+    subtract as subtract,
+)
+from tfgrads._ops.math.casts import bitcast as bitcast, cast as cast, saturate_cast as saturate_cast
+from tfgrads._ops.math.clamping import (
+    clip_by_value as clip_by_value,
+    maximum as maximum,
+    minimum as minimum,
+)
 from tfgrads._ops.math.comparisons import (
-    equal,
-    greater,
-    greater_equal,
-    less,
-    less_equal,
-    logical_and,
-    logical_not,
-    logical_or,
-    not_equal,
+    equal as equal,
+    greater as greater,
+    greater_equal as greater_equal,
+    less as less,
+    less_equal as less_equal,
+    logical_and as logical_and,
+    logical_not as logical_not,
+    logical_or as logical_or,
+    not_equal as not_equal,
 )
-from tfgrads._ops.math.complex_numbers import abs, complex, sign
-from tfgrads._ops.math.division import divide, realdiv, truediv, truncatediv, truncatemod
-from tfgrads._ops.math.einsum import einsum, tensordot
-from tfgrads._ops.math.exponentials import exp, sigmoid, tanh
-from tfgrads._ops.math.matmul import matmul
-from tfgrads._ops.math.norms import norm
-from tfgrads._ops.math.powers import pow, sqrt, square
+from tfgrads._ops.math.complex_numbers import abs as abs, complex as complex, sign as sign
+from tfgrads._ops.math.division import (
+    divide as divide,
+    realdiv as realdiv,
+    truediv as truediv,
+    truncatediv as truncatediv,
+    truncatemod as truncatemod,
+)
+from tfgrads._ops.math.einsum import einsum as einsum, tensordot as tensordot
+from tfgrads._ops.math.exponentials import exp as exp, sigmoid as sigmoid, tanh as tanh
+from tfgrads._ops.math.matmul import matmul as matmul
+from tfgrads._ops.math.norms import norm as norm
+from tfgrads._ops.math.powers import pow as pow, sqrt as sqrt, square as square
 from tfgrads._ops.math.reduction_functions import (
-    argmax,
-    argmin,
-    reduce_all,
-    reduce_any,
-    reduce_max,
-    reduce_mean,
-    reduce_min,
-    reduce_prod,
-    reduce_sum,
+    argmax as argmax,
+    argmin as argmin,
+    reduce_all as reduce_all,
+    reduce_any as reduce_any,
+    reduce_max as reduce_max,
+    reduce_mean as reduce_mean,
+    reduce_min as reduce_min,
+    reduce_prod as reduce_prod,
+    reduce_sum as reduce_sum,
 )
-from tfgrads._ops.math.rounding import floor, round
-from tfgrads._ops.math.scans import cumsum
-from tfgrads._ops.math.sorting import argsort, sort
-from tfgrads._ops.math.statistics import reduce_logsumexp
+from tfgrads._ops.math.rounding import floor as floor, round as round
+from tfgrads._ops.math.scans import cumsum as cumsum
+from tfgrads._ops.math.sorting import argsort as argsort, sort as sort
+from tfgrads._ops.math.statistics import reduce_logsumexp as reduce_logsumexp
 from tfgrads._ops.math.trigonometric import (
-    acos,
-    acosh,
-    asin,
-    asinh,
-    atan,
-    atan2,
-    atanh,
-    cos,
-    cosh,
-    sin,
-    sinh,
-    tan,
+    acos as acos,
+    acosh as acosh,
+    asin as asin,
+    asinh as asinh,
+    atan as atan,
+    atan2 as atan2,
+    atanh as atanh,
+    cos as cos,
+    cosh as cosh,
+    sin as sin,
+    sinh as sinh,
+    tan as tan,
 )
-from tfgrads._ops.math.where import where
-from tfgrads._tools.clipping import clip_by_global_norm, clip_by_norm
-from tfgrads._tools.gradients import gradients
-from tfgrads._tools.indexed_slices import add_n, convert_to_tensor, scalar_mul
-from tfgrads._tools.override_gradients import override_gradients
-from tfgrads._tools.recompute import recompute_grad
-from tfgrads._tools.reversible import rev_block
-from tfgrads._tools.surgery import custom_gradient, flip_gradient, grad_pass_through, scale_gradient
+from tfgrads._ops.math.where import where as where
+from tfgrads._tools.clipping import (
+    clip_by_global_norm as clip_by_global_norm,
+    clip_by_norm as clip_by_norm,
+)
+from tfgrads._tools.gradients import gradients as gradients
+from tfgrads._tools.indexed_slices import (
+    add_n as add_n,
+    convert_to_tensor as convert_to_tensor,
+    scalar_mul as scalar_mul,
+)
+from tfgrads._tools.override_gradients import override_gradients as override_gradients
+from tfgrads._tools.recompute import recompute_grad as recompute_grad
+from tfgrads._tools.reversible import rev_block as rev_block
+from tfgrads._tools.scopes import name_scope as name_scope
+from tfgrads._tools.surgery import (
+    custom_gradient as custom_gradient,
+    flip_gradient as flip_gradient,
+    grad_pass_through as grad_pass_through,
+    scale_gradient as scale_gradient,
+)
+from tfgrads.dtypes import (
+    as_dtype as as_dtype,
+    bfloat16 as bfloat16,
+    bool as bool,
+    complex64 as complex64,
+    complex128 as complex128,
+    double as double,
+    float16 as float16,
+    float32 as float32,
+    float64 as float64,
+    half as half,
+    int8 as int8,
+    int16 as int16,
+    int32 as int32,
+    int64 as int64,
+    uint8 as uint8,
+    uint16 as uint16,
+    uint32 as uint32,
+    uint64 as uint64,
+)
 
+space_to_batch_nd = space_to_batch
+newaxis = None
 __version__ = "0.1.0"
 
 
 def __getattr__(name: str) -> object:
     if name in ("flax", "optimizers"):  # They need extras, so they load on first use.
         return _importlib.import_module(f"tfgrads.{name}")
-    raise AttributeError(f"module 'tfgrads' has no attribute {name!r}")
+    raise _exports.no_such_name(__name__, name)
 
 
-__all__ = [
-    "IndexedSlices",
-    "Operation",
-    "RegisterGradient",
-    "abs",
-    "acos",
-    "acosh",
-    "add",
-    "add_n",
-    "argmax",
-    "argmin",
-    "argsort",
-    "asin",
-    "asinh",
-    "atan",
-    "atan2",
-    "atanh",
-    "batch_to_space",
-    "boolean_mask",
-    "broadcast_dynamic_shape",
-    "broadcast_to",
-    "cast",
-    "clip_by_global_norm",
-    "clip_by_norm",
-    "clip_by_value",
-    "compare",
-    "compat",
-    "complex",
-    "concat",
-    "convert_to_tensor",
-    "cos",
-    "cosh",
-    "cumsum",
-    "custom_gradient",
-    "debugging",
-    "define_op",
-    "divide",
-    "dynamic_stitch",
-    "einsum",
-    "ensure_shape",
-    "equal",
-    "exp",
-    "expand_dims",
-    "extract_volume_patches",
-    "fill",
-    "flip_gradient",
-    "floor",
-    "from_tf",
-    "gather",
-    "gather_nd",
-    "get_gradient_function",
-    "grad_pass_through",
-    "gradient_override_map",
-    "gradients",
-    "greater",
-    "greater_equal",
-    "identity",
-    "identity_n",
-    "image",
-    "less",
-    "less_equal",
-    "linalg",
-    "linspace",
-    "list_ops",
-    "logical_and",
-    "logical_not",
-    "logical_or",
-    "math",
-    "matmul",
-    "maximum",
-    "meshgrid",
-    "minimum",
-    "multiply",
-    "native_kernels",
-    "negative",
-    "nn",
-    "no_gradient",
-    "norm",
-    "not_equal",
-    "one_hot",
-    "ones",
-    "ones_like",
-    "override_gradients",
-    "pad",
-    "pallas_kernels",
-    "parallel_stack",
-    "pow",
-    "quantization",
-    "range",
-    "rank",
-    "raw_ops",
-    "realdiv",
-    "recompute_grad",
-    "reduce_all",
-    "reduce_any",
-    "reduce_logsumexp",
-    "reduce_max",
-    "reduce_mean",
-    "reduce_min",
-    "reduce_prod",
-    "reduce_sum",
-    "repeat",
-    "required_space_to_batch_paddings",
-    "reshape",
-    "rev_block",
-    "reverse",
-    "reverse_sequence",
-    "roll",
-    "round",
-    "rules",
-    "saliency",
-    "saturate_cast",
-    "scalar_mul",
-    "scale_gradient",
-    "scatter_nd",
-    "sequence_mask",
-    "shape",
-    "shape_n",
-    "sigmoid",
-    "sign",
-    "sin",
-    "sinh",
-    "size",
-    "slice",
-    "sort",
-    "space_to_batch",
-    "space_to_batch_nd",
-    "sparse",
-    "split",
-    "sqrt",
-    "square",
-    "squeeze",
-    "stack",
-    "stop_gradient",
-    "strided_slice",
-    "subtract",
-    "tan",
-    "tanh",
-    "tensor_scatter_nd_add",
-    "tensor_scatter_nd_max",
-    "tensor_scatter_nd_min",
-    "tensor_scatter_nd_sub",
-    "tensor_scatter_nd_update",
-    "tensordot",
-    "test",
-    "tile",
-    "transpose",
-    "truediv",
-    "truncatediv",
-    "truncatemod",
-    "unstack",
-    "where",
-    "zeros",
-    "zeros_like",
-]
+_exports.publish(__name__)
+
+from tfgrads import compat as compat  # noqa: E402 (It derives from all of the above.)
+
+_exports.publish(__name__)

@@ -1,19 +1,19 @@
 """Flax NNX layers on tfgrads' ops. They need Flax."""
 
-from tfgrads import _extras
+from tfgrads import _exports, _extras
 
 _extras.require("flax", "tfgrads.flax", "flax")
 
-from tfgrads._extras.flax_batch_norm import BatchNorm
-from tfgrads._extras.flax_convolution import Conv, ConvTranspose, DepthwiseConv
-from tfgrads._extras.flax_layers import FractionalAvgPool, FractionalMaxPool, GradientReversal
+from tfgrads._extras.flax_batch_norm import BatchNorm as BatchNorm
+from tfgrads._extras.flax_convolution import (
+    Conv as Conv,
+    ConvTranspose as ConvTranspose,
+    DepthwiseConv as DepthwiseConv,
+)
+from tfgrads._extras.flax_layers import (
+    FractionalAvgPool as FractionalAvgPool,
+    FractionalMaxPool as FractionalMaxPool,
+    GradientReversal as GradientReversal,
+)
 
-__all__ = [
-    "BatchNorm",
-    "Conv",
-    "ConvTranspose",
-    "DepthwiseConv",
-    "FractionalAvgPool",
-    "FractionalMaxPool",
-    "GradientReversal",
-]
+_exports.publish(__name__)

@@ -1,28 +1,20 @@
 """The functions of `tf.image`."""
 
-from tfgrads._ops.array.patches import extract_patches
+from tfgrads import _exports
+from tfgrads._ops.array.patches import extract_patches as extract_patches
 from tfgrads._ops.image.adjustments import (
-    adjust_brightness,
-    adjust_contrast,
-    flip_left_right,
-    flip_up_down,
-    per_image_standardization,
+    adjust_brightness as adjust_brightness,
+    adjust_contrast as adjust_contrast,
+    flip_left_right as flip_left_right,
+    flip_up_down as flip_up_down,
+    per_image_standardization as per_image_standardization,
 )
-from tfgrads._ops.image.color import hsv_to_rgb, rgb_to_grayscale, rgb_to_hsv
-from tfgrads._ops.image.crop_and_resize import crop_and_resize
-from tfgrads._ops.image.resize_functions import ResizeMethod, resize
+from tfgrads._ops.image.color import (
+    hsv_to_rgb as hsv_to_rgb,
+    rgb_to_grayscale as rgb_to_grayscale,
+    rgb_to_hsv as rgb_to_hsv,
+)
+from tfgrads._ops.image.crop_and_resize import crop_and_resize as crop_and_resize
+from tfgrads._ops.image.resize_functions import ResizeMethod as ResizeMethod, resize as resize
 
-__all__ = [
-    "ResizeMethod",
-    "adjust_brightness",
-    "adjust_contrast",
-    "crop_and_resize",
-    "extract_patches",
-    "flip_left_right",
-    "flip_up_down",
-    "hsv_to_rgb",
-    "per_image_standardization",
-    "resize",
-    "rgb_to_grayscale",
-    "rgb_to_hsv",
-]
+_exports.publish(__name__)

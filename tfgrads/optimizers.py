@@ -1,25 +1,17 @@
 """The optimizers of `tf.compat.v1.train`, as optax transformations. They need optax."""
 
-from tfgrads import _extras
+from tfgrads import _exports, _extras
 
 _extras.require("optax", "tfgrads.optimizers", "optimizers")
 
 from tfgrads._extras.optimizers import (
-    Adadelta,
-    Adagrad,
-    Adam,
-    GradientDescent,
-    Momentum,
-    RMSProp,
+    Adadelta as Adadelta,
+    Adagrad as Adagrad,
+    Adam as Adam,
+    GradientDescent as GradientDescent,
+    Momentum as Momentum,
+    RMSProp as RMSProp,
 )
-from tfgrads._extras.slots import OptimizerState
+from tfgrads._extras.slots import OptimizerState as OptimizerState
 
-__all__ = [
-    "Adadelta",
-    "Adagrad",
-    "Adam",
-    "GradientDescent",
-    "Momentum",
-    "OptimizerState",
-    "RMSProp",
-]
+_exports.publish(__name__)

@@ -1,19 +1,13 @@
 """Ready-made gradient functions for overrides. They take no name in the registry."""
 
+from tfgrads import _exports
 from tfgrads._tools.rules import (
-    deconvnet_relu,
-    guided_relu,
-    pass_through,
-    true_fused_batch_norm,
-    true_scatter_update,
-    true_softmax_cross_entropy,
+    deconvnet_relu as deconvnet_relu,
+    guided_relu as guided_relu,
+    pass_through as pass_through,
+    true_fused_batch_norm as true_fused_batch_norm,
+    true_scatter_update as true_scatter_update,
+    true_softmax_cross_entropy as true_softmax_cross_entropy,
 )
 
-__all__ = [
-    "deconvnet_relu",
-    "guided_relu",
-    "pass_through",
-    "true_fused_batch_norm",
-    "true_scatter_update",
-    "true_softmax_cross_entropy",
-]
+_exports.publish(__name__)

@@ -1,6 +1,7 @@
 """The gradient checker of `tf.test`."""
 
-from tfgrads._tools.assert_gradients import assert_gradients
-from tfgrads._tools.checker import compute_gradient
+from tfgrads import _exports
+from tfgrads._tools.assert_gradients import assert_gradients as assert_gradients
+from tfgrads._tools.checker import compute_gradient as compute_gradient
 
-__all__ = ["assert_gradients", "compute_gradient"]
+_exports.publish(__name__)

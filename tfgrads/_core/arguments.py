@@ -42,6 +42,8 @@ def freeze(argument: str, value: Any) -> Hashable:
         return None if value.rank is None else tuple(value.as_list())
     if hasattr(value, "numpy"):
         return freeze(argument, value.numpy())
+    if hasattr(value, "__index__") and hasattr(value, "value"):  # One of a shape's `dims`.
+        return value.value
     if not isinstance(value, Hashable):
         raise BadType(f"{argument} must be a number, string, dtype or list, got {value!r}.")
     return value

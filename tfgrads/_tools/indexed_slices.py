@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array, as_arrays
+from tfgrads._core.arguments import TensorLike, as_array, as_arrays, either
 from tfgrads._core.rows import add_rows
 from tfgrads._ops._common.containers import IndexedSlices, is_sparse, joined, with_values
 from tfgrads._ops._common.dtypes import jax_dtype
@@ -47,6 +47,19 @@ def convert_to_tensor(
     if dtype is None and dtype_hint is not None:
         return as_arrays(hint=np.zeros((), jax_dtype("dtype_hint", dtype_hint)), value=value)[1]
     return as_array("value", value, None if dtype is None else jax_dtype("dtype", dtype))
+
+
+@checks.public
+def convert_to_tensor_v1(
+    value: TensorLike | IndexedSlices,
+    dtype: Any = None,
+    name: str | None = None,
+    preferred_dtype: Any = None,
+    dtype_hint: Any = None,
+) -> jax.Array:
+    """As `convert_to_tensor`, where `preferred_dtype` is an old name for `dtype_hint`."""
+    hint = either(dtype_hint=dtype_hint, preferred_dtype=preferred_dtype)
+    return convert_to_tensor(value, dtype, hint)
 
 
 @checks.public

@@ -1,5 +1,6 @@
 """The spellings of `tf.compat`."""
 
-from tfgrads.compat import v1
+from tfgrads import _exports
+from tfgrads.compat import v1 as v1
 
-__all__ = ["v1"]
+_exports.publish(__name__)

@@ -100,6 +100,7 @@ CASES = [
         values_only(op, x=INTEGERS, y=np.array([[0], [3], [13]], np.int32))
         for op in BITWISE.split()
     ],
+    values_only("Invert", x=np.int32([0, 5, -7])),
     values_only("Bitcast", input=X, type=np.uint8),
     values_only("Where", condition=MASK),
 ]

@@ -150,7 +150,7 @@ def test_with_neither_key_nor_seed(pool):
     assert jax.grad(total)(X).sum() == pytest.approx(27 * 27, rel=1e-4)
     assert jax.vmap(total)(X[None]).shape == (1,)
     for compiled in (jax.jit(f), jax.jit(lambda _: f(X)), lambda x: jax.lax.map(f, x[None])):
-        with pytest.raises(ValueError, match="Pool: a compiled call needs key="):
+        with pytest.raises(ValueError, match="Pool: key is needed under jit"):
             compiled(X)
     fixed = lambda x: getattr(v1.nn, pool)(x, 1.44, deterministic=True)[1:]
     assert_close(fixed(X), jax.jit(fixed)(X))
@@ -185,7 +185,6 @@ def test_bad_sequences_raise_or_give_nan(path, rows):
         ),
         ({"pooling_ratio": [2, 2, 2, 1]}, ValueError, "pooling_ratio must be 1 for the batch"),
         ({"seed": 1}, ValueError, "seed and seed2 need deterministic=True"),
-        ({"seed": 1, "key": np.uint32([0, 1])}, ValueError, "pass either key= or a seed"),
         ({"key": 3}, TypeError, "key must be one key"),
     ],
 )

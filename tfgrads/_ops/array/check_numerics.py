@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from tfgrads._core import checks, registry, tracing
-from tfgrads._core.arguments import TensorLike, as_array, freeze
+from tfgrads._core.arguments import TensorLike, as_array, either, freeze
 from tfgrads._core.op import OpFunction, builtin_op
 from tfgrads._core.operation import Operation
 from tfgrads._core.reverse_mode import differentiable
@@ -96,3 +96,11 @@ def assert_all_finite(x: TensorLike, message: str, name: str | None = None) -> j
     checks.floating("x", array)
     _check("CheckNumerics", array if checks.concrete(x) is None else x, message)
     return array
+
+
+@checks.public
+def assert_all_finite_v1(
+    t: Any = None, msg: Any = None, name: str | None = None, x: Any = None, message: Any = None
+) -> jax.Array:
+    """As `assert_all_finite`, where `t` and `msg` are old names for `x` and `message`."""
+    return assert_all_finite(either(x=x, t=t), either(message=message, msg=msg))

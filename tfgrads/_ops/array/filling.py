@@ -7,14 +7,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
+from tfgrads._core import checks, limits
 from tfgrads._core.arguments import TensorLike, as_array, as_arrays
 from tfgrads._core.op import builtin_op
 from tfgrads._ops._common.dtypes import jax_dtype
 from tfgrads._ops._common.indexing import as_indices
 from tfgrads._ops._common.linear import layout_op
 from tfgrads._ops._common.numerics import widened
-from tfgrads._ops._common.shapes import Sizes, along, integer, integers
+from tfgrads._ops._common.shapes import Sizes, along, as_shape, integer, integers
 
 
 @layout_op("Fill", "dims", sums=True)
@@ -118,6 +118,23 @@ def ones_like_v1(
 ) -> jax.Array:
     """As `ones_like`. `optimize` is ignored."""
     return ones_like(tensor, dtype, name)
+
+
+@checks.public
+def eye(
+    num_rows: int,
+    num_columns: int | None = None,
+    batch_shape: TensorLike | None = None,
+    dtype: Any = np.float32,
+    name: str | None = None,
+) -> jax.Array:
+    """A matrix with ones on its diagonal, by default square, or a batch of them."""
+    rows = integer("num_rows", num_rows, least=0)
+    columns = rows if num_columns is None else integer("num_columns", num_columns, least=0)
+    batch = () if batch_shape is None else as_shape("batch_shape", batch_shape)
+    shape = (*batch, rows, columns)
+    limits.check("the size of the result", [math.prod(shape), *shape], limits.ELEMENTS)
+    return jnp.broadcast_to(jnp.eye(rows, columns, dtype=jax_dtype("dtype", dtype)), shape)
 
 
 @checks.public

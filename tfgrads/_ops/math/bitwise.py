@@ -11,30 +11,36 @@ _bitwise = functools.partial(elementwise, check=checks.integer, differentiable=F
 
 
 @_bitwise("BitwiseAnd")
-def _and(x: jax.Array, y: jax.Array) -> jax.Array:
+def bitwise_and(x: jax.Array, y: jax.Array) -> jax.Array:
     """x & y, with broadcasting."""
     return x & y
 
 
 @_bitwise("BitwiseOr")
-def _or(x: jax.Array, y: jax.Array) -> jax.Array:
+def bitwise_or(x: jax.Array, y: jax.Array) -> jax.Array:
     """x | y, with broadcasting."""
     return x | y
 
 
 @_bitwise("BitwiseXor")
-def _xor(x: jax.Array, y: jax.Array) -> jax.Array:
+def bitwise_xor(x: jax.Array, y: jax.Array) -> jax.Array:
     """x ^ y, with broadcasting."""
     return x ^ y
 
 
+@_bitwise("Invert")
+def invert(x: jax.Array) -> jax.Array:
+    """~x: every bit flipped."""
+    return ~x
+
+
 @_bitwise("LeftShift")
-def _left_shift(x: jax.Array, y: jax.Array) -> jax.Array:
+def left_shift(x: jax.Array, y: jax.Array) -> jax.Array:
     """x << y, with broadcasting. A y below 0 or beyond the width shifts every bit out."""
     return x << y
 
 
 @_bitwise("RightShift")
-def _right_shift(x: jax.Array, y: jax.Array) -> jax.Array:
+def right_shift(x: jax.Array, y: jax.Array) -> jax.Array:
     """x >> y, with broadcasting, keeping any sign. A y out of range shifts every bit out."""
     return x >> y

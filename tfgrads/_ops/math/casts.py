@@ -110,7 +110,7 @@ def _viewed(x: jax.Array, dtype: np.dtype) -> jax.Array:
 
 
 @builtin_op("Bitcast", differentiable=False)
-def _bitcast(input: jax.Array, *, type: Any) -> jax.Array:
+def bitcast_op(input: jax.Array, *, type: Any) -> jax.Array:
     """The bits of `input`, read as another dtype. It has no gradient.
 
     A narrower dtype adds a last axis for the pieces, and a wider one uses up the last axis.
@@ -124,3 +124,8 @@ def _bitcast(input: jax.Array, *, type: Any) -> jax.Array:
         return _viewed(input if pieces else input[..., None], dtype)
     checks.shape("input", input, (*input.shape[:-1], pieces), f"to fill one {dtype} with each row")
     return _viewed(input, dtype)[..., 0]
+
+
+def bitcast(input: TensorLike, type: Any, name: str | None = None) -> jax.Array:
+    """The bits of `input`, read as another dtype. A change of width adds or uses a last axis."""
+    return bitcast_op(input, type=type, name=name)

@@ -1,32 +1,17 @@
 """Dropout, with its randomness from a JAX key."""
 
 import functools
-import secrets
 from collections.abc import Sequence
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks, tracing
+from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array, freeze
 from tfgrads._core.debugging import one_step
+from tfgrads._ops._common.keys import next_key, seeded
 from tfgrads._ops._common.numerics import accumulator, widened
-
-
-def _key(key: jax.Array | None, seed: Any) -> jax.Array:
-    if seed is not None:
-        seed = freeze("seed", seed)
-        checks.whole_number("seed", seed)
-        return jax.random.fold_in(jax.random.key(0) if key is None else key, seed % 2**32)
-    if key is not None:
-        return key
-    if tracing.is_compiling():
-        raise checks.BadValue(
-            "key is needed under jit, scan or checkpoint, where noise drawn now would repeat on "
-            "every call. Pass key=, such as jax.random.fold_in(base_key, step)."
-        )
-    return jax.random.fold_in(jax.random.key(secrets.randbits(31)), secrets.randbits(32))
 
 
 def _mask_shape(noise_shape: Any, shape: tuple[int, ...]) -> tuple[int, ...]:
@@ -84,7 +69,9 @@ def dropout(
         raise checks.BadValue(f"rate must be in [0, 1), got {known}.")
     if known is not None and known == 0:
         return values
-    return _dropout(values, share, _key(key, seed), shape)
+    if key is None:
+        key = jnp.asarray(next_key()) if seed is None else jax.random.key(0)
+    return _dropout(values, share, seeded(key, seed), shape)
 
 
 @checks.public

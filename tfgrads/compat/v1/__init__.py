@@ -1,134 +1,100 @@
-"""The spellings of `tf.compat.v1`."""
+"""What differs in `tf.compat.v1`. The rest is as in v2."""
 
-from tfgrads._core.overrides import gradient_override_map
-from tfgrads._core.registry import RegisterGradient, no_gradient
-from tfgrads._ops._common.containers import IndexedSlices
+from tfgrads import _exports
+from tfgrads._core.registry import no_gradient as NoGradient, no_gradient as NotDifferentiable
+from tfgrads._ops._common.keys import set_seed as set_random_seed
 from tfgrads._ops.array.band_part import band_part as matrix_band_part
 from tfgrads._ops.array.blocks import (
     batch_to_space as batch_to_space_nd,
     batch_to_space_v1 as batch_to_space,
     depth_to_space_v1 as depth_to_space,
-    required_space_to_batch_paddings,
-    space_to_batch as space_to_batch_nd,
     space_to_batch_v1 as space_to_batch,
     space_to_depth_v1 as space_to_depth,
 )
 from tfgrads._ops.array.boolean_mask import boolean_mask_v1 as boolean_mask
-from tfgrads._ops.array.check_numerics import check_numerics
+from tfgrads._ops.array.check_numerics import (
+    assert_all_finite_v1 as verify_tensor_all_finite,
+    check_numerics as check_numerics,
+)
+from tfgrads._ops.array.constants import constant_v1 as constant
 from tfgrads._ops.array.diagonals import (
     diag as matrix_diag,
     diag_part as matrix_diag_part,
     set_diag as matrix_set_diag,
 )
 from tfgrads._ops.array.fake_quant import (
-    fake_quant_with_min_max_args,
-    fake_quant_with_min_max_args_gradient,
-    fake_quant_with_min_max_vars,
-    fake_quant_with_min_max_vars_gradient,
-    fake_quant_with_min_max_vars_per_channel,
-    fake_quant_with_min_max_vars_per_channel_gradient,
+    fake_quant_with_min_max_args as fake_quant_with_min_max_args,
+    fake_quant_with_min_max_args_gradient as fake_quant_with_min_max_args_gradient,
+    fake_quant_with_min_max_vars as fake_quant_with_min_max_vars,
+    fake_quant_with_min_max_vars_gradient as fake_quant_with_min_max_vars_gradient,
+    fake_quant_with_min_max_vars_per_channel as fake_quant_with_min_max_vars_per_channel,
+    fake_quant_with_min_max_vars_per_channel_gradient as fake_quant_with_min_max_vars_per_channel_gradient,  # noqa: E501
 )
-from tfgrads._ops.array.filling import (
-    fill,
-    one_hot,
-    ones,
-    ones_like_v1 as ones_like,
-    sequence_mask,
-    zeros,
-    zeros_like_v1 as zeros_like,
-)
+from tfgrads._ops.array.filling import ones_like_v1 as ones_like, zeros_like_v1 as zeros_like
 from tfgrads._ops.array.gather import gather_v1 as gather
-from tfgrads._ops.array.identity import identity, stop_gradient
-from tfgrads._ops.array.joining import concat, parallel_stack, split, stack, unstack
 from tfgrads._ops.array.padding import pad_v1 as pad
-from tfgrads._ops.array.patches import extract_image_patches, extract_volume_patches
-from tfgrads._ops.array.ranges import linspace, linspace as lin_space, range
+from tfgrads._ops.array.patches import extract_image_patches as extract_image_patches
+from tfgrads._ops.array.ranges import linspace as lin_space
 from tfgrads._ops.array.reordering import (
-    reverse,
     reverse as reverse_v2,
     reverse_sequence_v1 as reverse_sequence,
-    roll,
 )
 from tfgrads._ops.array.reshaping import (
-    ensure_shape,
     expand_dims_v1 as expand_dims,
-    identity_n,
-    matrix_transpose,
-    reshape,
+    matrix_transpose as matrix_transpose,
     squeeze_v1 as squeeze,
     transpose_v1 as transpose,
 )
 from tfgrads._ops.array.scatter import (
     gather_nd_v1 as gather_nd,
-    scatter_nd,
-    tensor_scatter_nd_add,
     tensor_scatter_nd_add as tensor_scatter_add,
-    tensor_scatter_nd_max,
-    tensor_scatter_nd_min,
-    tensor_scatter_nd_sub,
     tensor_scatter_nd_sub as tensor_scatter_sub,
-    tensor_scatter_nd_update,
     tensor_scatter_nd_update as tensor_scatter_update,
 )
 from tfgrads._ops.array.shapes import (
-    broadcast_dynamic_shape,
-    invert_permutation,
-    rank,
-    shape_n,
+    invert_permutation as invert_permutation,
     shape_v1 as shape,
     size_v1 as size,
 )
-from tfgrads._ops.array.slicing import slice, strided_slice
-from tfgrads._ops.array.stitch import dynamic_stitch
 from tfgrads._ops.array.tensor_diagonal import tensor_diag as diag, tensor_diag_part as diag_part
-from tfgrads._ops.array.tiling import broadcast_to, meshgrid, repeat, tile
-from tfgrads._ops.math.arithmetic import accumulate_n, add, multiply, negative, subtract
+from tfgrads._ops.math.arithmetic import accumulate_n as accumulate_n
 from tfgrads._ops.math.casts import (
-    cast,
-    saturate_cast,
-    to_bfloat16,
-    to_complex64,
-    to_complex128,
-    to_double,
-    to_float,
-    to_int32,
-    to_int64,
+    to_bfloat16 as to_bfloat16,
+    to_complex64 as to_complex64,
+    to_complex128 as to_complex128,
+    to_double as to_double,
+    to_float as to_float,
+    to_int32 as to_int32,
+    to_int64 as to_int64,
 )
-from tfgrads._ops.math.clamping import clip_by_value, maximum, minimum
 from tfgrads._ops.math.comparisons import (
-    equal,
-    greater,
-    greater_equal,
-    is_finite,
-    is_inf,
-    is_nan,
-    less,
-    less_equal,
-    logical_and,
-    logical_not,
-    logical_or,
-    logical_xor,
-    not_equal,
+    is_finite as is_finite,
+    is_inf as is_inf,
+    is_nan as is_nan,
+    logical_xor as logical_xor,
 )
-from tfgrads._ops.math.complex_numbers import abs, angle, complex, conj, imag, real, sign
+from tfgrads._ops.math.complex_numbers import (
+    angle as angle,
+    conj as conj,
+    imag as imag,
+    real as real,
+)
 from tfgrads._ops.math.division import (
-    div,
-    divide,
+    div as div,
     divide_no_nan as div_no_nan,
-    floordiv,
     floordiv as floor_div,
-    floormod,
+    floordiv as floordiv,
+    floormod as floormod,
     floormod as mod,
-    realdiv,
-    truediv,
-    truncatediv,
-    truncatemod,
 )
-from tfgrads._ops.math.einsum import einsum, tensordot
-from tfgrads._ops.math.exponentials import exp, expm1, log, log1p, sigmoid, tanh
-from tfgrads._ops.math.matmul import cross, matmul, sparse_matmul, trace
+from tfgrads._ops.math.exponentials import expm1 as expm1, log as log, log1p as log1p
+from tfgrads._ops.math.matmul import cross as cross, sparse_matmul as sparse_matmul, trace as trace
 from tfgrads._ops.math.norms import norm_v1 as norm
-from tfgrads._ops.math.powers import pow, reciprocal, rsqrt, sqrt, square, squared_difference
+from tfgrads._ops.math.powers import (
+    reciprocal as reciprocal,
+    rsqrt as rsqrt,
+    squared_difference as squared_difference,
+)
 from tfgrads._ops.math.reduction_functions import (
     argmax_v1 as argmax,
     argmin_v1 as argmin,
@@ -142,271 +108,60 @@ from tfgrads._ops.math.reduction_functions import (
     reduce_prod_v1 as reduce_prod,
     reduce_sum_v1 as reduce_sum,
 )
-from tfgrads._ops.math.rounding import ceil, floor, rint, round
-from tfgrads._ops.math.scans import cumprod, cumsum
+from tfgrads._ops.math.rounding import ceil as ceil, rint as rint
+from tfgrads._ops.math.scans import cumprod as cumprod
 from tfgrads._ops.math.segments.functions import (
-    segment_max,
-    segment_mean,
-    segment_min,
-    segment_prod,
-    segment_sum,
-    unsorted_segment_max,
-    unsorted_segment_mean,
-    unsorted_segment_min,
-    unsorted_segment_prod,
-    unsorted_segment_sqrt_n,
-    unsorted_segment_sum,
+    segment_max as segment_max,
+    segment_mean as segment_mean,
+    segment_min as segment_min,
+    segment_prod as segment_prod,
+    segment_sum as segment_sum,
+    unsorted_segment_max as unsorted_segment_max,
+    unsorted_segment_mean as unsorted_segment_mean,
+    unsorted_segment_min as unsorted_segment_min,
+    unsorted_segment_prod as unsorted_segment_prod,
+    unsorted_segment_sqrt_n as unsorted_segment_sqrt_n,
+    unsorted_segment_sum as unsorted_segment_sum,
 )
 from tfgrads._ops.math.segments.sparse import (
     segment_mean_v1 as sparse_segment_mean,
     segment_sqrt_n_v1 as sparse_segment_sqrt_n,
     segment_sum_v1 as sparse_segment_sum,
 )
-from tfgrads._ops.math.sorting import argsort, sort
-from tfgrads._ops.math.special.error_function import erf, erfc
-from tfgrads._ops.math.special.gamma import digamma, lbeta, lgamma, polygamma
-from tfgrads._ops.math.special.incomplete_beta import betainc
-from tfgrads._ops.math.special.incomplete_gamma import igamma, igammac
-from tfgrads._ops.math.special.zeta import zeta
-from tfgrads._ops.math.trigonometric import (
-    acos,
-    acosh,
-    asin,
-    asinh,
-    atan,
-    atan2,
-    atanh,
-    cos,
-    cosh,
-    sin,
-    sinh,
-    tan,
+from tfgrads._ops.math.special.error_function import erf as erf, erfc as erfc
+from tfgrads._ops.math.special.gamma import (
+    digamma as digamma,
+    lbeta as lbeta,
+    lgamma as lgamma,
+    polygamma as polygamma,
 )
+from tfgrads._ops.math.special.incomplete_beta import betainc as betainc
+from tfgrads._ops.math.special.incomplete_gamma import igamma as igamma, igammac as igammac
+from tfgrads._ops.math.special.zeta import zeta as zeta
 from tfgrads._ops.math.where import where as where_v2, where_v1 as where
-from tfgrads._ops.nn.activations import log_sigmoid
-from tfgrads._tools.clipping import clip_by_global_norm, clip_by_norm, global_norm
-from tfgrads._tools.gradients import gradients
-from tfgrads._tools.indexed_slices import add_n, scalar_mul
-from tfgrads._tools.surgery import custom_gradient, grad_pass_through
-from tfgrads.compat.v1 import image, linalg, math, nn, test
+from tfgrads._ops.nn.activations import log_sigmoid as log_sigmoid
+from tfgrads._ops.random.stateful import (
+    gamma as random_gamma,
+    multinomial as multinomial,
+    normal as random_normal,
+    poisson_v1 as random_poisson,
+    shuffle as random_shuffle,
+    truncated_normal as truncated_normal,
+    uniform as random_uniform,
+)
+from tfgrads._tools.clipping import global_norm as global_norm
+from tfgrads._tools.indexed_slices import convert_to_tensor_v1 as convert_to_tensor
+from tfgrads._tools.scopes import name_scope_v1 as name_scope
+from tfgrads.compat.v1 import (
+    debugging as debugging,
+    image as image,
+    linalg as linalg,
+    manip as manip,
+    math as math,
+    nn as nn,
+    random as random,
+    sparse as sparse,
+    test as test,
+)
 
-__all__ = [
-    "IndexedSlices",
-    "RegisterGradient",
-    "abs",
-    "accumulate_n",
-    "acos",
-    "acosh",
-    "add",
-    "add_n",
-    "angle",
-    "argmax",
-    "argmin",
-    "argsort",
-    "asin",
-    "asinh",
-    "atan",
-    "atan2",
-    "atanh",
-    "batch_to_space",
-    "batch_to_space_nd",
-    "betainc",
-    "boolean_mask",
-    "broadcast_dynamic_shape",
-    "broadcast_to",
-    "cast",
-    "ceil",
-    "check_numerics",
-    "clip_by_global_norm",
-    "clip_by_norm",
-    "clip_by_value",
-    "complex",
-    "concat",
-    "conj",
-    "cos",
-    "cosh",
-    "count_nonzero",
-    "cross",
-    "cumprod",
-    "cumsum",
-    "custom_gradient",
-    "depth_to_space",
-    "diag",
-    "diag_part",
-    "digamma",
-    "div",
-    "div_no_nan",
-    "divide",
-    "dynamic_stitch",
-    "einsum",
-    "ensure_shape",
-    "equal",
-    "erf",
-    "erfc",
-    "exp",
-    "expand_dims",
-    "expm1",
-    "extract_image_patches",
-    "extract_volume_patches",
-    "fake_quant_with_min_max_args",
-    "fake_quant_with_min_max_args_gradient",
-    "fake_quant_with_min_max_vars",
-    "fake_quant_with_min_max_vars_gradient",
-    "fake_quant_with_min_max_vars_per_channel",
-    "fake_quant_with_min_max_vars_per_channel_gradient",
-    "fill",
-    "floor",
-    "floor_div",
-    "floordiv",
-    "floormod",
-    "gather",
-    "gather_nd",
-    "global_norm",
-    "grad_pass_through",
-    "gradient_override_map",
-    "gradients",
-    "greater",
-    "greater_equal",
-    "identity",
-    "identity_n",
-    "igamma",
-    "igammac",
-    "imag",
-    "image",
-    "invert_permutation",
-    "is_finite",
-    "is_inf",
-    "is_nan",
-    "lbeta",
-    "less",
-    "less_equal",
-    "lgamma",
-    "lin_space",
-    "linalg",
-    "linspace",
-    "log",
-    "log1p",
-    "log_sigmoid",
-    "logical_and",
-    "logical_not",
-    "logical_or",
-    "logical_xor",
-    "math",
-    "matmul",
-    "matrix_band_part",
-    "matrix_diag",
-    "matrix_diag_part",
-    "matrix_set_diag",
-    "matrix_transpose",
-    "maximum",
-    "meshgrid",
-    "minimum",
-    "mod",
-    "multiply",
-    "negative",
-    "nn",
-    "no_gradient",
-    "norm",
-    "not_equal",
-    "one_hot",
-    "ones",
-    "ones_like",
-    "pad",
-    "parallel_stack",
-    "polygamma",
-    "pow",
-    "range",
-    "rank",
-    "real",
-    "realdiv",
-    "reciprocal",
-    "reduce_all",
-    "reduce_any",
-    "reduce_logsumexp",
-    "reduce_max",
-    "reduce_mean",
-    "reduce_min",
-    "reduce_prod",
-    "reduce_sum",
-    "repeat",
-    "required_space_to_batch_paddings",
-    "reshape",
-    "reverse",
-    "reverse_sequence",
-    "reverse_v2",
-    "rint",
-    "roll",
-    "round",
-    "rsqrt",
-    "saturate_cast",
-    "scalar_mul",
-    "scatter_nd",
-    "segment_max",
-    "segment_mean",
-    "segment_min",
-    "segment_prod",
-    "segment_sum",
-    "sequence_mask",
-    "shape",
-    "shape_n",
-    "sigmoid",
-    "sign",
-    "sin",
-    "sinh",
-    "size",
-    "slice",
-    "sort",
-    "space_to_batch",
-    "space_to_batch_nd",
-    "space_to_depth",
-    "sparse_matmul",
-    "sparse_segment_mean",
-    "sparse_segment_sqrt_n",
-    "sparse_segment_sum",
-    "split",
-    "sqrt",
-    "square",
-    "squared_difference",
-    "squeeze",
-    "stack",
-    "stop_gradient",
-    "strided_slice",
-    "subtract",
-    "tan",
-    "tanh",
-    "tensor_scatter_add",
-    "tensor_scatter_nd_add",
-    "tensor_scatter_nd_max",
-    "tensor_scatter_nd_min",
-    "tensor_scatter_nd_sub",
-    "tensor_scatter_nd_update",
-    "tensor_scatter_sub",
-    "tensor_scatter_update",
-    "tensordot",
-    "test",
-    "tile",
-    "to_bfloat16",
-    "to_complex64",
-    "to_complex128",
-    "to_double",
-    "to_float",
-    "to_int32",
-    "to_int64",
-    "trace",
-    "transpose",
-    "truediv",
-    "truncatediv",
-    "truncatemod",
-    "unsorted_segment_max",
-    "unsorted_segment_mean",
-    "unsorted_segment_min",
-    "unsorted_segment_prod",
-    "unsorted_segment_sqrt_n",
-    "unsorted_segment_sum",
-    "unstack",
-    "where",
-    "where_v2",
-    "zeros",
-    "zeros_like",
-    "zeta",
-]
+__getattr__ = _exports.inherit(__name__)

@@ -1,29 +1,7 @@
-"""The functions of `tf.compat.v1.linalg`."""
+"""What differs in `tf.compat.v1.linalg`. The rest is as in v2."""
 
-from tfgrads._ops.array.band_part import band_part
-from tfgrads._ops.array.diagonals import diag, diag_part, set_diag
-from tfgrads._ops.array.reshaping import adjoint, matrix_transpose, matrix_transpose as transpose
-from tfgrads._ops.array.tensor_diagonal import tensor_diag, tensor_diag_part
-from tfgrads._ops.math.einsum import einsum, tensordot
-from tfgrads._ops.math.matmul import cross, matmul, matvec, trace
-from tfgrads._ops.math.norms import norm_v1 as norm, normalize
+from tfgrads import _exports
+from tfgrads._ops.array.reshaping import matrix_transpose as transpose
+from tfgrads._ops.math.norms import norm_v1 as norm
 
-__all__ = [
-    "adjoint",
-    "band_part",
-    "cross",
-    "diag",
-    "diag_part",
-    "einsum",
-    "matmul",
-    "matrix_transpose",
-    "matvec",
-    "norm",
-    "normalize",
-    "set_diag",
-    "tensor_diag",
-    "tensor_diag_part",
-    "tensordot",
-    "trace",
-    "transpose",
-]
+__getattr__ = _exports.inherit(__name__)

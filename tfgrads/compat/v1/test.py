@@ -1,5 +1,9 @@
 """The gradient checker of `tf.compat.v1.test`."""
 
-from tfgrads._tools.checker import compute_gradient_error, compute_gradient_v1 as compute_gradient
+from tfgrads import _exports
+from tfgrads._tools.checker import (
+    compute_gradient_error as compute_gradient_error,
+    compute_gradient_v1 as compute_gradient,
+)
 
-__all__ = ["compute_gradient", "compute_gradient_error"]
+__getattr__ = _exports.inherit(__name__)

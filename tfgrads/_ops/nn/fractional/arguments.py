@@ -10,12 +10,12 @@ import numpy as np
 from tfgrads._core import checks, overrides, tracing
 from tfgrads._core.arguments import as_array, freeze, shape_of
 from tfgrads._ops._common.dtypes import index_dtype
+from tfgrads._ops._common.keys import next_key, seeded, tensorflow_seeds
 from tfgrads._ops.nn.fractional import sequences as pooling_sequences
 from tfgrads._ops.nn.fractional.regions import Regions
 
 OUTPUTS = ("output", "row_pooling_sequence", "col_pooling_sequence")
 SEQUENCES = OUTPUTS[1:]
-_DEFAULT_GLOBAL_SEED = 87654321  # TensorFlow's, where `tf.random.set_seed` was not called.
 _PROCESS_SEED = secrets.randbits(63) + 1
 
 
@@ -29,12 +29,7 @@ def supply_key(arguments: dict[str, Any]) -> None:
         return _draw_ahead(arguments)
     if arguments["seed"] or arguments["seed2"]:
         raise checks.BadValue("seed and seed2 need deterministic=True.")
-    if tracing.is_compiling():
-        raise checks.BadValue(
-            "a compiled call needs key= for new regions on each step, or a seed for fixed ones. "
-            "With neither, the regions would be drawn once and frozen into the program."
-        )
-    arguments["key"] = np.array([secrets.randbits(32), secrets.randbits(32)], np.uint32)
+    arguments["key"] = next_key()
 
 
 def _draw_ahead(arguments: dict[str, Any]) -> None:
@@ -71,12 +66,11 @@ def draw_regions(
     if key is None:
         seeds = seeds if any(seeds) else (_PROCESS_SEED, 0)
         sequences = pooling_sequences.from_seeds(sizes, pseudo_random, *seeds)
-    elif deterministic or any(seeds):
-        raise checks.BadValue("pass either key= or a seed, not both.")
     elif key.dtype == np.int32:  # From `_draw_ahead`.
         sequences = jnp.split(key, [sizes[0][1] + 1])
     else:
-        sequences = pooling_sequences.from_key(sizes, pseudo_random, _typed_key(key))
+        key = seeded(key, *(seeds if any(seeds) else ()))
+        sequences = pooling_sequences.from_key(sizes, pseudo_random, key)
     rows, columns = (jnp.asarray(sequence, index_dtype()) for sequence in sequences)
     return drawn_regions(value, rows, columns, overlapping), rows, columns
 
@@ -100,16 +94,6 @@ def _pooled_sizes(shape: tuple[int, ...], ratio: Any) -> tuple[tuple[int, int], 
             f"pooling_ratio must not exceed the height and width of value {shape}, got {ratio}."
         )
     return tuple((n, pooling_sequences.pooled_size(n, r)) for n, r in zip(shape[1:3], ratio[1:3]))
-
-
-def _typed_key(key: jax.Array) -> jax.Array:
-    if key.dtype == np.uint32 and key.shape == (2,):
-        return jax.random.wrap_key_data(key, impl="threefry2x32")
-    if key.dtype == np.uint32 and key.shape == (4,):
-        return jax.random.wrap_key_data(key, impl="rbg")
-    if not jax.dtypes.issubdtype(key.dtype, jax.dtypes.prng_key) or key.shape:
-        raise checks.BadType(f"key must be one key from jax.random.key, got {jax.typeof(key)}.")
-    return key
 
 
 def check_concrete_sequences(arguments: dict[str, Any], shape: Any) -> None:
@@ -158,4 +142,4 @@ def seed_attributes(seed: Any) -> dict[str, Any]:
     checks.whole_number("seed", seed)
     if seed == 0:
         return {}
-    return {"deterministic": True, "seed": _DEFAULT_GLOBAL_SEED, "seed2": seed % (2**31 - 1)}
+    return dict(zip(("seed", "seed2"), tensorflow_seeds(seed)), deterministic=True)

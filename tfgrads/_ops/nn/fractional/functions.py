@@ -35,7 +35,7 @@ def fractional_max_pool(
             [1, rows, columns, 1]. Each is between 1 and the size of its axis.
         pseudo_random: Spaces the wider regions evenly, rather than shuffling them.
         overlapping: Lets neighbouring regions share their boundary row or column.
-        seed: If not 0, fixes the regions to TensorFlow's for this seed, with no global seed set.
+        seed: If not 0, fixes the regions to TensorFlow's. With `key`, it is folded into that.
         name: A named scope for the op.
         key: A JAX random key. It may be traced, so each step gets new regions without recompiling.
 

@@ -2,13 +2,12 @@
 
 import functools
 import math
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-_LOW = 0xFFFFFFFF
+from tfgrads._ops._common.philox import philox
 
 
 def pooled_size(size: int, ratio: float) -> int:
@@ -24,23 +23,16 @@ def from_seeds(
     sequences, next_block = [], 0
     for n, m in sizes:
         blocks = 1 if pseudo_random else -(-m // 4)
-        words = _philox(range(next_block, next_block + blocks), seed, seed2)
+        words = _words(range(next_block, next_block + blocks), seed, seed2)
         sequences.append(_evenly_spaced(n, m, words) if pseudo_random else _shuffled(n, m, words))
         next_block += blocks
     return sequences
 
 
-def _philox(blocks: range, seed: int, seed2: int) -> list[int]:
-    """Four words per block from Philox4x32-10. NumPy's Philox is the 4x64 variant."""
-    block: Any = np.array(blocks, np.uint64)
-    c0, c1 = block & _LOW, block >> 32
-    c2, c3 = (np.full_like(block, word & _LOW) for word in (seed2, seed2 >> 32))
-    k0, k1 = seed & _LOW, (seed >> 32) & _LOW
-    for _ in range(10):
-        p, q = c0 * 0xD2511F53, c2 * 0xCD9E8D57
-        c0, c1, c2, c3 = (q >> 32) ^ c1 ^ k0, q & _LOW, (p >> 32) ^ c3 ^ k1, p & _LOW
-        k0, k1 = (k0 + 0x9E3779B9) & _LOW, (k1 + 0xBB67AE85) & _LOW
-    return np.stack([c0, c1, c2, c3], axis=1).ravel().tolist()
+def _words(blocks: range, seed: int, seed2: int) -> list[int]:
+    halves = [[(s >> shift) % 2**32] for s in (seed, seed2) for shift in (0, 32)]
+    block, seeds = np.array(blocks, np.uint32), np.array(halves, np.uint32)
+    return np.stack(philox((block, 0 * block, *seeds[2:]), [*seeds[:2]]), 1).ravel().tolist()
 
 
 def _widths(n: int, m: int) -> np.ndarray:

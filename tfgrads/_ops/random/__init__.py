@@ -1,0 +1,1 @@
+"""Random draws. They are plain JAX, and have its gradients."""

@@ -1,0 +1,162 @@
+"""The draws that TensorFlow takes from a hidden state. Here they take a JAX key."""
+
+from typing import Any
+
+import jax
+import numpy as np
+
+from tfgrads._core import checks
+from tfgrads._core.arguments import TensorLike, as_array, shape_of
+from tfgrads._ops._common.keys import next_key, seeded
+from tfgrads._ops._common.shapes import common_shape
+from tfgrads._ops.random import distributions
+
+
+def _key(key: Any, seed: Any) -> jax.Array:
+    return seeded(next_key(seed)) if key is None else seeded(key, seed)
+
+
+@checks.public
+def uniform(
+    shape: TensorLike,
+    minval: TensorLike | None = 0,
+    maxval: TensorLike | None = None,
+    dtype: Any = np.float32,
+    seed: int | None = None,
+    name: str | None = None,
+    *,
+    key: jax.Array | None = None,
+) -> jax.Array:
+    """Numbers spread evenly over [minval, maxval).
+
+    Args:
+        shape: The concrete shape of the result.
+        minval: The least value. For floats it broadcasts; for integers it is a scalar.
+        maxval: Likewise, the bound. It is 1 by default for floats, and needed for integers.
+        dtype: A float, or an integer of 32 or 64 bits.
+        seed: It is folded into `key`. Without that, it makes the eager calls' sequence repeat.
+        name: A named scope for the draw.
+        key: A JAX random key. An eager call can do without, and then draws afresh each time.
+    """
+    return distributions.uniform(_key(key, seed), shape, minval, maxval, dtype)
+
+
+@checks.public
+def normal(
+    shape: TensorLike,
+    mean: TensorLike = 0.0,
+    stddev: TensorLike = 1.0,
+    dtype: Any = np.float32,
+    seed: int | None = None,
+    name: str | None = None,
+    *,
+    key: jax.Array | None = None,
+) -> jax.Array:
+    """Normal numbers. `seed` and `key` are as for `uniform`."""
+    return distributions.normal(_key(key, seed), shape, mean, stddev, dtype, cut=False)
+
+
+@checks.public
+def truncated_normal(
+    shape: TensorLike,
+    mean: TensorLike = 0.0,
+    stddev: TensorLike = 1.0,
+    dtype: Any = np.float32,
+    seed: int | None = None,
+    name: str | None = None,
+    *,
+    key: jax.Array | None = None,
+) -> jax.Array:
+    """As `normal`, but within two `stddev` of the mean. Their own deviation is 0.88 `stddev`."""
+    return distributions.normal(_key(key, seed), shape, mean, stddev, dtype, cut=True)
+
+
+@checks.public
+def categorical(
+    logits: TensorLike,
+    num_samples: int,
+    dtype: Any = None,
+    seed: int | None = None,
+    name: str | None = None,
+    *,
+    key: jax.Array | None = None,
+) -> jax.Array:
+    """`num_samples` classes for each row of `logits`, with the probabilities of its softmax.
+
+    As in TensorFlow, only finite logits count, and a row without any gives the number of classes.
+    """
+    dtype = np.int64 if dtype is None else dtype
+    return distributions.categorical(_key(key, seed), logits, num_samples, dtype)
+
+
+@checks.public
+def multinomial(
+    logits: TensorLike,
+    num_samples: int,
+    seed: int | None = None,
+    name: str | None = None,
+    output_dtype: Any = None,
+    *,
+    key: jax.Array | None = None,
+) -> jax.Array:
+    """The old name for `categorical`."""
+    return categorical(logits, num_samples, output_dtype, seed, key=key)
+
+
+@checks.public
+def gamma(
+    shape: TensorLike,
+    alpha: TensorLike,
+    beta: TensorLike | None = None,
+    dtype: Any = np.float32,
+    seed: int | None = None,
+    name: str | None = None,
+    *,
+    key: jax.Array | None = None,
+) -> jax.Array:
+    """Gamma numbers of concentration `alpha` and rate `beta`, whose shape follows `shape`."""
+    each = common_shape(alpha=shape_of(alpha), beta=shape_of(beta))
+    shape = distributions.sizes_of(shape) + each
+    return distributions.gamma(_key(key, seed), shape, alpha, beta, dtype)
+
+
+@checks.public
+def poisson(
+    shape: TensorLike,
+    lam: TensorLike,
+    dtype: Any = np.float32,
+    seed: int | None = None,
+    name: str | None = None,
+    *,
+    key: jax.Array | None = None,
+) -> jax.Array:
+    """Poisson counts of the rates `lam`, whose shape follows `shape`."""
+    shape = distributions.sizes_of(shape) + shape_of(lam)
+    return distributions.poisson(_key(key, seed), shape, lam, dtype)
+
+
+@checks.public
+def poisson_v1(
+    lam: TensorLike,
+    shape: TensorLike,
+    dtype: Any = np.float32,
+    seed: int | None = None,
+    name: str | None = None,
+    *,
+    key: jax.Array | None = None,
+) -> jax.Array:
+    """As `poisson`, with TensorFlow 1's order of arguments."""
+    return poisson(shape, lam, dtype, seed, key=key)
+
+
+@checks.public
+def shuffle(
+    value: TensorLike,
+    seed: int | None = None,
+    name: str | None = None,
+    *,
+    key: jax.Array | None = None,
+) -> jax.Array:
+    """`value` with its rows in a random order."""
+    x = as_array("value", value)
+    return jax.random.permutation(_key(key, seed), x) if x.ndim else x

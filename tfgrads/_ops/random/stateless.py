@@ -1,0 +1,135 @@
+"""The draws that follow from a seed of two integers, which may be traced."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from tfgrads._core import checks
+from tfgrads._core.arguments import TensorLike, as_array, is_typed
+from tfgrads._ops._common.shapes import integer
+from tfgrads._ops.random import distributions, stream
+from tfgrads._ops.random.stream import Stream, stream_of
+
+
+def _seed(seed: TensorLike) -> jax.Array:
+    pair = as_array("seed", seed)
+    checks.integer("seed", pair)
+    checks.shape("seed", pair, (2,), "two integers")
+    return pair if pair.dtype.itemsize >= 4 else pair.astype(np.int32)
+
+
+def _stream(seed: TensorLike, alg: Any = "philox") -> Stream:
+    name = getattr(alg, "name", alg)  # Of a `tf.random.Algorithm`.
+    checks.one_of("alg", name.lower() if isinstance(name, str) else name, ("auto_select", "philox"))
+    return stream_of(_seed(seed))
+
+
+@checks.public
+def stateless_uniform(
+    shape: TensorLike,
+    seed: TensorLike,
+    minval: TensorLike | None = 0,
+    maxval: TensorLike | None = None,
+    dtype: Any = np.float32,
+    name: str | None = None,
+    alg: Any = "auto_select",
+) -> jax.Array:
+    """TensorFlow's uniform numbers for this seed; see `uniform`.
+
+    For integers, None as both bounds stands for their whole range.
+    """
+    return distributions.uniform(_stream(seed, alg), shape, minval, maxval, dtype)
+
+
+@checks.public
+def stateless_normal(
+    shape: TensorLike,
+    seed: TensorLike,
+    mean: TensorLike = 0.0,
+    stddev: TensorLike = 1.0,
+    dtype: Any = np.float32,
+    name: str | None = None,
+    alg: Any = "auto_select",
+) -> jax.Array:
+    """TensorFlow's normal numbers for this seed, up to rounding."""
+    return distributions.normal(_stream(seed, alg), shape, mean, stddev, dtype, cut=False)
+
+
+@checks.public
+def stateless_truncated_normal(
+    shape: TensorLike,
+    seed: TensorLike,
+    mean: TensorLike = 0.0,
+    stddev: TensorLike = 1.0,
+    dtype: Any = np.float32,
+    name: str | None = None,
+    alg: Any = "auto_select",
+) -> jax.Array:
+    """TensorFlow's truncated normal numbers for this seed, up to rounding."""
+    return distributions.normal(_stream(seed, alg), shape, mean, stddev, dtype, cut=True)
+
+
+@checks.public
+def stateless_categorical(
+    logits: TensorLike,
+    num_samples: int,
+    seed: TensorLike,
+    dtype: Any = np.int64,
+    name: str | None = None,
+) -> jax.Array:
+    """As `categorical`. The seed decides the classes, which are not TensorFlow's."""
+    return distributions.categorical(_stream(seed).jax_key, logits, num_samples, dtype)
+
+
+@checks.public
+def stateless_multinomial(
+    logits: TensorLike,
+    num_samples: int,
+    seed: TensorLike,
+    output_dtype: Any = np.int64,
+    name: str | None = None,
+) -> jax.Array:
+    """The old name for `stateless_categorical`."""
+    return stateless_categorical(logits, num_samples, seed, output_dtype)
+
+
+@checks.public
+def stateless_gamma(
+    shape: TensorLike,
+    seed: TensorLike,
+    alpha: TensorLike,
+    beta: TensorLike | None = None,
+    dtype: Any = np.float32,
+    name: str | None = None,
+) -> jax.Array:
+    """Gamma numbers, other than TensorFlow's. `alpha` and `beta` broadcast to `shape`."""
+    return distributions.gamma(_stream(seed).jax_key, shape, alpha, beta, dtype)
+
+
+@checks.public
+def stateless_poisson(
+    shape: TensorLike,
+    seed: TensorLike,
+    lam: TensorLike,
+    dtype: Any = np.int32,
+    name: str | None = None,
+) -> jax.Array:
+    """Poisson counts, other than TensorFlow's. `lam` broadcasts to `shape`."""
+    return distributions.poisson(_stream(seed).jax_key, shape, lam, dtype)
+
+
+@checks.public
+def split(seed: TensorLike, num: int = 2, alg: Any = "auto_select") -> jax.Array:
+    """TensorFlow's `num` new seeds from this one, one a row."""
+    return stream.bits(_stream(seed, alg), (integer("num", num, least=0), 2), _seed(seed).dtype)
+
+
+@checks.public
+def fold_in(seed: TensorLike, data: TensorLike, alg: Any = "auto_select") -> jax.Array:
+    """TensorFlow's new seed from this one and an integer, such as the step."""
+    number = as_array("data", data, None if is_typed(data) else np.int32)
+    checks.integer("data", as_array("data", data))
+    checks.rank("data", number, 0)
+    return jnp.stack([stream.bits(_stream(seed, alg), (), number.dtype), number])
