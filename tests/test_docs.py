@@ -1,11 +1,17 @@
-"""Each of these runs in a process of its own, since it depends on or adds to the registry."""
+"""The docs' code. A page runs in a process of its own, since it reads or adds to the registry."""
 
+import doctest
 import pathlib
 import re
 import subprocess
 import sys
 
+import jax
+import jax.numpy as jnp
+import numpy as np
 import pytest
+
+from tfgrads import nn
 
 ROOT = pathlib.Path(__file__).parent.parent
 PAGES = [
@@ -48,3 +54,30 @@ def test_porting_example():
 @pytest.mark.slow
 def test_optical_flow_example():
     assert run_python("-m", "examples.optical_flow").count("pass the checker") == 3
+
+
+def test_the_op_shown_in_the_architecture_is_real():
+    page = (ROOT / "docs/architecture.md").read_text()
+    shown = re.findall(r"`([\w/]+\.py)`[^`]*```py\n(.*?)```", page, re.DOTALL)
+    assert len(shown) == 3
+    for file, code in shown:
+        assert code in (ROOT / file).read_text()
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "bias_add",
+        "fractional_avg_pool",
+        "fractional_max_pool",
+        "fused_batch_norm",
+        "sparse_softmax_cross_entropy_with_logits",
+    ],
+)
+def test_a_docstrings_example_runs(name):
+    (example,) = doctest.DocTestFinder().find(
+        getattr(nn, name), globs={"jax": jax, "jnp": jnp, "nn": nn}
+    )
+    with np.printoptions(precision=3, suppress=True):
+        failed, attempted = doctest.DocTestRunner().run(example)
+    assert attempted and not failed

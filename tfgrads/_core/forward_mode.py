@@ -1,4 +1,25 @@
-"""Forward mode for a `custom_vjp`: a JVP that runs as the VJP's transpose, and transposes back."""
+"""Forward mode for a `custom_vjp`: a JVP that runs as the VJP's transpose, and transposes back.
+
+JAX refuses `jvp` of a `custom_vjp`, and an op has only a reverse rule. But that rule is linear in
+the incoming gradient, so it determines the forward one. Take y = a * b, with the rule
+`(grad * b, grad * a)`, called at a = 2 and b = 5:
+
+1. `rule` runs the VJP's forward pass. It gets y = 10, and the residuals a and b.
+2. `pull` is the registered rule, given the residuals: g ↦ (5g, 2g).
+3. `push` is the transpose of `pull`, which JAX works out: (da, db) ↦ 5 da + 2 db.
+4. The tangent of y is `_tangent.bind(a, b, da, db)`: one primitive, which holds both maps.
+
+What becomes of that primitive depends on the transform:
+
+- `jax.jvp` evaluates it, which calls `push`.
+- `jax.grad` linearises and then transposes it, which calls `pull`. So the registered rule runs as
+  it was written, `push` is never traced, and a rule that is not linear works too.
+- `jax.vmap` maps both, and binds the primitive again.
+- A second derivative differentiates `push`, and so the ops that the rule calls.
+
+In `rule`, the moving inputs are those with a tangent and a gradient, and the live outputs are the
+float ones. Were b a constant above, only a would move, and `pull` would be g ↦ (5g,).
+"""
 
 import dataclasses
 from collections.abc import Callable, Sequence

@@ -217,7 +217,7 @@ def tensor_scatter_nd_update(
         indices: As for `scatter_nd`. A traced one out of range makes the first slice of the result,
             and the gradient of its own update, NaN.
         updates: A slice for each index vector. Of those at the same index the last one stays, on
-            every platform, and only that one gets a gradient.
+            every platform, but as in TensorFlow each gets the gradient.
         name: A named scope for the op.
     """
     return _update(tensor, indices, updates, name=name)

@@ -70,11 +70,19 @@ def bias_add(
 ) -> jax.Array:
     """Adds a bias to each channel.
 
+    y[..., c] = value[..., c] + bias[c]. The gradient of `bias` is Σ dy over all other axes, in
+    float32 or better.
+
     Args:
         value: Numbers of rank 2 or more.
         bias: A vector with one entry per channel, of the same dtype.
         data_format: "N...C" (the default) for channels last, or "NC..." for channels on axis 1.
         name: A named scope for the op.
+
+    Example:
+        >>> x = jnp.zeros((3, 2))
+        >>> print(jax.grad(lambda bias: nn.bias_add(x, bias).sum())(jnp.zeros(2)))
+        [3. 3.]
     """
     layout = freeze("data_format", "NHWC" if data_format is None else data_format)
     if not (isinstance(layout, str) and layout[:1] == "N" and "C" in (layout[1:2], layout[-1])):

@@ -27,6 +27,9 @@ def fractional_max_pool(
 ) -> Pooled:
     """Max pooling over random regions, which shrinks an image by a ratio that need not be whole.
 
+    y[i, j] is the maximum of value[rows[i]:rows[i + 1], columns[j]:columns[j + 1]], and the first
+    such maximum takes its gradient (Graham, 2014). An axis of n gets floor(n / ratio) regions.
+
     With neither `seed` nor `key`, an eager call draws fresh regions and a compiled one raises.
 
     Args:
@@ -41,6 +44,12 @@ def fractional_max_pool(
 
     Returns:
         The output, and the boundaries of the regions along the rows and along the columns.
+
+    Example:
+        >>> x = jnp.arange(25.0).reshape(1, 5, 5, 1)
+        >>> y, rows, columns = nn.fractional_max_pool(x, 1.5, seed=1)
+        >>> print(rows, columns, y[0, 0, :, 0])
+        [0 2 3 5] [0 2 4 5] [6. 8. 9.]
     """
     return _pool(
         fractional_max_pool_op,
@@ -66,7 +75,15 @@ def fractional_avg_pool(
 ) -> Pooled:
     """Average pooling over random regions. Integer averages truncate toward zero.
 
+    y[i, j] is the mean of value[rows[i]:rows[i + 1], columns[j]:columns[j + 1]], whose elements
+    share its gradient equally.
+
     The arguments and results are those of `fractional_max_pool`.
+
+    Example:
+        >>> pool = jax.jit(lambda x, key: nn.fractional_avg_pool(x, 1.44, key=key)[0])
+        >>> pool(jnp.ones((8, 28, 28, 3)), jax.random.key(0)).shape
+        (8, 19, 19, 3)
     """
     return _pool(
         fractional_avg_pool_op,

@@ -28,6 +28,12 @@ def fused_batch_norm(
 ) -> tuple[jax.Array, jax.Array, jax.Array]:
     """Batch normalisation: y = scale * (x - mean) / sqrt(variance + epsilon) + offset, per channel.
 
+    With z = (x - mean) / sqrt(variance + epsilon), the gradients in training are those of Ioffe and
+    Szegedy (2015):
+
+        d offset = Σ dy,    d scale = Σ dy z,
+        dx = scale / sqrt(variance + epsilon) * (dy - mean(dy) - z mean(dy z))
+
     Args:
         x: Floats of rank 4 or 5, laid out as `data_format` says.
         scale: One factor per channel.
@@ -45,6 +51,12 @@ def fused_batch_norm(
     Returns:
         y and the new moving mean and variance, in float32 or wider. The batch's variance enters
         with Bessel's correction. No gradient flows through these two, or to `mean` and `variance`.
+
+    Example:
+        >>> x = jnp.array([10000.0, 10001.0, 10002.0]).reshape(3, 1, 1, 1)
+        >>> y, mean, variance = nn.fused_batch_norm(x, scale=[1.0], offset=[0.0])
+        >>> print(y.ravel(), mean, variance)
+        [-1.224  0.     1.224] [10001.] [1.]
     """
     y, mean, variance, *_ = fused_batch_norm_v3(
         x,

@@ -14,6 +14,8 @@ def sparse_softmax_cross_entropy_with_logits(
 ) -> jax.Array:
     """The cross-entropy between softmax(logits) and one class per row.
 
+    loss = log Σ exp(logits) - logits[label]. Its gradient is softmax(logits) - one_hot(label).
+
     Args:
         labels: Integers in [0, classes), of any shape. One outside that range raises if it is
             concrete; if it is traced, that row's loss is NaN, and so is its gradient unless the
@@ -23,6 +25,13 @@ def sparse_softmax_cross_entropy_with_logits(
 
     Returns:
         The losses, shaped like `labels`.
+
+    Example:
+        >>> loss = lambda logits: nn.sparse_softmax_cross_entropy_with_logits(0, logits)
+        >>> print(f"{loss(jnp.array([21.0, 0.0, 0.0])):.3e}")
+        1.517e-09
+        >>> print(jax.grad(loss)(jnp.zeros(4)))
+        [-0.75  0.25  0.25  0.25]
     """
     return _loss_alone(logits, labels, name=name)
 
