@@ -53,9 +53,9 @@ def test_stateless_floats_are_tensorflows(tf, x64, dtype):
         want = getattr(tf.random, name)([3, 333], SEED, dtype=dtype).numpy()
         got = getattr(random, name)([3, 333], SEED, dtype=dtype)
         assert got.dtype == want.dtype
-        # An angle near 2π is rounded to 4 eps, but in float32 for half precision.
-        rounding = (1 if "16" in dtype else 5) * float(jnp.finfo(dtype).eps)
-        assert_close(got, want, 0 if "uniform" in name else rounding)
+        # An angle's last place is 4 eps, and a radius is below 6. Halves round a float32 normal.
+        bound = (2 if "16" in dtype else 24) * float(jnp.finfo(dtype).eps) * ("normal" in name)
+        np.testing.assert_allclose(np.float64(got), np.float64(want), rtol=0, atol=bound)
 
 
 @pytest.mark.parametrize("dtype", ["int32", "int64"])
@@ -68,6 +68,12 @@ def test_stateless_integers_and_seeds_are_tensorflows(tf, x64, dtype):
     seed = (SEED.astype(dtype) << (np.iinfo(dtype).bits - 8)) + 1
     for got, want in zip(jax.jit(lambda s: draws(random, s))(seed), draws(tf.random, seed)):
         np.testing.assert_array_equal(got, want.numpy(), strict=True)
+
+
+def test_unsigned_bounds_and_strict_modes():
+    assert random.uniform([99], 0, 2**32 - 1, tfgrads.uint32, key=KEY).max() > 2**31
+    with jax.numpy_rank_promotion("raise"), jax.numpy_dtype_promotion("strict"):
+        assert random.normal([3, 2], [0, 1e3], key=KEY).argmax(1).tolist() == [1, 1, 1]
 
 
 def test_other_stateless_draws_follow_their_seed():

@@ -89,7 +89,10 @@ def test_long_half_precision_sums_do_not_stall(tf):
         (lambda: image.crop_and_resize(X, WHOLE * np.nan, [0], [2, 2]), "boxes must be finite"),
         (lambda: image.crop_and_resize(X, WHOLE, [0, 0], [2, 2]), r"boxes must have shape \(2, 4"),
         (lambda: image.crop_and_resize(X[0], WHOLE, [0], [2, 2]), "image must have rank 4"),
-        (lambda: image.crop_and_resize(X, WHOLE, [0], [2, 0]), "crop_size must have entries"),
+        (
+            lambda: image.crop_and_resize(X, WHOLE, [0], [2, 0]),
+            "each entry of crop_size must be at least 1",
+        ),
         (lambda: image.crop_and_resize(X, WHOLE, [0], [2, 2], "area"), "method must be one of"),
         (lambda: v1.image.crop_and_resize(X, WHOLE, [0], [2, 2], box_indices=[0]), "only one"),
         (lambda: raw_ops.CropAndResizeGradBoxes(X, X, WHOLE, [0]), "a crop for each box"),

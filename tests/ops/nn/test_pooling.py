@@ -187,7 +187,7 @@ _TOO_MANY = jax.ShapeDtypeStruct((3, 2**15, 2**15, 1), np.float32)
     [
         (lambda: raw_ops.MaxPool(_SEQUENCES, **HALVES), r"MaxPool: input .* rank 4, .*\(2, 6, 3\)"),
         (lambda: nn.max_pool(IMAGES[0, 0], 2, 2, "SAME"), r"max_pool: input .* 3, 4 or 5"),
-        (lambda: nn.max_pool(IMAGES, 0, 2, "SAME"), r"max_pool: ksize .* at least 1"),
+        (lambda: nn.max_pool(IMAGES, 0, 2, "SAME"), r"max_pool: .* ksize must be at least 1"),
         (lambda: nn.max_pool(IMAGES, [2, 1, 1, 1], 1, "SAME"), r"ksize must be 1 on the batch"),
         (lambda: nn.max_pool(IMAGES, [1, 1, 1, 4], 1, "VALID"), r"at most the 3 channels"),
         (lambda: nn.max_pool(IMAGES, 9, 1, "VALID"), r"must fit .*\(9, 9\).*\(2, 5, 6, 3\)"),

@@ -9,6 +9,7 @@ import numpy as np
 
 from tfgrads._core import checks, limits
 from tfgrads._core.arguments import as_array
+from tfgrads._core.debugging import default_modes
 from tfgrads._ops._common.dtypes import FLOATS, jax_dtype
 from tfgrads._ops._common.numerics import accumulator, widened
 from tfgrads._ops._common.shapes import as_shape, common_shape, integer
@@ -46,6 +47,7 @@ def _check_known(rule: str, holds: Any, *values: Any) -> None:
         raise checks.BadValue(f"{rule}, got {' and '.join(f'{x!s:.60}' for x in known)}.")
 
 
+@default_modes()
 def uniform(source: Source, shape: Any, minval: Any, maxval: Any, dtype: Any) -> jax.Array:
     shape, dtype = sizes_of(shape), jax_dtype("dtype", dtype, *FLOATS, *_INTEGERS)
     if dtype.kind in "iu":
@@ -61,8 +63,9 @@ def _integers(source: Source, shape: Any, minval: Any, maxval: Any, dtype: np.dt
     if minval is None or maxval is None:
         raise checks.BadValue(f"minval and maxval are needed for {dtype}.")
     for argument, bound in (("minval", minval), ("maxval", maxval)):
-        checks.integer(argument, as_array(argument, bound))
-        checks.rank(argument, as_array(argument, bound), 0)
+        if not isinstance(bound, int):  # A Python int may fit uint32 and not JAX's default.
+            checks.integer(argument, as_array(argument, bound))
+            checks.rank(argument, as_array(argument, bound), 0)
     if 0 not in shape:
         _check_known("minval must be less than maxval", np.less, minval, maxval)
     low, high = _parameters(shape, dtype, minval=minval, maxval=maxval)
@@ -71,6 +74,7 @@ def _integers(source: Source, shape: Any, minval: Any, maxval: Any, dtype: np.dt
     return jax.random.randint(source, shape, low, high, dtype)
 
 
+@default_modes()
 def normal(source: Source, shape: Any, mean: Any, stddev: Any, dtype: Any, cut: bool) -> jax.Array:
     """`cut` leaves out what lies two standard deviations or more from the mean."""
     shape, dtype = sizes_of(shape), jax_dtype("dtype", dtype, *FLOATS)
