@@ -71,7 +71,7 @@ def test_stateless_integers_and_seeds_are_tensorflows(tf, x64, dtype):
 
 
 def test_unsigned_bounds_and_strict_modes():
-    assert random.uniform([99], 0, 2**32 - 1, tfgrads.uint32, key=KEY).max() > 2**31
+    assert random.uniform([99], 0, 2**32 - 1, tfgrads.uint32, key=KEY).max().item() > 2**31
     with jax.numpy_rank_promotion("raise"), jax.numpy_dtype_promotion("strict"):
         assert random.normal([3, 2], [0, 1e3], key=KEY).argmax(1).tolist() == [1, 1, 1]
 
