@@ -52,6 +52,9 @@ from tfgrads._ops.nn.global_normalization import (
 )
 from tfgrads._ops.nn.isotonic import isotonic_regression as isotonic_regression
 from tfgrads._ops.nn.l2 import l2_loss as l2_loss, l2_normalize as l2_normalize
+from tfgrads._ops.nn.linear_cross_entropy.functions import (
+    linear_cross_entropy as linear_cross_entropy,
+)
 from tfgrads._ops.nn.lrn import local_response_normalization as local_response_normalization
 from tfgrads._ops.nn.moments import moments as moments
 from tfgrads._ops.nn.pooling.functions import (

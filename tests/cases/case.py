@@ -29,6 +29,7 @@ class Case:
         true_derivative: False if the gradient is a convention that finite differences do not give.
         differentiable: False for an op without a gradient, such as a comparison. Only its
             signature and values are tested, and it needs no float input and no `empty`.
+        wide_output: Half precision gives a float32 result.
     """
 
     op: str
@@ -42,6 +43,7 @@ class Case:
     empty: dict | None = None
     true_derivative: bool = True
     differentiable: bool = True
+    wide_output: bool = False
     _forms: dict = dataclasses.field(default_factory=dict, init=False, repr=False)
 
     @property

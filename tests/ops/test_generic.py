@@ -20,6 +20,7 @@ from tfgrads._native import library
 BUILT_IN = tfgrads.list_ops()  # Before any test defines its own.
 CASES = all_cases()
 FIRST = list({case.op: case for case in reversed(CASES)}.values())[::-1]
+NOT_IN_TENSORFLOW = ("LinearCrossEntropy",)
 HEADLINE = (
     "FusedBatchNormV3",
     "BiasAdd",
@@ -69,7 +70,7 @@ def test_every_op_has_a_case():
     assert sorted(case.op for case in FIRST) == ours
 
 
-@over(FIRST)
+@over([case for case in FIRST if case.op not in NOT_IN_TENSORFLOW])
 def test_signature_is_tensorflows(case, tf):
     op = getattr(tfgrads.raw_ops, case.op)
     ours = dict(inspect.signature(op).parameters)
@@ -200,7 +201,8 @@ def test_half_precision_is_rounded_once(case):
     want = results.pop("float32")
     for name, (outputs, grads) in results.items():
         chex.assert_trees_all_equal_dtypes(grads, halves[name])
-        assert outputs[0].dtype == name or outputs[0].dtype == want[0][0].dtype != np.float32
+        dtype = np.float32 if case.wide_output else name
+        assert outputs[0].dtype == dtype or outputs[0].dtype == want[0][0].dtype != np.float32
         assert_close((outputs, grads), want, 2 * float(jnp.finfo(name).eps))
 
 

@@ -19,6 +19,7 @@ from tfgrads._core import registry
 # The inputs whose bad entry spoils a part of the result, which a caller can then mask.
 MASKABLE = {
     "SparseSoftmaxCrossEntropyWithLogits": "labels",
+    "LinearCrossEntropy": "labels",
     "Gather": "indices",
     "SparseSegment": "indices",
     "CropAndResize": "box_ind",
@@ -31,6 +32,7 @@ def maskable(case):
     names = [name for start, name in MASKABLE.items() if case.op.startswith(start)]
     is_backward = case.op.startswith(("SparseSegment", "CropAndResize")) and "Grad" in case.op
     is_exempt = is_backward or case.args.get("bad_indices_policy") == "IGNORE"
+    is_exempt |= "reduction" in case.args  # Then there is no part to mask.
     return next((n for n in names if n in case.args and not is_exempt), None)
 
 

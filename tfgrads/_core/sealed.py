@@ -35,6 +35,19 @@ def sealed_linear(
     )
 
 
+def with_batch_rule(
+    function: Callable[..., jax.Array],
+    *arrays: Any,
+    mapped: Sequence[int],
+    rule: Callable[..., Any],
+) -> jax.Array:
+    """`function(*arrays)`, but under a vmap of only the `mapped` arrays, `rule` of their batches.
+
+    Unlike `jax.custom_batching.custom_vmap`, it can be differentiated in reverse.
+    """
+    return bind_traced(_sealed, lambda jaxpr: _WithRule(jaxpr, mapped, rule), function, arrays)
+
+
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class Call:
     """Hides a jaxpr from the passes that would rewrite one found among a primitive's params."""
@@ -79,6 +92,12 @@ class _Linear(Call):
         return jax.vjp(used_outputs, anywhere)[1]([grads[i] for i in used])
 
 
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class _WithRule(Call):
+    mapped: Sequence[int]
+    rule: Callable[..., Any]
+
+
 def bind_traced(
     primitive: Primitive,
     call_of: Callable[[Any], Call],
@@ -105,6 +124,11 @@ def call_primitive(name: str) -> Primitive:
 
     def batch(axis: Any, args: Sequence[Any], dims: Sequence[Any], *, call: Call) -> Any:
         out_axis = None if all(dim is None for dim in dims) else 0
+        batched = {i for i, dim in enumerate(dims) if dim is not None}
+        if isinstance(call, _WithRule) and batched and batched <= set(call.mapped):
+            in_axes = tuple(dims[i] for i in call.mapped)
+            batches = vmap_over(axis)(lambda *xs: xs, in_axes)(*(args[i] for i in call.mapped))
+            return [call.rule(*replaced(args, call.mapped, batches))], [0]
         vmap = functools.partial(vmap_over(axis), in_axes=tuple(dims), out_axes=out_axis)
         outputs = bind_traced(
             primitive, lambda jaxpr: call.batched(jaxpr, vmap, out_axis == 0), vmap(call), args

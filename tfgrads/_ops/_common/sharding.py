@@ -20,10 +20,14 @@ def regrouped(x: jax.Array, start: int, stop: int, sizes: Sequence[int]) -> jax.
     return jax.lax.reshape(x, (*x.shape[:start], *sizes, *x.shape[stop:]), out_sharding=kept)
 
 
-def left_to_xla(spec: Sequence[Any], function: Callable[..., jax.Array], *args: Any) -> jax.Array:
-    """`function(*args)`, sharded as `spec` says. The compiler lays out the steps within."""
-    meshes = [jax.typeof(x).sharding.mesh for x in args]
+def left_to_xla(specs: Any, function: Callable[..., Any], *args: Any) -> Any:
+    """`function(*args)`, sharded as `specs` says. The compiler lays out the steps within.
+
+    `specs` is one `PartitionSpec` for all results, or a tree of them like the results.
+    """
+    meshes = [jax.typeof(x).sharding.mesh for x in jax.tree.leaves(args)]
     if explicit := [mesh for mesh in meshes if mesh.explicit_axes]:
-        sharding, axes = jax.NamedSharding(explicit[0], jax.P(*spec)), explicit[0].explicit_axes
-        function = jax.sharding.auto_axes(function, axes=axes, out_sharding=sharding)
+        mesh = explicit[0]
+        shardings = jax.tree.map(lambda spec: jax.NamedSharding(mesh, spec), specs)
+        function = jax.sharding.auto_axes(function, axes=mesh.explicit_axes, out_sharding=shardings)
     return function(*args)

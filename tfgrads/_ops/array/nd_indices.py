@@ -101,7 +101,7 @@ def write_slices(
             table = scattered(table, jnp.where((rows < 0).any(), 0, -1), np.nan, "set")
         return table.reshape(x.shape)
 
-    return left_to_xla(spec_of(x), write, x, indices, slices)
+    return left_to_xla(jax.P(*spec_of(x)), write, x, indices, slices)
 
 
 def write_into_zeros(
@@ -128,7 +128,7 @@ def is_overwritten(indices: jax.Array, shape: Sequence[int]) -> jax.Array:
         return (rows >= 0) & (order < scattered(last, rows, order, "max")[rows])
 
     rows = rows_at(indices, shape)
-    return left_to_xla(spec_of(rows), find, rows)
+    return left_to_xla(jax.P(*spec_of(rows)), find, rows)
 
 
 def _write_rows(table: jax.Array, rows: jax.Array, values: jax.Array, method: str) -> jax.Array:

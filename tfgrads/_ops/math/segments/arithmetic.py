@@ -94,7 +94,7 @@ class Segments:
         table = jnp.broadcast_to(start, shape)
         if self.count == 0:
             return table
-        spec = (None, *spec_of(rows)[self.ids.ndim :])  # Segments may span devices.
+        spec = jax.P(None, *spec_of(rows)[self.ids.ndim :])  # Segments may span devices.
         return left_to_xla(spec, functools.partial(scattered, how=how), table, self.ids, rows)
 
     def total(self, rows: jax.Array) -> jax.Array:

@@ -1,16 +1,41 @@
 """`nn.sparse_softmax_cross_entropy_with_logits`."""
 
-import jax
+from typing import Any
 
-from tfgrads._core.arguments import TensorLike
+import jax
+import jax.numpy as jnp
+
+from tfgrads._core import checks
+from tfgrads._core.arguments import TensorLike, as_array, freeze
 from tfgrads._core.op import first_output
-from tfgrads._ops.nn.sparse_cross_entropy.ops import sparse_cross_entropy_op
+from tfgrads._ops._common.indexing import as_indices
+from tfgrads._ops.nn.sparse_cross_entropy.objective import Objective, check_concrete_labels
+from tfgrads._ops.nn.sparse_cross_entropy.ops import (
+    check_logits_and_labels,
+    sparse_cross_entropy_op,
+)
+from tfgrads._ops.nn.sparse_cross_entropy.penalised import penalised_op
 
 _loss_alone = first_output(sparse_cross_entropy_op)
 
 
+@jax.jit(static_argnums=2, inline=True)
+def _with_options(logits: jax.Array, labels: jax.Array, objective: Objective) -> jax.Array:
+    if objective.label_smoothing or objective.z_loss:
+        return penalised_op(logits, labels, objective=objective)
+    known = objective.labels(labels, logits.shape[-1])
+    return jnp.where(known.is_ignored, 0, _loss_alone(logits, known.ids))  # A masked bad label.
+
+
+@checks.public
 def sparse_softmax_cross_entropy_with_logits(
-    labels: TensorLike, logits: TensorLike, name: str | None = None
+    labels: TensorLike,
+    logits: TensorLike,
+    name: str | None = None,
+    *,
+    ignore_index: int | None = None,
+    label_smoothing: float = 0.0,
+    z_loss: float = 0.0,
 ) -> jax.Array:
     """The cross-entropy between softmax(logits) and one class per row.
 
@@ -22,6 +47,9 @@ def sparse_softmax_cross_entropy_with_logits(
             loss is masked with `jnp.where`.
         logits: Floats of shape `labels.shape + (classes,)`. A logit of -inf masks its class.
         name: A named scope for the op.
+        ignore_index: A row with this label has loss 0 and gradient 0, whatever its logits hold.
+        label_smoothing: This share of the target is spread evenly over all classes.
+        z_loss: Adds this times the square of log Σ exp(logits).
 
     Returns:
         The losses, shaped like `labels`.
@@ -33,11 +61,32 @@ def sparse_softmax_cross_entropy_with_logits(
         >>> print(jax.grad(loss)(jnp.zeros(4)))
         [-0.75  0.25  0.25  0.25]
     """
-    return _loss_alone(logits, labels, name=name)
+    options = dict(ignore_index=ignore_index, label_smoothing=label_smoothing, z_loss=z_loss)
+    given = {argument: freeze(argument, value) for argument, value in options.items()}
+    if [*given.values()] == [None, 0, 0]:
+        return _loss_alone(logits, labels)
+    objective = Objective(**given)  # type: ignore[arg-type]
+    scores, ids = as_array("logits", logits), as_indices("labels", as_array("labels", labels))
+    check_logits_and_labels(scores, ids)
+    check_concrete_labels(labels, scores.shape[-1], objective.ignore_index)
+    return _with_options(scores, ids, objective)
 
 
 def sparse_softmax_cross_entropy_with_logits_v1(
-    labels: TensorLike | None = None, logits: TensorLike | None = None, name: str | None = None
+    labels: Any = None,
+    logits: Any = None,
+    name: str | None = None,
+    *,
+    ignore_index: int | None = None,
+    label_smoothing: float = 0.0,
+    z_loss: float = 0.0,
 ) -> jax.Array:
     """As `nn.sparse_softmax_cross_entropy_with_logits`."""
-    return _loss_alone(logits, labels, name=name)
+    return sparse_softmax_cross_entropy_with_logits(
+        labels,
+        logits,
+        name,
+        ignore_index=ignore_index,
+        label_smoothing=label_smoothing,
+        z_loss=z_loss,
+    )

@@ -4,7 +4,6 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
 from tfgrads import _native
 from tfgrads._core import checks
@@ -22,6 +21,7 @@ from tfgrads._ops.nn.sparse_cross_entropy.reference import (
     has_valid_label,
     is_label,
     loss_and_sums,
+    narrowed,
     slope_and_curvature,
 )
 
@@ -32,14 +32,7 @@ def _check_concrete_labels(arguments: dict[str, Any]) -> None:
         checks.indices_in_range("labels", arguments["labels"], shape[-1])
 
 
-@builtin_op(
-    "SparseSoftmaxCrossEntropyWithLogits",
-    outputs=("loss", "backprop"),
-    own_dtype=("labels",),
-    prepare=_check_concrete_labels,
-)
-def sparse_cross_entropy_op(features: jax.Array, labels: jax.Array) -> WithSaved:
-    """Returns the loss of each row of logits, and its gradient: softmax minus the one-hot label."""
+def check_logits_and_labels(features: jax.Array, labels: jax.Array) -> None:
     checks.floating("features (the logits)", features)
     checks.min_rank("features (the logits)", features, 1)
     if features.shape[-1] == 0:
@@ -48,7 +41,18 @@ def sparse_cross_entropy_op(features: jax.Array, labels: jax.Array) -> WithSaved
         checks.integer("labels", labels)
     reason = f"that of the logits {features.shape} without the classes"
     checks.shape("labels", labels, features.shape[:-1], reason)
-    labels = _narrowed(labels, features.shape[-1])
+
+
+@builtin_op(
+    "SparseSoftmaxCrossEntropyWithLogits",
+    outputs=("loss", "backprop"),
+    own_dtype=("labels",),
+    prepare=_check_concrete_labels,
+)
+def sparse_cross_entropy_op(features: jax.Array, labels: jax.Array) -> WithSaved:
+    """Returns the loss of each row of logits, and its gradient: softmax minus the one-hot label."""
+    check_logits_and_labels(features, labels)
+    labels = narrowed(labels, features.shape[-1])
     show_indices(labels, features.shape[-1])
 
     forms = _native.kernel_forms("cross_entropy", sizes=(labels.size, features.shape[-1]))
@@ -57,13 +61,6 @@ def sparse_cross_entropy_op(features: jax.Array, labels: jax.Array) -> WithSaved
     rows = labels, *sums
     backprop = _scaled_backprop(jnp.ones_like(loss), features, *rows)
     return WithSaved((loss.astype(features.dtype), backprop), rows)
-
-
-def _narrowed(labels: jax.Array, classes: int) -> jax.Array:
-    """The labels as int32, where a bad one stays bad."""
-    if labels.dtype.itemsize > 4:
-        labels = jnp.where((labels < 0) | (labels >= classes), classes, labels)
-    return labels.astype(np.int32)
 
 
 @gradient_of("SparseSoftmaxCrossEntropyWithLogits")
@@ -98,13 +95,12 @@ def _scaled_backprop(
         total: jax.Array,
         grad: jax.Array,
     ) -> jax.Array:
-        # Mended row by row, so that the pass over the logits knows nothing of masks.
         is_masked = ~has_valid_label(logits, labels) & (grad == 0)
-        largest, total = jnp.where(is_masked, jnp.inf, largest), jnp.where(is_masked, 1, total)
         largest = jax.lax.optimization_barrier(largest)  # Or XLA keeps the forward pass's terms.
         terms = exp_difference(widened(logits), largest[..., None])
         terms = jnp.where(is_label(logits, labels), -others[..., None], terms)
-        return ((grad / total)[..., None] * terms).astype(logits.dtype)
+        scaled = jnp.where(is_masked[..., None], 0, (grad / total)[..., None] * terms)
+        return scaled.astype(logits.dtype)
 
     arrays = logits, labels, largest, others, total, widened(grad)
     forms = _native.kernel_forms("cross_entropy_backward", sizes=(labels.size, logits.shape[-1]))

@@ -60,3 +60,10 @@ def slope_and_curvature(
     v = v - jnp.where(is_label(logits, labels), v, 0).sum(-1, keepdims=True)
     slope = (p * v).sum(-1)
     return slope, p * (v - slope[..., None])
+
+
+def narrowed(labels: jax.Array, classes: int) -> jax.Array:
+    """The labels as int32, where a bad one stays bad."""
+    if labels.dtype.itemsize > 4:
+        labels = jnp.where((labels < 0) | (labels >= classes), classes, labels)
+    return labels.astype(np.int32)
