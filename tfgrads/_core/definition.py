@@ -35,6 +35,8 @@ class Definition:
         multilinear: It is linear in each input, like a convolution; see `with_forward_mode`.
         linear_in: Inputs that it is linear in, each alone. Its gradient then transposes it, where
             JAX would fail, misread a test for 0, or take saved arrays for constants.
+        before_gradient: Gives the results of `forward`, and runs in its place when the op is
+            differentiated. So it may do work for the gradient that XLA could not drop.
         around_rule: Wraps its gradient rule in the steps that a whole family shares.
         listed: False keeps a helper op out of `raw_ops`.
         is_users: `forward` runs under the caller's strict and debugging modes.
@@ -58,6 +60,7 @@ class Definition:
     derived: bool = False
     multilinear: bool = False
     linear_in: Sequence[str] = ()
+    before_gradient: Callable[..., Any] | None = None
     around_rule: Callable[[Callable[..., Any]], Callable[..., Any]] | None = None
     listed: bool = True
     is_users: bool = False

@@ -29,9 +29,11 @@ def differentiable(
     known_linear: Callable[[], bool] = lambda: True,
     multilinear: bool = False,
     linear_in: Sequence[int] = (),
+    before_gradient: Forward | None = None,
 ) -> Forward:
     """Returns `forward` with `backward` as its gradient, in both modes and to any order."""
     usage = _usage_finder(backward)
+    twin = before_gradient and differentiable(name, before_gradient, backward, known_linear)
 
     def primal(*inputs: jax.Array) -> Results:
         if linear_in:
@@ -46,7 +48,8 @@ def differentiable(
         if multilinear and _shows_a_product(forward, inputs):
             results = primal(*inputs)  # Inline, where checkpoint policies can find the product.
         else:  # Not `primal`: an outer derivative must see the gradient too.
-            results = sealed(op, *inputs) if _SCAN_INLINES_CUSTOM_JVP else op(*inputs)
+            run = twin or op
+            results = sealed(run, *inputs) if _SCAN_INLINES_CUSTOM_JVP else run(*inputs)
         return results, _pullback(backward, inputs, results, usage(inputs, results).reads)
 
     def bwd(pullback: Callable[..., Any], grads: Any) -> tuple[Any, ...]:

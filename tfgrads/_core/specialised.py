@@ -47,6 +47,8 @@ class Specialised:
             lambda: registry.is_builtin(registered()),
             definition.multilinear,
             [dynamic.index(argument) for argument in definition.linear_in],
+            definition.before_gradient
+            and functools.partial(self._forward, run=definition.before_gradient),
         )
 
         def call(*arrays: jax.Array) -> Any:
@@ -61,15 +63,15 @@ class Specialised:
         forward = jax.jit(self._forward, inline=True)
         return self._returned(call_with_captured(self.definition.type, forward, backward, inputs))
 
-    def _forward(self, *arrays: jax.Array) -> Results:
-        definition = self.definition
+    def _forward(self, *arrays: jax.Array, run: Any = None) -> Results:
+        definition, run = self.definition, run or self.definition.forward
         values = self.static | dict(zip(self.dynamic, arrays, strict=True))
         for argument in definition.list_inputs:
             values[argument] = [values.pop(n) for n in arguments.spread_names([argument], values)]
         modes = contextlib.nullcontext() if definition.is_users else debugging.default_modes()
         with checks.errors_named(definition.type), modes:
             try:
-                result = definition.forward(*[values.pop(n) for n in definition.inputs], **values)
+                result = run(*[values.pop(n) for n in definition.inputs], **values)
             except OverflowError as error:
                 raise checks.BadValue(f"one of {self._causes} is too large. {error}") from error
             outputs, saved = (

@@ -5,7 +5,7 @@ import functools
 import itertools
 import math
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import jax
@@ -51,6 +51,7 @@ def kernel_forms(
     channels_first: Collection[int] = (),
     weighted: bool = False,
     reads: int | None = None,
+    in_place: Mapping[int, int] | None = None,
 ) -> list[Form]:
     """The forms for a kernel. They serve float32 and bfloat16, going by the first array.
 
@@ -65,6 +66,7 @@ def kernel_forms(
         weighted: The kernel is a convolution. It takes float32 alone, and is left out under vmap,
             where XLA shares the weights between the examples.
         reads: How many of the arrays it takes, if the last ones are for other forms.
+        in_place: From the position of an array to that of the result that takes its memory.
     """
 
     def run(chosen: str, *arrays: jax.Array, results: Sequence[Any]) -> Sequence[jax.Array]:
@@ -83,7 +85,7 @@ def kernel_forms(
             for position, result in enumerate(results, len(arrays))
         ]
         inputs = list(itertools.starmap(for_kernel, enumerate(arrays)))
-        outputs = _call(chosen, kernel, types, inputs, sizes, numbers)
+        outputs = _call(chosen, kernel, types, inputs, sizes, numbers, in_place)
         return list(itertools.starmap(from_kernel, enumerate(outputs, len(arrays))))
 
     return [
@@ -112,8 +114,12 @@ def _call(
     arrays: Sequence[jax.Array],
     sizes: Sequence[int],
     numbers: Sequence[float] = (),
+    in_place: Mapping[int, int] | None = None,
 ) -> Any:
-    return jax.ffi.ffi_call(library.target(chosen, kernel), types, vmap_method="broadcast_all")(
+    target, aliases = library.target(chosen, kernel), dict(in_place or {})
+    return jax.ffi.ffi_call(
+        target, types, vmap_method="broadcast_all", input_output_aliases=aliases
+    )(
         *arrays,
         kernel=kernel,
         elements=np.int64(arrays[0].size),

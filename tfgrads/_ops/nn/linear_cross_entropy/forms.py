@@ -1,20 +1,154 @@
-"""The passes of linear cross-entropy, each in its best form."""
+"""The passes of linear cross-entropy, in C++ on one CPU device, and otherwise in XLA's loops."""
 
+import dataclasses
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
 import jax.numpy as jnp
+import numpy as np
 
-from tfgrads._ops.nn.linear_cross_entropy.reference import Head, Layer, class_groups
+from tfgrads import _native
+from tfgrads._core.forms import Form, in_best_form
+from tfgrads._ops.nn.linear_cross_entropy.reference import (
+    Blocks,
+    Head,
+    Layer,
+    class_groups,
+    finished,
+)
 from tfgrads._ops.nn.sparse_cross_entropy.objective import Labels, Slopes, Sums
+
+_KEPT_TOKENS = 288  # The kernels' block, whose logits they can keep.
 
 
 def sums(head: Head, layer: Layer, labels: Labels) -> Sums:
-    return head.sums(layer, labels, class_groups(layer.weights))
+    def by_kernel(kernels: _Kernels, layer: Layer, labels: Labels) -> Sums:
+        return kernels.sums(layer, labels)[0]
+
+    reference = functools.partial(head.sums, groups=class_groups(layer.weights))
+    return head.over_devices(_in_best_form(head, reference, by_kernel, layer, labels))
 
 
 def gradients(head: Head, layer: Layer, labels: Labels, slopes: Slopes) -> Layer:
-    return head.gradients(layer, labels, slopes, class_groups(layer.weights))
+    def by_kernel(kernels: _Kernels, layer: Layer, labels: Labels, slopes: Slopes) -> Layer:
+        return _like(layer, kernels.gradients(layer, labels, slopes))
+
+    reference = functools.partial(head.gradients, groups=class_groups(layer.weights))
+    return _in_best_form(head, reference, by_kernel, layer, labels, slopes)
 
 
-def sums_and_gradients(head: Head, layer: Layer, labels: Labels) -> tuple[Sums, Layer]:
+def sums_then_gradients(head: Head, layer: Layer, labels: Labels) -> tuple[Sums, Layer]:
+    """With the gradients of the summed loss. XLA drops the work for them if they go unused."""
     found = sums(head, layer, labels)
     slopes = head.objective.slopes(found, labels, jnp.ones_like(found.own))
     return found, gradients(head, layer, labels, slopes)
+
+
+def sums_with_gradients(head: Head, layer: Layer, labels: Labels) -> tuple[Sums, Layer]:
+    """The same in one loop where that is quicker, from which XLA can drop nothing."""
+    reference = functools.partial(sums_then_gradients, head)
+    if head.axis_name is not None:
+        return reference(layer, labels)
+    return _in_best_form(head, reference, _by_blocks_of_tokens, layer, labels)
+
+
+class _Kernels(NamedTuple):
+    """The kernels of one instruction set. They take the tokens along one axis."""
+
+    head: Head
+    name: str
+
+    def sums(self, layer: Layer, labels: Labels, keeps: bool = False) -> tuple[Sums, list]:
+        classes = len(layer.weights)
+        shapes = [labels.ids.shape] * 4 + [(classes, _KEPT_TOKENS)] * keeps
+        results = [jax.ShapeDtypeStruct(shape, np.float32) for shape in shapes]
+        largest, others, own, drop, *kept = self._call("linear_sums", layer, labels, keeps, results)
+        return Sums(largest, others, own, drop, jnp.full_like(own, classes)), kept
+
+    def gradients(self, layer: Layer, labels: Labels, slopes: Slopes, *kept: jax.Array) -> Layer:
+        """`kept` is nothing, or the logits and the gradients of the weights and biases so far."""
+        results = [
+            jax.ShapeDtypeStruct(layer.inputs.shape, np.float32),
+            layer.weights,
+            jax.ShapeDtypeStruct(layer.weights.shape[:1], np.float32),
+        ]
+        arrays, in_place = (*slopes, *kept), {10: 1, 11: 2} if kept else None
+        return Layer(
+            *self._call("linear_gradients", layer, labels, bool(kept), results, arrays, in_place)
+        )
+
+    def _call(
+        self,
+        kernel: str,
+        layer: Layer,
+        labels: Labels,
+        keeps: bool,
+        results: Any,
+        more: Any = (),
+        in_place: Any = None,
+    ) -> Any:
+        inputs, weights, biases = layer
+        sizes, cap = (labels.ids.size, *weights.shape, keeps), self.head.soft_cap or 0
+        forms = _native.kernel_forms(kernel, sizes=sizes, numbers=[cap], in_place=in_place)
+        biases = biases.astype(np.float32) if biases.size else jnp.zeros(len(weights), np.float32)
+        arrays = (
+            weights,
+            inputs.astype(weights.dtype),
+            biases,
+            labels.ids,
+            (~labels.is_ignored).astype(np.int32),
+        )
+        (form,) = (form for form in forms if form.name == self.name)
+        return form.run(*arrays, *more, results=results)
+
+
+def _like(layer: Layer, grads: Layer) -> Layer:
+    return finished(grads._replace(biases=grads.biases[: layer.biases.size]), layer)
+
+
+def _by_blocks_of_tokens(kernels: _Kernels, layer: Layer, labels: Labels) -> tuple[Sums, Layer]:
+    """A block's logits are kept until its gradients are made, so they are computed only once."""
+    tokens, steps = labels.ids.size, -(-labels.ids.size // _KEPT_TOKENS)
+    blocks = Blocks(1, tokens, -(-tokens // steps))
+    inputs, rows = layer.inputs.reshape(1, tokens, -1), [x.reshape(1, tokens) for x in labels]
+
+    def step(state: tuple[Sums, Layer], start: Any, is_new: Any) -> tuple[Sums, Layer]:
+        (all_sums, grads), part = state, layer._replace(inputs=blocks.part(inputs, start))
+        known = Labels(*(blocks.part(x, start) for x in rows))
+        found, kept = kernels.sums(part, known, keeps=True)
+        slopes = kernels.head.objective.slopes(
+            found, known, jnp.where(is_new, 1, jnp.zeros_like(found.own))
+        )
+        new = kernels.gradients(part, known, slopes, *kept, *grads[1:])
+        all_sums = Sums(
+            *(jax.lax.dynamic_update_slice_in_dim(*pair, start, 1) for pair in zip(all_sums, found))
+        )
+        return all_sums, new._replace(inputs=blocks.added(grads.inputs, start, new.inputs))
+
+    zeros = functools.partial(jnp.zeros, dtype=np.float32)
+    nothing = Layer(zeros(inputs.shape), zeros(layer.weights.shape), zeros(len(layer.weights)))
+    found, grads = blocks.fold(step, (Sums(*[zeros((1, tokens))] * 5), nothing))
+    return Sums(*(x.reshape(labels.ids.shape) for x in found)), _like(layer, grads)
+
+
+def _in_best_form(
+    head: Head, reference: Callable[..., Any], by_kernel: Callable[..., Any], *args: Any
+) -> Any:
+    """`reference(*args)`, or `by_kernel(kernels, *args)`. The first of them is the layer."""
+    leaves, tree = jax.tree.flatten(args)
+    layer = args[0]
+
+    def as_form(form: Form) -> Form:
+        def run(*leaves: jax.Array, results: Any) -> Any:
+            return by_kernel(_Kernels(head, form.name), *jax.tree.unflatten(tree, leaves))
+
+        serves = form.serves(layer.weights, layer.inputs)
+        return dataclasses.replace(form, run=run, serves=lambda *_: serves, under_vmap=False)
+
+    fits = layer.wide == np.float32 and jnp.result_type(*layer[:2]) == layer.weights.dtype
+    forms = [*map(as_form, _native.kernel_forms("linear_sums", sizes=(), when=fits))]
+    return in_best_form(
+        lambda *leaves: reference(*jax.tree.unflatten(tree, leaves)), *leaves, forms=forms
+    )

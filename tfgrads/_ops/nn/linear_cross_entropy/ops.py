@@ -1,7 +1,8 @@
 """The op LinearCrossEntropy, and its gradients."""
 
+import functools
 import math
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from typing import Any
 
 import jax
@@ -70,7 +71,29 @@ def share_of_each(reduction: str, is_ignored: jax.Array, dtype: Any, axes: Any =
     )
 
 
-@builtin_op("LinearCrossEntropy", own_dtype=("biases", "labels"), prepare=check_labels)
+def _forward(early: Callable[..., Any], *arrays: jax.Array, **attrs: Any) -> WithSaved:
+    head, reduction = checked_head(**attrs), attrs["reduction"]
+    layer, labels = Layer(*arrays[:3]), arrays[3]
+    check_shapes(layer, labels, has_biases=layer.biases.shape != (0,))
+    known = head.labels(layer, as_indices("labels", labels))
+    saved: Any
+    if _is_early(layer, reduction):
+        sums, saved = early(head, layer, known)
+    else:
+        sums = saved = forms.sums(head, layer, known)
+    loss = head.objective.loss(sums, known)
+    if reduction != "none":
+        loss = loss.sum() * share_of_each(reduction, known.is_ignored, loss.dtype)
+    # Each device along `axis_name` gets a copy of its own, so the rule sums their gradients.
+    return WithSaved(vary_together([loss, layer.weights], [True, False])[0], saved)
+
+
+@builtin_op(
+    "LinearCrossEntropy",
+    own_dtype=("biases", "labels"),
+    prepare=check_labels,
+    before_gradient=functools.partial(_forward, forms.sums_with_gradients),
+)
 def linear_cross_entropy_op(
     inputs: jax.Array,
     weights: jax.Array,
@@ -89,22 +112,8 @@ def linear_cross_entropy_op(
     TensorFlow has no such op. Empty `biases` stand for none.
     """
     options = dict(ignore_index=ignore_index, label_smoothing=label_smoothing, z_loss=z_loss)
-    head, layer = (
-        checked_head(soft_cap, axis_name, reduction, **options),
-        Layer(inputs, weights, biases),
-    )
-    check_shapes(layer, labels, has_biases=biases.shape != (0,))
-    known = head.labels(layer, as_indices("labels", labels))
-    saved: Any
-    if _is_early(layer, reduction):
-        sums, saved = forms.sums_and_gradients(head, layer, known)
-    else:
-        sums = saved = forms.sums(head, layer, known)
-    loss = head.objective.loss(sums, known)
-    if reduction != "none":
-        loss = loss.sum() * share_of_each(reduction, known.is_ignored, loss.dtype)
-    # Each device along `axis_name` gets a copy of its own, so the rule sums their gradients.
-    return WithSaved(vary_together([loss, weights], [True, False])[0], saved)
+    attrs = dict(options, soft_cap=soft_cap, reduction=reduction, axis_name=axis_name)
+    return _forward(forms.sums_then_gradients, inputs, weights, biases, labels, **attrs)
 
 
 @gradient_of("LinearCrossEntropy")

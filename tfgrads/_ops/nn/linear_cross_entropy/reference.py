@@ -21,7 +21,7 @@ from tfgrads._ops._common.sharding import left_to_xla
 from tfgrads._ops.nn.sparse_cross_entropy.objective import Labels, Objective, Slopes, Sums
 
 _LEAST_LOGITS = 2**21  # Of a block. Fewer would save little memory, and cost steps.
-_BLOCKS = 160  # About so many, which makes each under 1% of the logits.
+_BLOCKS = 320  # Over the bytes of a weight: about so many blocks keep within 2% of the logits.
 _LANES = 128  # A block's width is a multiple of this, for the chips' matrix units.
 _MOST_LANES = 16
 
@@ -55,7 +55,8 @@ class Blocks(NamedTuple):
         tokens, classes = math.prod(layer.inputs.shape[:-1]), layer.weights.shape[0]
         if not isinstance(classes, int):
             return cls(1, classes, classes)
-        width = _LANES * min(max(classes // (_BLOCKS * _LANES), 2), _MOST_LANES)
+        lanes = classes * layer.weights.itemsize // (_BLOCKS * _LANES)
+        width = _LANES * min(max(lanes, 2), _MOST_LANES)
         if isinstance(tokens, int):
             width = max(width, _LEAST_LOGITS // max(tokens, 1) // _LANES * _LANES)
         # A device's share stays wide enough, unless the groups are too many to be a device each.
@@ -142,7 +143,9 @@ class Head:
             nothing = Sums(zero + jnp.finfo(layer.wide).min, zero, zero, zero, zero)
             return blocks.fold(step, nothing).combined_along(-1)
 
-        sums = left_to_xla(jax.P(*spec_of(layer.inputs)[:-1]), run, layer, labels)
+        return left_to_xla(jax.P(*spec_of(layer.inputs)[:-1]), run, layer, labels)
+
+    def over_devices(self, sums: Sums) -> Sums:
         if (axis := self.axis_name) is None:
             return sums
         return sums.combined(lambda x: jax.lax.pmax(x, axis), lambda xs: jax.lax.psum(xs, axis))
