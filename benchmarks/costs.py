@@ -17,9 +17,10 @@ import jax.numpy as jnp
 
 import tfgrads
 from benchmarks import contestants, measure, report, spellings
+from benchmarks.race import race
 from benchmarks.report import figure
 from benchmarks.workload import dimensions, random
-from benchmarks.workloads import losses, normalisation, pooling
+from benchmarks.workloads import language_model, losses, normalisation, pooling
 from tfgrads import nn
 
 Rows = Iterator[Sequence[str]]
@@ -240,6 +241,18 @@ def checker() -> Rows:
         yield name, figure(ours * 1e3), figure(theirs * 1e3), figure(theirs / ours, "x")
 
 
+def language() -> Rows:
+    libraries = contestants.OURS, contestants.PLAIN, contestants.TORCH
+    yield "Work", "Size", "tfgrads ms", "optax ms", "PyTorch ms", "MB, in that order", "Speed-up"
+    works = [language_model.head((4096, 768, 50257), reduction) for reduction in ("none", "mean")]
+    for result in map(race, [*works, language_model.smoothed((512, 50257))]):
+        times = [figure(result.times.get(library)) for library in libraries]
+        memory = " / ".join(
+            f"{megabytes:.0f}" for n in libraries if (megabytes := result.memory.get(n))
+        )
+        yield result.family, result.size, *times, memory, figure(result.speedup(), "x")
+
+
 def xla() -> Rows:
     yield "XLA path", "Time / plain JAX's", "Memory / plain JAX's", "What any excess buys"
     names = [module.name for module in pkgutil.iter_modules(spellings.__path__)]
@@ -254,7 +267,19 @@ def xla() -> Rows:
 
 
 if __name__ == "__main__":
-    tables = (startup, loops, eager, scaling, attributes, sparse, reversible, checker, imports, xla)
+    tables = (
+        startup,
+        loops,
+        eager,
+        scaling,
+        attributes,
+        sparse,
+        reversible,
+        checker,
+        imports,
+        language,
+        xla,
+    )
     sections = {table.__name__: table for table in tables}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=sections, default=list(sections))

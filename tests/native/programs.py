@@ -18,9 +18,9 @@ def _batch_norm(data_format, **options):
     return program
 
 
-def _cross_entropy(x):
+def _cross_entropy(x, **options):
     labels = jnp.arange(x[..., 0].size).reshape(x.shape[:-1]) * 7 % x.shape[-1]
-    return nn.sparse_softmax_cross_entropy_with_logits(labels, x)
+    return nn.sparse_softmax_cross_entropy_with_logits(labels, x, **options)
 
 
 def _fractional(pool):
@@ -65,6 +65,7 @@ PROGRAMS = {
     "batch_norm_frozen": _batch_norm("NHWC", is_training=False),
     "bias_add": lambda x: nn.bias_add(x, x[:1, 0, 0].sum(0)),
     "cross_entropy": _cross_entropy,
+    "smoothed": lambda x: _cross_entropy(x, ignore_index=0, label_smoothing=0.1, z_loss=0.01),
     "fractional_max_pool": _fractional(nn.fractional_max_pool),
     "fractional_avg_pool": _fractional(nn.fractional_avg_pool),
 }

@@ -120,6 +120,34 @@ def test_extreme_attributes(strides, dilations, pad):
     check(program, normal(6, 12, 9, 5), 1e-5)
 
 
+@pytest.mark.parametrize(
+    "sizes, dtype, reduction",
+    [
+        (
+            (301, 2203, 397),
+            "float32",
+            "none",
+        ),  # Several blocks along each axis, and parts of tiles.
+        ((301, 2203, 397), "float32", "mean"),
+        ((301, 2203, 397), "bfloat16", "none"),
+        ((1, 1, 1), "float32", "sum"),
+    ],
+)
+def test_linear_cross_entropy(sizes, dtype, reduction):
+    tokens, classes, features = sizes
+    labels = np.where(np.arange(tokens) % 7 == 3, -1, np.arange(tokens) * 37 % classes)
+    options = dict(
+        ignore_index=-1, label_smoothing=0.1, z_loss=0.01, soft_cap=3, reduction=reduction
+    )
+    layer = normal(tokens, features), normal(classes, features) / 8, normal(classes)
+
+    def program(layer):
+        y, pullback = jax.vjp(lambda *a: nn.linear_cross_entropy(labels, *a, **options), *layer)
+        return y, pullback(y)
+
+    check(program, [x.astype(jnp.dtype(dtype)) for x in layer], 2**-7 if "16" in dtype else 1e-5)
+
+
 def raw_call(kernel, results, *arrays, sizes):
     """Calls each build of a kernel with no checks in front of it."""
     for instruction_set in library.instruction_sets():

@@ -164,7 +164,7 @@ def test_the_mean_of_nothing_is_zero():
     assert not any(y.any() for y in jax.tree.leaves(jax.jit(run)(*LAYER)))
 
 
-def temporary_share(loss, dtype, tokens=(8192,), classes=50257):
+def temporary_share(loss, dtype, tokens=(8, 1024), classes=50257):
     shapes = [(*tokens, 768), (classes, 768), (classes,)]
     arguments = [jax.ShapeDtypeStruct(shape, dtype) for shape in shapes]
     step = jax.jit(jax.value_and_grad(lambda *a: loss(a[3], *a[:3]).sum(), (0, 1, 2)))
@@ -194,7 +194,7 @@ def test_examples_under_vmap_share_one_gradient(reduction):
         for f in (nn.linear_cross_entropy, stored)
     )
     assert_close(ours(*LAYER), theirs(*LAYER))
-    assert temporary_share(mapped(nn.linear_cross_entropy), np.dtype("float32"), (8, 1024)) < 0.05
+    assert temporary_share(mapped(nn.linear_cross_entropy), np.dtype("float32")) < 0.05
 
 
 def test_vmap_of_grad_gives_each_example_its_own():

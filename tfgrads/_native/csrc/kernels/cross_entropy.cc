@@ -16,8 +16,21 @@ void for_vectors_of_rows(const Call& call, Body body) {
   });
 }
 
+template <class T>
+Wide sum_below(Floats top, const T* x, Index length) {
+  Wide total;
+  for (Index begin = 0; begin < length; begin += 8 * kLanes) {
+    Floats block{};
+    for_vectors(std::min<Index>(8 * kLanes, length - begin), [&](Index i, auto lanes) {
+      block += filled(top - load(x + begin + i, lanes), lanes, Floats{});
+    });
+    total = total + Wide(block);
+  }
+  return total;
+}
+
 // logits, labels -> loss, largest logit, and the sums of exp(logit - largest) without the label's
-// own term and with it.
+// own term and with it. A fifth output, if there is one, gets the sum of largest - logit.
 template <class T>
 void cross_entropy(const Call& call) {
   const Index count = call.size(0), classes = call.size(1);
@@ -25,11 +38,13 @@ void cross_entropy(const Call& call) {
   const auto* all_labels = call.input<std::int32_t>(1, count);
   float *losses = call.output<float>(0, count), *tops = call.output<float>(1, count);
   float *all_others = call.output<float>(2, count), *totals = call.output<float>(3, count);
+  float* drops = call.outputs.size() > 4 ? call.output<float>(4, count) : nullptr;
 
   const auto sum_rows = [=](const auto rows) {
     const auto* x = rows.read(logits, 1);
     const Floats top = rows.largest_of(x);
     const RowExponential exp(top);
+    if (drops) rows.write_each(drops, rows.total(sum_below(top, x, rows.length)));
     for (Index row = rows.begin(); row < rows.end(); ++row) {
       const Index label = all_labels[row];
       const bool valid = is_valid(label, classes);
@@ -106,6 +121,36 @@ void cross_entropy_backward(const Call& call) {
       48, Order::kBackwards);
 }
 
+// logits, labels, largest, factor, floor, own -> factor times exp(logit - largest) plus floor, or
+// at the label `own`. A row without a label is all `floor`.
+template <class T>
+void penalised_backward(const Call& call) {
+  const Index count = call.size(0), classes = call.size(1);
+  const T* logits = call.input<T>(0, count * classes);
+  const auto* labels = call.input<std::int32_t>(1, count);
+  const float *tops = call.input<float>(2, count), *factors = call.input<float>(3, count);
+  const float *floors = call.input<float>(4, count), *owns = call.input<float>(5, count);
+  const Output output(call.output<T>(0, count * classes), count * classes);
+  const auto write_rows = [=](const auto rows) {
+    const Output x_grad = output;
+    const Floats floor = rows.read_each(floors);
+    RowExponential exp(rows.read_each(tops));
+    exp.rescale(rows.read_each(factors) / exp.at_top());
+    exp.along(rows.read(logits, 1), 0, rows.length,
+              [&](Index i, auto lanes, Floats terms)
+                  TFGRADS_INLINE { rows.write(x_grad, i, terms + floor, lanes); });
+    for (Index row = rows.begin(); row < rows.end(); ++row) {
+      T* grad = x_grad.data() + row * classes;
+      if (is_valid(labels[row], classes))
+        grad[labels[row]] = from_float<T>(owns[row]);
+      else
+        std::fill_n(grad, classes, from_float<T>(floors[row]));
+    }
+  };
+  for_rows(call, write_rows, 48, Order::kBackwards);
+}
+
+TFGRADS_KERNEL(penalised_backward);
 TFGRADS_KERNEL(cross_entropy);
 TFGRADS_KERNEL(cross_entropy_backward);
 

@@ -112,24 +112,29 @@ def _by_blocks_of_tokens(kernels: _Kernels, layer: Layer, labels: Labels) -> tup
     """A block's logits are kept until its gradients are made, so they are computed only once."""
     tokens, steps = labels.ids.size, -(-labels.ids.size // _KEPT_TOKENS)
     blocks = Blocks(1, tokens, -(-tokens // steps))
-    inputs, rows = layer.inputs.reshape(1, tokens, -1), [x.reshape(1, tokens) for x in labels]
+    inputs, rows = layer.inputs.reshape(tokens, -1), Labels(*(x.ravel() for x in labels))
 
     def step(state: tuple[Sums, Layer], start: Any, is_new: Any) -> tuple[Sums, Layer]:
-        (all_sums, grads), part = state, layer._replace(inputs=blocks.part(inputs, start))
-        known = Labels(*(blocks.part(x, start) for x in rows))
+        def take(x: jax.Array) -> jax.Array:
+            return jax.lax.dynamic_slice_in_dim(x, start, blocks.width)
+
+        def put(x: jax.Array, part: jax.Array) -> jax.Array:
+            return jax.lax.dynamic_update_slice_in_dim(x, part, start, 0)
+
+        all_sums, grads = state
+        part, known = layer._replace(inputs=take(inputs)), jax.tree.map(take, rows)
         found, kept = kernels.sums(part, known, keeps=True)
-        slopes = kernels.head.objective.slopes(
-            found, known, jnp.where(is_new, 1, jnp.zeros_like(found.own))
-        )
+        slopes = kernels.head.objective.slopes(found, known, is_new * jnp.ones_like(found.own))
         new = kernels.gradients(part, known, slopes, *kept, *grads[1:])
-        all_sums = Sums(
-            *(jax.lax.dynamic_update_slice_in_dim(*pair, start, 1) for pair in zip(all_sums, found))
-        )
-        return all_sums, new._replace(inputs=blocks.added(grads.inputs, start, new.inputs))
+        flat = grads.inputs.reshape(inputs.shape)  # In their own shape, they are scaled in place.
+        new = new._replace(inputs=put(flat, take(flat) + new.inputs).reshape(layer.inputs.shape))
+        return jax.tree.map(put, all_sums, found), new
 
     zeros = functools.partial(jnp.zeros, dtype=np.float32)
-    nothing = Layer(zeros(inputs.shape), zeros(layer.weights.shape), zeros(len(layer.weights)))
-    found, grads = blocks.fold(step, (Sums(*[zeros((1, tokens))] * 5), nothing))
+    nothing = Layer(
+        zeros(layer.inputs.shape), zeros(layer.weights.shape), zeros(len(layer.weights))
+    )
+    found, grads = blocks.fold(step, (Sums(*[zeros(tokens)] * 5), nothing))
     return Sums(*(x.reshape(labels.ids.shape) for x in found)), _like(layer, grads)
 
 

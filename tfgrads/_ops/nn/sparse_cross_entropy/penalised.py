@@ -1,31 +1,51 @@
 """Sparse cross-entropy of stored logits, with label smoothing or a z-loss."""
 
+import functools
+import math
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 
+from tfgrads import _native
+from tfgrads._core.forms import Form, in_best_form
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation, saved_by
 from tfgrads._core.registry import gradient_of
 from tfgrads._core.specialised import WithSaved
 from tfgrads._ops._common.numerics import widened
-from tfgrads._ops.nn.sparse_cross_entropy.objective import Labels, Objective, Sums
-from tfgrads._ops.nn.sparse_cross_entropy.reference import is_label
+from tfgrads._ops.nn.sparse_cross_entropy.objective import Labels, Objective, Slopes, Sums
+from tfgrads._ops.nn.sparse_cross_entropy.reference import is_label, logit_at_label
 
 
-def _live(logits: jax.Array, labels: Labels) -> jax.Array:
-    return jnp.where(labels.is_live[..., None], widened(logits), 0)
+def _live(logits: jax.Array, ids: jax.Array) -> jax.Array:
+    return jnp.where(ids[..., None] >= 0, widened(logits), 0)
 
 
-def _sums(logits: jax.Array, labels: Labels) -> Sums:
-    return Sums.of(_live(logits, labels), is_label(logits, labels.ids))
+def _sums(logits: jax.Array, ids: jax.Array) -> Sums:
+    return Sums.of(_live(logits, ids), is_label(logits, ids))
+
+
+def _sums_by_kernel(kernel: Any, logits: jax.Array, ids: jax.Array, results: Any) -> Sums:
+    _, largest, others, _, drop = kernel(logits, ids, results=results)
+    found = (
+        jnp.where(ids >= 0, x, 1) for x in (largest, others, logit_at_label(logits, ids), drop)
+    )
+    return Sums._make([*found, jnp.full_like(drop, logits.shape[-1])])
+
+
+def _kernels(name: str, logits: jax.Array) -> list[Form]:
+    return _native.kernel_forms(name, sizes=(math.prod(logits.shape[:-1]), logits.shape[-1]))
 
 
 @builtin_op("_PenalisedCrossEntropy", own_dtype=("labels",), listed=False)
 def penalised_op(logits: jax.Array, labels: jax.Array, *, objective: Objective) -> WithSaved:
     known = objective.labels(labels, logits.shape[-1])
-    sums = _sums(logits, known)
+    forms = [
+        form.wrapped(lambda kernel: functools.partial(_sums_by_kernel, kernel))
+        for form in _kernels("cross_entropy", logits)
+    ]
+    sums = in_best_form(_sums, logits, known.ids, forms=forms)
     return WithSaved(objective.loss(sums, known).astype(logits.dtype), sums)
 
 
@@ -37,8 +57,14 @@ def _penalised_gradient(op: Operation, grad: jax.Array) -> tuple[jax.Array, None
 def _backprop(
     grad: jax.Array, logits: jax.Array, labels: Labels, sums: Sums, objective: Objective
 ) -> jax.Array:
-    slopes = objective.slopes(sums, labels, widened(grad))
-    return slopes.at(_live(logits, labels), is_label(logits, labels.ids)).astype(logits.dtype)
+    def definition(logits: jax.Array, ids: jax.Array, *slopes: jax.Array) -> jax.Array:
+        return Slopes(*slopes).at(_live(logits, ids), is_label(logits, ids)).astype(logits.dtype)
+
+    slopes, forms = (
+        objective.slopes(sums, labels, widened(grad)),
+        _kernels("penalised_backward", logits),
+    )
+    return in_best_form(definition, logits, labels.ids, *slopes, forms=forms)
 
 
 @builtin_op(
@@ -62,6 +88,6 @@ def _backward_gradient(op: Operation, v: jax.Array) -> list[Any]:
     known = objective.labels(labels, logits.shape[-1])
 
     def from_scratch(grad: jax.Array, logits: jax.Array) -> jax.Array:
-        return _backprop(grad, logits, known, _sums(logits, known), objective)
+        return _backprop(grad, logits, known, _sums(logits, known.ids), objective)
 
     return [*jax.vjp(from_scratch, grad, logits)[1](v), None, *[None] * len(sums)]
