@@ -71,6 +71,7 @@ def test_the_op_shown_in_the_architecture_is_real():
         "fractional_avg_pool",
         "fractional_max_pool",
         "fused_batch_norm",
+        "linear_cross_entropy",
         "sparse_softmax_cross_entropy_with_logits",
     ],
 )

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 import optax
 import pytest
+from jax.experimental import checkify
 from jax.sharding import AxisType, PartitionSpec as P
 
 import tfgrads
@@ -257,6 +258,26 @@ def test_sharded_tokens_and_classes_are_never_gathered(mode, split, reduction):
     assert not re.findall(
         r" (all-gather|all-to-all|collective-permute)[a-z-]*\(", compiled.as_text()
     )
+
+
+def test_the_labels_need_not_be_sharded_like_their_rows():
+    def losses(x):
+        linear = nn.linear_cross_entropy(PADDED, x, WEIGHTS, ignore_index=-100)
+        return (linear + sparse(PADDED, x @ WEIGHTS.T, ignore_index=-100)).sum()
+
+    step = quick_jit(jax.value_and_grad(losses))
+    with jax.set_mesh(cpu_mesh((4,), ("a",), (AxisType.Explicit,))):
+        got = step(jax.device_put(INPUTS, P("a")))
+    assert_close(got, step(INPUTS))
+
+
+def test_an_ignored_label_is_no_fault_to_the_debugging_modes():
+    loss = jax.grad(lambda logits: sparse(PADDED, logits, ignore_index=-100).sum())
+    with jax.debug_nans(True), jax.disable_jit():
+        grad = loss(INPUTS @ WEIGHTS.T)
+    error, checked = checkify.checkify(loss, checkify.index_checks)(INPUTS @ WEIGHTS.T)
+    assert error.get() is None
+    assert_close(checked, grad)
 
 
 ERRORS = {

@@ -44,7 +44,7 @@ def linear_cross_entropy(
         z_loss: Adds this times the square of log Σ exp(logits).
         soft_cap: Replaces each logit z by `soft_cap * tanh(z / soft_cap)`.
         reduction: "none" for a loss per token, "sum", or "mean" over the tokens that are not
-            ignored, which is 0 if there are none. On a CPU the last two take a quarter less work.
+            ignored, which is 0 if there are none. In float32 on a CPU, those two are quicker.
         axis_name: The axis of a `shard_map` along which `weights` and `biases` are split by class.
             The labels count over all of its devices.
         name: A named scope for the op.

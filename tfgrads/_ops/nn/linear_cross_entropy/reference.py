@@ -107,8 +107,9 @@ class Head:
         """With the ids counted from this device's first class."""
         classes = layer.weights.shape[0]
         if self.axis_name is None:
-            return self.objective.labels(labels, classes)
-        known = self.objective.labels(labels, classes * jax.lax.axis_size(self.axis_name))
+            return self.objective.labels(labels, classes, layer.inputs)
+        total = classes * jax.lax.axis_size(self.axis_name)
+        known = self.objective.labels(labels, total, layer.inputs)
         return known._replace(ids=known.ids - classes * jax.lax.axis_index(self.axis_name))
 
     def cleaned(self, layer: Layer, labels: Labels) -> Layer:

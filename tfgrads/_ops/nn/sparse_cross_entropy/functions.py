@@ -3,7 +3,6 @@
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array, freeze
@@ -17,14 +16,6 @@ from tfgrads._ops.nn.sparse_cross_entropy.ops import (
 from tfgrads._ops.nn.sparse_cross_entropy.penalised import penalised_op
 
 _loss_alone = first_output(sparse_cross_entropy_op)
-
-
-@jax.jit(static_argnums=2, inline=True)
-def _with_options(logits: jax.Array, labels: jax.Array, objective: Objective) -> jax.Array:
-    if objective.label_smoothing or objective.z_loss:
-        return penalised_op(logits, labels, objective=objective)
-    known = objective.labels(labels, logits.shape[-1])
-    return jnp.where(known.is_ignored, 0, _loss_alone(logits, known.ids))  # A masked bad label.
 
 
 @checks.public
@@ -69,7 +60,7 @@ def sparse_softmax_cross_entropy_with_logits(
     scores, ids = as_array("logits", logits), as_indices("labels", as_array("labels", labels))
     check_logits_and_labels(scores, ids)
     check_concrete_labels(labels, scores.shape[-1], objective.ignore_index)
-    return _with_options(scores, ids, objective)
+    return penalised_op(scores, ids, objective=objective)
 
 
 def sparse_softmax_cross_entropy_with_logits_v1(

@@ -102,7 +102,10 @@ class Objective:
         if self.label_smoothing > 1:
             raise checks.BadValue(f"label_smoothing must be at most 1, got {self.label_smoothing}.")
 
-    def labels(self, labels: jax.Array, classes: Any) -> Labels:
+    def labels(self, labels: jax.Array, classes: Any, rows: jax.Array) -> Labels:
+        """They take the explicit sharding of `rows`, which has one more axis."""
+        if (sharding := jax.typeof(rows).sharding).mesh.explicit_axes:
+            labels = jax.sharding.reshard(labels, sharding.update(spec=jax.P(*sharding.spec[:-1])))
         ids, ignored = narrowed(labels, classes), is_ignored(labels, self.ignore_index)
         is_live = (ids >= 0) & (ids < classes) & ~ignored
         return Labels(jnp.where(is_live, ids, -1), is_live, ignored)

@@ -95,12 +95,13 @@ def _scaled_backprop(
         total: jax.Array,
         grad: jax.Array,
     ) -> jax.Array:
+        # Mended row by row, so that the pass over the logits knows nothing of masks.
         is_masked = ~has_valid_label(logits, labels) & (grad == 0)
+        largest, total = jnp.where(is_masked, jnp.inf, largest), jnp.where(is_masked, 1, total)
         largest = jax.lax.optimization_barrier(largest)  # Or XLA keeps the forward pass's terms.
         terms = exp_difference(widened(logits), largest[..., None])
         terms = jnp.where(is_label(logits, labels), -others[..., None], terms)
-        scaled = jnp.where(is_masked[..., None], 0, (grad / total)[..., None] * terms)
-        return scaled.astype(logits.dtype)
+        return ((grad / total)[..., None] * terms).astype(logits.dtype)
 
     arrays = logits, labels, largest, others, total, widened(grad)
     forms = _native.kernel_forms("cross_entropy_backward", sizes=(labels.size, logits.shape[-1]))

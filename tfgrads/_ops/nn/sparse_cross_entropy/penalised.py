@@ -1,4 +1,4 @@
-"""Sparse cross-entropy of stored logits, with label smoothing or a z-loss."""
+"""Sparse cross-entropy of stored logits, with ignored rows, label smoothing or a z-loss."""
 
 import functools
 import math
@@ -8,12 +8,13 @@ import jax
 import jax.numpy as jnp
 
 from tfgrads import _native
-from tfgrads._core.forms import Form, in_best_form
+from tfgrads._core.forms import GPU, LARGE, TPU, Form, in_best_form
 from tfgrads._core.op import builtin_op
 from tfgrads._core.operation import Operation, saved_by
 from tfgrads._core.registry import gradient_of
 from tfgrads._core.specialised import WithSaved
 from tfgrads._ops._common.numerics import widened
+from tfgrads._ops.nn.sparse_cross_entropy.forms import in_one_pass
 from tfgrads._ops.nn.sparse_cross_entropy.objective import Labels, Objective, Slopes, Sums
 from tfgrads._ops.nn.sparse_cross_entropy.reference import is_label, logit_at_label
 
@@ -26,12 +27,22 @@ def _sums(logits: jax.Array, ids: jax.Array) -> Sums:
     return Sums.of(_live(logits, ids), is_label(logits, ids))
 
 
+def _from_parts(logits: jax.Array, ids: jax.Array, largest: Any, others: Any, drop: Any) -> Sums:
+    found = largest, others, logit_at_label(logits, ids), drop
+    return Sums._make(
+        [*(jnp.where(ids >= 0, x, 1) for x in found), jnp.full_like(drop, logits.shape[-1])]
+    )
+
+
 def _sums_by_kernel(kernel: Any, logits: jax.Array, ids: jax.Array, results: Any) -> Sums:
     _, largest, others, _, drop = kernel(logits, ids, results=results)
-    found = (
-        jnp.where(ids >= 0, x, 1) for x in (largest, others, logit_at_label(logits, ids), drop)
-    )
-    return Sums._make([*found, jnp.full_like(drop, logits.shape[-1])])
+    return _from_parts(logits, ids, largest, others, drop)
+
+
+def _sums_in_one_pass(logits: jax.Array, ids: jax.Array) -> Sums:
+    """Without the drop, which only smoothing reads. Another point stands in for the largest."""
+    _, largest, others, _ = in_one_pass(logits, ids)
+    return _from_parts(logits, ids, largest, others, jnp.zeros_like(others))
 
 
 def _kernels(name: str, logits: jax.Array) -> list[Form]:
@@ -40,11 +51,13 @@ def _kernels(name: str, logits: jax.Array) -> list[Form]:
 
 @builtin_op("_PenalisedCrossEntropy", own_dtype=("labels",), listed=False)
 def penalised_op(logits: jax.Array, labels: jax.Array, *, objective: Objective) -> WithSaved:
-    known = objective.labels(labels, logits.shape[-1])
+    known = objective.labels(labels, logits.shape[-1], logits)
     forms = [
         form.wrapped(lambda kernel: functools.partial(_sums_by_kernel, kernel))
         for form in _kernels("cross_entropy", logits)
     ]
+    if not objective.label_smoothing:
+        forms.append(Form("one_pass", [GPU, TPU], _sums_in_one_pass, least_size=LARGE))
     sums = in_best_form(_sums, logits, known.ids, forms=forms)
     return WithSaved(objective.loss(sums, known).astype(logits.dtype), sums)
 
@@ -79,13 +92,15 @@ def _backward(
 ) -> jax.Array:
     # Or XLA keeps the forward pass's terms.
     kept = Sums(jax.lax.optimization_barrier(sums[0]), *sums[1:])
-    return _backprop(grad, logits, objective.labels(labels, logits.shape[-1]), kept, objective)
+    return _backprop(
+        grad, logits, objective.labels(labels, logits.shape[-1], logits), kept, objective
+    )
 
 
 @gradient_of("_PenalisedCrossEntropyBackward")
 def _backward_gradient(op: Operation, v: jax.Array) -> list[Any]:
     (grad, logits, labels, *sums), objective = op.inputs, op.attrs["objective"]
-    known = objective.labels(labels, logits.shape[-1])
+    known = objective.labels(labels, logits.shape[-1], logits)
 
     def from_scratch(grad: jax.Array, logits: jax.Array) -> jax.Array:
         return _backprop(grad, logits, known, _sums(logits, known.ids), objective)
