@@ -280,6 +280,18 @@ def test_an_ignored_label_is_no_fault_to_the_debugging_modes():
     assert_close(checked, grad)
 
 
+@pytest.mark.parametrize("loss", [sparse, as_linear])
+def test_checkify_sees_any_other_bad_label(loss):
+    run = jax.jit(lambda label: loss(label, BIASES, ignore_index=-100))
+    assert "out-of-bounds" in checkify.checkify(run, checkify.index_checks)(CLASSES)[0].get()
+
+
+def test_it_may_be_lowered_after_the_kernels_are_turned_off():
+    traced = jax.jit(nn.linear_cross_entropy).trace(LABELS, *LAYER)
+    with tfgrads.native_kernels(False):
+        assert_close(traced.lower().compile()(LABELS, *LAYER), stored(LABELS, *LAYER))
+
+
 ERRORS = {
     r"weights must have shape \(classes, 6\) for inputs \(4, 3, 6\).*\(6, 602\)": {
         "weights": WEIGHTS.T

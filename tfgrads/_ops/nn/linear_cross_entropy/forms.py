@@ -11,6 +11,7 @@ import numpy as np
 
 from tfgrads import _native
 from tfgrads._core.forms import Form, in_best_form
+from tfgrads._native.dispatch import native_kernels
 from tfgrads._ops.nn.linear_cross_entropy.reference import (
     Blocks,
     Head,
@@ -91,7 +92,8 @@ class _Kernels(NamedTuple):
     ) -> Any:
         inputs, weights, biases = layer
         sizes, cap = (labels.ids.size, *weights.shape, keeps), self.head.soft_cap or 0
-        forms = _native.kernel_forms(kernel, sizes=sizes, numbers=[cap], in_place=in_place)
+        with native_kernels(True):  # They were when this was traced, and now it is being lowered.
+            forms = _native.kernel_forms(kernel, sizes=sizes, numbers=[cap], in_place=in_place)
         biases = biases.astype(np.float32) if biases.size else jnp.zeros(len(weights), np.float32)
         arrays = (
             weights,

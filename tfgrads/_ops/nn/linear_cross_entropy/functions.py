@@ -9,6 +9,7 @@ import jax.numpy as jnp
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array, as_arrays, freeze
+from tfgrads._core.debugging import one_step
 from tfgrads._core.sealed import with_batch_rule
 from tfgrads._ops._common.indexing import as_indices
 from tfgrads._ops.nn.linear_cross_entropy import ops
@@ -88,6 +89,8 @@ def linear_cross_entropy(
     inline=True,
 )
 def _loss(*arrays: jax.Array, **attrs: Any) -> jax.Array:
+    # For checkify, which cannot look into the call.
+    one_step(ops.checked_head(**attrs).labels)(Layer(*arrays[:3]), arrays[3])
     loss = _over_examples(0, attrs, *arrays)
     return loss if attrs["axis_name"] is None else jax.lax.pmean(loss, attrs["axis_name"])
 

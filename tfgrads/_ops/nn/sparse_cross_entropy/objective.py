@@ -13,6 +13,7 @@ import numpy as np
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import freeze
+from tfgrads._core.debugging import show_indices
 from tfgrads._ops._common.indexing import spoiled
 from tfgrads._ops._common.numerics import exp_difference
 from tfgrads._ops._common.shapes import leading
@@ -107,6 +108,7 @@ class Objective:
         if (sharding := jax.typeof(rows).sharding).mesh.explicit_axes:
             labels = jax.sharding.reshard(labels, sharding.update(spec=jax.P(*sharding.spec[:-1])))
         ids, ignored = narrowed(labels, classes), is_ignored(labels, self.ignore_index)
+        show_indices(jnp.where(ignored, 0, ids), classes)
         is_live = (ids >= 0) & (ids < classes) & ~ignored
         return Labels(jnp.where(is_live, ids, -1), is_live, ignored)
 
