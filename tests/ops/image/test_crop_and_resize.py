@@ -13,6 +13,16 @@ X = normal(2, 4, 4, 1)
 WHOLE = np.float32([[0, 0, 1, 1]])
 
 
+@pytest.fixture
+def tf(tf):
+    """On several threads, TensorFlow's image gradient loses updates where boxes overlap."""
+    from tensorflow.python.framework import config
+
+    config.enable_op_determinism()
+    yield tf
+    config.disable_op_determinism()
+
+
 @pytest.mark.parametrize(
     ("shape", "size"),
     [
