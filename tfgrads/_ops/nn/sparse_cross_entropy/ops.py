@@ -17,6 +17,7 @@ from tfgrads._core.specialised import WithSaved
 from tfgrads._ops._common.indexing import spoiled
 from tfgrads._ops._common.numerics import exp_difference, widened
 from tfgrads._ops.nn.sparse_cross_entropy.forms import in_one_pass
+from tfgrads._ops.nn.sparse_cross_entropy.objective import check_concrete_labels
 from tfgrads._ops.nn.sparse_cross_entropy.reference import (
     has_valid_label,
     is_label,
@@ -27,9 +28,8 @@ from tfgrads._ops.nn.sparse_cross_entropy.reference import (
 
 
 def _check_concrete_labels(arguments: dict[str, Any]) -> None:
-    shape = shape_of(arguments["features"])
-    if shape and shape[-1] != 0:
-        checks.indices_in_range("labels", arguments["labels"], shape[-1])
+    if shape := shape_of(arguments["features"]):
+        check_concrete_labels(arguments["labels"], shape[-1], ignore_index=None)
 
 
 def check_logits_and_labels(features: jax.Array, labels: jax.Array) -> None:
