@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import importlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
@@ -12,14 +12,15 @@ import numpy as np
 
 from benchmarks.workload import IMAGE, Workload, random, to_torch
 
-OURS, PLAIN, TENSORFLOW, TORCH = "tfgrads", "JAX", "TensorFlow", "PyTorch"
+LIBRARIES = "tfgrads", "JAX", "TensorFlow", "PyTorch", "torch.compile"
+OURS, PLAIN, TENSORFLOW, TORCH, COMPILED_TORCH = LIBRARIES
 _QUEUED = 8  # Calls before each wait on an accelerator, so that dispatch hides behind the work.
 absent: set[str] = set()  # Why peers were left out.
 
 
 @dataclasses.dataclass
 class Contestant:
-    """`run` does the work and waits for it; `results` gives the output and gradients to compare."""
+    """`run` does the work and waits for it. `results`, called first, gives what to compare."""
 
     library: str
     run: Callable[[], Any]
@@ -32,16 +33,15 @@ class Contestant:
 
 
 def enter(work: Workload) -> list[Contestant]:
-    """Ours comes first. PyTorch enters once for each layout."""
+    """Ours comes first. PyTorch enters once for each layout, and once compiled."""
     arguments = work.arguments()
     output = jax.eval_shape(work.ours, *arguments)
-    grad = np.asarray(random(output.shape, seed=99), output.dtype)
-    entered = [in_jax(OURS, work.ours, work.backward, arguments, grad, work.constants)]
+    grad = np.asarray(1 if work.learning_rate else random(output.shape, seed=99), output.dtype)
+    setting = work.backward, arguments, grad, work.constants, work.learning_rate
+    entered = [in_jax(OURS, work.ours, *setting)]
     if work.plain:
         try:
-            entered.append(
-                in_jax(PLAIN, work.plain, work.backward, arguments, grad, work.constants)
-            )
+            entered.append(in_jax(PLAIN, work.plain, *setting))
         except ModuleNotFoundError as error:
             absent.add(f"{error.name} is not installed")
     if work.tensorflow and (tf := _peer("tensorflow")):
@@ -49,10 +49,14 @@ def enter(work: Workload) -> list[Contestant]:
             _in_tensorflow(tf, functools.partial(work.tensorflow, tf), work, arguments, grad)
         )
     if work.torch and (torch := _peer("torch")):
-        has_images = any(x.ndim == 4 for x in arguments)
-        for channels_last in (True, False)[: 1 + has_images]:
-            function = functools.partial(work.torch, torch)
-            entered.append(_in_torch(torch, function, work, arguments, grad, channels_last))
+        function = functools.partial(work.torch, torch)
+        contestant = functools.partial(_in_torch, torch, work, arguments, grad)
+        entered.append(contestant(TORCH, function, channels_last=True))
+        if any(x.ndim == 4 for x in arguments):
+            entered.append(contestant(TORCH, function, channels_last=False))
+        torch.compiler.reset()  # After a few shapes of one function, it would stop compiling.
+        compiled = torch.compile(function, dynamic=False)
+        entered.append(contestant(COMPILED_TORCH, compiled, channels_last=True))
     return entered
 
 
@@ -88,6 +92,11 @@ def _queued(call: Callable[[], Any], wait: Callable[[Any], Any]) -> dict[str, An
     return {"run": run, "calls": calls}
 
 
+def _descended(before: Sequence[Any], after: Sequence[Any], rate: float) -> list[np.ndarray]:
+    """The gradients that took the parameters from `before` to `after`."""
+    return [(a - np.asarray(b)) / rate for a, b in zip(before, after, strict=True)]
+
+
 def in_jax(
     library: str,
     function: Callable[..., Any],
@@ -95,41 +104,64 @@ def in_jax(
     arguments: list[Any],
     grad: Any,
     constants: int = 0,
+    rate: float = 0,
 ) -> Contestant:
-    def step(arguments: list[jax.Array], grad: jax.Array) -> list[jax.Array]:
+    def step(fixed: list[jax.Array], moving: list[jax.Array], grad: jax.Array) -> list[jax.Array]:
         if not backward:
-            return [function(*arguments)]
-        y, pullback = jax.vjp(
-            functools.partial(function, *arguments[:constants]), *arguments[constants:]
-        )
-        return [y, *pullback(grad)]
+            return [function(*fixed, *moving)]
+        y, pullback = jax.vjp(functools.partial(function, *fixed), *moving)
+        return [y, *(x - rate * g if rate else g for x, g in zip(moving, pullback(grad)))]
 
-    inputs = jax.tree.map(jax.numpy.array, (arguments, grad))
+    inputs = jax.tree.map(jax.numpy.array, [arguments[:constants], arguments[constants:], grad])
     start = time.perf_counter()
     with jax.default_matmul_precision("highest"):  # Float32 for everyone, and not TF32.
-        compiled = jax.jit(step).lower(*inputs).compile()
+        compiled = jax.jit(step, donate_argnums=[1] if rate else []).lower(*inputs).compile()
     memory: Any = compiled.memory_analysis()
+
+    def call() -> list[jax.Array]:
+        outputs = compiled(*inputs)
+        if rate:
+            inputs[1] = outputs[1:]
+        return outputs
+
+    def results() -> list[np.ndarray]:
+        y, *rest = map(np.array, call())
+        return [y, *(_descended(arguments[constants:], rest, rate) if rate else rest)]
+
     return Contestant(
         library,
-        results=lambda: jax.device_get(compiled(*inputs)),
-        pooled_peak=lambda: memory.temp_size_in_bytes + memory.output_size_in_bytes,
+        results=results,
+        pooled_peak=lambda: (
+            memory.temp_size_in_bytes + memory.output_size_in_bytes - memory.alias_size_in_bytes
+        ),
         compile_seconds=time.perf_counter() - start,
-        **_queued(lambda: compiled(*inputs), jax.block_until_ready),
+        **_queued(call, jax.block_until_ready),
     )
 
 
 def _in_tensorflow(
     tf: Any, function: Callable[..., Any], work: Workload, arguments: list[Any], grad: Any
 ) -> Contestant:
+    rate = work.learning_rate
+    variables = [tf.Variable(x) for x in arguments[work.constants :] if rate]
+
     @tf.function(autograph=False)
-    def step(arguments: list[Any], grad: Any) -> list[Any]:
+    def step(tensors: list[Any], grad: Any) -> list[Any]:
+        arguments = [*tensors, *variables]
         with tf.GradientTape() as tape:
             tape.watch(arguments[work.constants :])
             y = function(*arguments)
-        return [y, *tape.gradient(y, arguments[work.constants :], grad)] if work.backward else [y]
+        grads = tape.gradient(y, arguments[work.constants :], grad) if work.backward else []
+        for variable, delta in zip(variables, grads):
+            tf.raw_ops.ResourceApplyGradientDescent(var=variable.handle, alpha=rate, delta=delta)
+        return [y] if rate else [y, *grads]
 
-    inputs = [tf.constant(x) for x in arguments], tf.constant(grad)
+    tensors = [tf.constant(x) for x in arguments[: len(arguments) - len(variables)]]
+    inputs = tensors, tf.constant(grad)
     run = functools.partial(step.get_concrete_function(*inputs), *inputs)
+
+    def results() -> list[np.ndarray]:
+        return [*(y.numpy() for y in run()), *_descended(arguments[len(tensors) :], variables, rate)]
 
     def pooled_peak() -> int:
         memory = tf.config.experimental
@@ -141,15 +173,16 @@ def _in_tensorflow(
         run()
         return memory.get_memory_info("CPU:0")["peak"] - before
 
-    return Contestant(TENSORFLOW, run, lambda: [y.numpy() for y in run()], pooled_peak)
+    return Contestant(TENSORFLOW, run, results, pooled_peak)
 
 
 def _in_torch(
     torch: Any,
-    function: Callable[..., Any],
     work: Workload,
     arguments: list[np.ndarray],
     grad: np.ndarray,
+    library: str,
+    function: Callable[..., Any],
     channels_last: bool,
 ) -> Contestant:
     def tensor(x: np.ndarray, axes: Any) -> Any:
@@ -164,17 +197,24 @@ def _in_torch(
 
     def run() -> list[Any]:
         y = function(*inputs)
-        return [y, *torch.autograd.grad(y, moving, output_grad)] if work.backward else [y]
+        grads = torch.autograd.grad(y, moving, output_grad) if work.backward else []
+        if not work.learning_rate:
+            return [y, *grads]
+        with torch.no_grad():
+            torch._foreach_add_(moving, grads, alpha=-work.learning_rate)  # As its SGD does.
+        return [y, *moving]
 
     def results() -> list[np.ndarray]:
         arrays = zip(
             (y.detach().cpu().numpy() for y in run()), [output_order, *orders[work.constants :]]
         )
-        return [y.transpose(np.argsort(axes)) if axes else y for y, axes in arrays]
+        y, *rest = (y.transpose(np.argsort(axes)) if axes else y for y, axes in arrays)
+        rate = work.learning_rate
+        return [y, *(_descended(arguments[work.constants :], rest, rate) if rate else rest)]
 
     def wait(outputs: list[Any]) -> list[Any]:
         if inputs[0].is_cuda:
             torch.cuda.synchronize()
         return outputs
 
-    return Contestant(TORCH, results=None if work.torch_differs else results, **_queued(run, wait))
+    return Contestant(library, results=None if work.torch_differs else results, **_queued(run, wait))

@@ -13,12 +13,12 @@ import jax.numpy as jnp
 
 # By default glibc returns large buffers to the system, and each call pays to fault them in again.
 ALLOCATORS = {
+    "default": {},
     "tuned": {
         "MALLOC_ARENA_MAX": "1",
         "MALLOC_MMAP_MAX_": "0",
         "MALLOC_TRIM_THRESHOLD_": "17179869184",
     },
-    "default": {},
 }
 
 _ROUNDS, _CALLS_PER_TURN = 4, 3

@@ -4,10 +4,8 @@ import pathlib
 import statistics
 from collections.abc import Iterable, Sequence
 
-from benchmarks.contestants import OURS, PLAIN, TENSORFLOW, TORCH
+from benchmarks.contestants import LIBRARIES, OURS, PLAIN
 from benchmarks.race import Result
-
-_LIBRARIES = (OURS, PLAIN, TENSORFLOW, TORCH)
 
 
 def markdown(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -40,12 +38,12 @@ def _mean(results: Sequence[Result], peer: str | None = None) -> float | None:
 
 def rows(runs: dict[str, list[Result]]) -> str:
     """Every workload of the first run, and its speed-up in each run."""
-    header = ["Work", "Size", *(f"{name} ms" for name in _LIBRARIES), "Limit ms", "MB, ours / peer"]
+    header = ["Work", "Size", *(f"{name} ms" for name in LIBRARIES), "Limit ms", "MB, ours / peer"]
     lines = []
     for same_work in zip(*runs.values()):
         r = same_work[0]
         memory = " / ".join(f"{r.memory[name]:.0f}" for name in (OURS, r.fastest_peer) if name)
-        times = [figure(r.times.get(name)) for name in _LIBRARIES]
+        times = [figure(r.times.get(name)) for name in LIBRARIES]
         speedups = [figure(result.speedup(), "x") for result in same_work]
         lines.append([r.family, r.size, *times, figure(r.limit), memory, *speedups])
     return markdown([*header, *(f"Speed-up, {allocator}" for allocator in runs)], lines)

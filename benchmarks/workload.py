@@ -30,6 +30,7 @@ class Workload:
         flops: The arithmetic, where that is the limit.
         backward: False times the value alone.
         constants: How many of the first arguments get no gradient.
+        learning_rate: If given, the value is a loss, and each call descends its gradient in place.
         dtype: That of the first argument and the output's gradient.
         values: Arguments to use in place of random ones.
         tolerance: How far a peer may be from our result, relative to its norm.
@@ -48,6 +49,7 @@ class Workload:
     flops: float = 0
     backward: bool = True
     constants: int = 0
+    learning_rate: float = 0
     dtype: Any = np.float32
     values: Callable[[], list[np.ndarray]] | None = None
     tolerance: float = 1e-3

@@ -1,7 +1,6 @@
-"""Whole networks: the loss of a batch and the gradient of every parameter.
+"""Whole training steps: the loss of a batch, the gradient of every parameter, and their update.
 
-Each network is written once, over layers that each library supplies. The update of the parameters
-is the same few additions everywhere, and is left out.
+Each network is written once, over layers that each library supplies.
 """
 
 import dataclasses
@@ -27,7 +26,7 @@ class Layers:
     batch_norm: Callable[..., Any]
     relu: Callable[..., Any]
     relu6: Callable[..., Any]
-    max_pool: Callable[..., Any]
+    max_pool: Callable[..., Any]  # Of (maps, size), by a stride of 2. An odd size is padded.
     fractional_pool: Callable[..., Any] | None
     loss: Callable[..., Any]  # Of (maps, weights, bias, labels).
     channel_axis: int = -1
@@ -43,7 +42,7 @@ def _tensorflow_like(lib: Any, mean: Callable[..., Any]) -> Layers:
         lambda *args: lib.compat.v1.nn.fused_batch_norm(*args)[0],
         lib.nn.relu,
         lib.nn.relu6,
-        lambda x: lib.nn.max_pool2d(x, 3, 2, [[0, 0], [1, 1], [1, 1], [0, 0]]),
+        lambda x, k: lib.nn.max_pool2d(x, k, 2, [[0, 0], [1, 1], [1, 1], [0, 0]] if k % 2 else "VALID"),
         lambda x: lib.nn.fractional_max_pool(x, [1, 1.44, 1.44, 1], True, True, seed=1)[0],
         loss,
     )
@@ -67,7 +66,7 @@ def in_flax() -> Layers:
         flax_batch_norm,
         linen.relu,
         linen.relu6,
-        lambda x: linen.max_pool(x, (3, 3), (2, 2), [(1, 1), (1, 1)]),
+        lambda x, k: linen.max_pool(x, (k, k), (2, 2), [(k % 2, k % 2)] * 2),
         None,
         loss,
     )
@@ -80,7 +79,7 @@ def _torch(torch: Any) -> Layers:
         lambda x, scale, offset: f.batch_norm(x, None, None, scale, offset, True, eps=1e-3),
         torch.relu_,
         functools.partial(f.relu6, inplace=True),
-        lambda x: f.max_pool2d(x, 3, 2, 1),
+        lambda x, k: f.max_pool2d(x, k, 2, k % 2),
         lambda x: f.fractional_max_pool2d(x, 2, int(x.shape[2] / 1.44)),
         lambda x, w, b, labels: f.cross_entropy(x.mean((2, 3)) @ w + b, labels),
         channel_axis=1,
@@ -110,7 +109,7 @@ class Builder:
 
 def resnet18(net: Builder, x: Any) -> Any:
     relu = net.layers.relu
-    x = net.layers.max_pool(relu(net.block(x, 7, 2, 64)))
+    x = net.layers.max_pool(relu(net.block(x, 7, 2, 64)), 3)
     for width, stride in zip([64, 64, 128, 128, 256, 256, 512, 512], [1, 1, 2, 1, 2, 1, 2, 1]):
         y = net.block(relu(net.block(x, 3, stride, width)), 3, 1, width)
         x = relu(y + (x if stride == 1 else net.block(x, 1, stride, width)))
@@ -119,7 +118,7 @@ def resnet18(net: Builder, x: Any) -> Any:
 
 def resnet50(net: Builder, x: Any) -> Any:
     relu = net.layers.relu
-    x = net.layers.max_pool(relu(net.block(x, 7, 2, 64)))
+    x = net.layers.max_pool(relu(net.block(x, 7, 2, 64)), 3)
     for width, repeats in [(64, 3), (128, 4), (256, 6), (512, 3)]:
         for i in range(repeats):
             stride = 1 if i or width == 64 else 2
@@ -146,6 +145,13 @@ def mobilenet_v2(net: Builder, x: Any) -> Any:
             y = net.block(relu6(net.block(y, 3, 1 if i else first_stride)), 1, 1, width)
             x = x + y if i else y
     return relu6(net.block(x, 1, 1, 1280))
+
+
+def vgg(net: Builder, x: Any) -> Any:
+    relu = net.layers.relu
+    for width in (64, 128, 256):
+        x = net.layers.max_pool(relu(net.block(relu(net.block(x, 3, 1, width)), 3, 1, width)), 2)
+    return x
 
 
 def fractional_network(net: Builder, x: Any) -> Any:
@@ -190,6 +196,7 @@ def step(family: str, network: Callable[[Builder, Any], Any], shape: Shape) -> W
         torch_axes=[convolution.IMAGE, *axes],
         torch_differs=is_fractional,
         constants=1,
+        learning_rate=0.01,
         values=values,
         tolerance=0.05,  # Rounding flips a few ReLUs, and each changes the gradient by a step.
     )
@@ -198,4 +205,5 @@ def step(family: str, network: Callable[[Builder, Any], Any], shape: Shape) -> W
 def workloads() -> Iterator[Workload]:
     yield step("ResNet-18 step", resnet18, (8, 128, 128, 3))
     yield step("MobileNetV2 step", mobilenet_v2, (8, 128, 128, 3))
+    yield step("VGG-like step", vgg, (64, 32, 32, 3))
     yield step("Fractional-pooling network step", fractional_network, (32, 32, 32, 3))
