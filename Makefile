@@ -32,7 +32,7 @@ test-slow: $(VENV)/.extra-test $(VENV)/.extra-oracle $(VENV)/.extra-examples
 # Flax lags jax, so its tests run first, on the newest jax that the extra allows.
 test-core: $(VENV)/.extra-test
 	$(BIN)/python -m pip install -q --upgrade -r $<.txt
-	$(PYTEST) -m "not tensorflow" tests/extras/test_flax.py
+	$(PYTEST) -m "not tensorflow" tests/extras/test_flax.py tests/extras/test_linen.py tests/acceleration
 	$(BIN)/python -m pip install -q --upgrade jax jaxlib
 	$(PYTEST) -m "not tensorflow" tests/core tests/tools tests/native
 

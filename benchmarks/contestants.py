@@ -161,7 +161,10 @@ def _in_tensorflow(
     run = functools.partial(step.get_concrete_function(*inputs), *inputs)
 
     def results() -> list[np.ndarray]:
-        return [*(y.numpy() for y in run()), *_descended(arguments[len(tensors) :], variables, rate)]
+        return [
+            *(y.numpy() for y in run()),
+            *_descended(arguments[len(tensors) :], variables, rate),
+        ]
 
     def pooled_peak() -> int:
         memory = tf.config.experimental
@@ -217,4 +220,6 @@ def _in_torch(
             torch.cuda.synchronize()
         return outputs
 
-    return Contestant(library, results=None if work.torch_differs else results, **_queued(run, wait))
+    return Contestant(
+        library, results=None if work.torch_differs else results, **_queued(run, wait)
+    )

@@ -6,6 +6,7 @@ from typing import Any
 
 import tfgrads
 import tfgrads.flax
+import tfgrads.linen
 import tfgrads.optimizers
 
 PAGE = pathlib.Path(__file__).with_name("ops.md")
@@ -46,7 +47,11 @@ def _functions(module: Any) -> list[str]:
 
 def page() -> str:
     lines = [_INTRODUCTION, "## Functions\n", "| Module | Names |", "|---|---|"]
-    lines += [row for m in (tfgrads, tfgrads.flax, tfgrads.optimizers) for row in _functions(m)]
+    lines += [
+        row
+        for m in (tfgrads, tfgrads.flax, tfgrads.linen, tfgrads.optimizers)
+        for row in _functions(m)
+    ]
     lines += ["\n## `tfgrads.raw_ops`\n", "| Op | Arguments | What it computes |", "|---|---|---|"]
     return "\n".join([*lines, *map(_row, tfgrads.list_ops())]) + "\n"
 

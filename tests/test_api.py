@@ -11,7 +11,7 @@ import tfgrads
 
 # `gradients` takes a function, and `Operation` is a call, where TensorFlow has parts of a graph.
 NOT_ALIKE = {"gradients", "Operation"}
-OWN_MODULES = {"compat.v1.test", "flax", "optimizers", "rules", "saliency"}
+OWN_MODULES = {"compat.v1.test", "flax", "linen", "optimizers", "rules", "saliency"}
 MODULES = [
     module.name.removeprefix("tfgrads.")
     for module in pkgutil.walk_packages(tfgrads.__path__, "tfgrads.", onerror=lambda name: None)
@@ -64,7 +64,11 @@ def test_a_function_has_all_of_tensorflows_names(tf):
 @pytest.mark.parametrize("module", MODULES)
 def test_everything_public_is_listed_and_documented(module):
     namespace = find(tfgrads, module)
-    public = {name for name in dir(namespace) if not name.startswith("_")} - {"flax", "optimizers"}
+    public = {name for name in dir(namespace) if not name.startswith("_")} - {
+        "flax",
+        "linen",
+        "optimizers",
+    }
     assert public == set(namespace.__all__)
     assert all(getattr(namespace, name).__doc__ for name in public - {"newaxis"})
 

@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+import tfgrads
 from tfgrads import nn
 
 ROOT = pathlib.Path(__file__).parent.parent
@@ -67,6 +68,7 @@ def test_the_op_shown_in_the_architecture_is_real():
 @pytest.mark.parametrize(
     "name",
     [
+        "accelerate",
         "bias_add",
         "fractional_avg_pool",
         "fractional_max_pool",
@@ -77,7 +79,8 @@ def test_the_op_shown_in_the_architecture_is_real():
 )
 def test_a_docstrings_example_runs(name):
     (example,) = doctest.DocTestFinder().find(
-        getattr(nn, name), globs={"jax": jax, "jnp": jnp, "nn": nn}
+        getattr(nn, name, None) or getattr(tfgrads, name),
+        globs={"jax": jax, "jnp": jnp, "nn": nn, "tfgrads": tfgrads},
     )
     with np.printoptions(precision=3, suppress=True):
         failed, attempted = doctest.DocTestRunner().run(example)

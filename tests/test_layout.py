@@ -16,7 +16,7 @@ LAYERS = [
     ["_ops.image"],
     ["_tools"],
     ["_extras"],
-    ["_importer"],
+    ["_acceleration", "_importer"],
 ]
 LEVELS = {part: level for level, row in enumerate(LAYERS) for part in row}
 FILES = {".".join(f.relative_to(PACKAGE).with_suffix("").parts): f for f in PACKAGE.rglob("*.py")}

@@ -21,6 +21,8 @@ from tfgrads import (
     sparse as sparse,
     test as test,
 )
+from tfgrads._acceleration.accelerate import accelerate as accelerate
+from tfgrads._acceleration.explain import explain as explain
 from tfgrads._core.forms import pallas_kernels as pallas_kernels
 from tfgrads._core.op import define_op as define_op
 from tfgrads._core.operation import Operation as Operation
@@ -214,7 +216,7 @@ __version__ = "0.1.0"
 
 
 def __getattr__(name: str) -> object:
-    if name in ("flax", "optimizers"):  # They need extras, so they load on first use.
+    if name in ("flax", "linen", "optimizers"):  # They need extras, so they load on first use.
         return _importlib.import_module(f"tfgrads.{name}")
     raise _exports.no_such_name(__name__, name)
 

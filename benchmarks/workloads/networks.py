@@ -42,7 +42,9 @@ def _tensorflow_like(lib: Any, mean: Callable[..., Any]) -> Layers:
         lambda *args: lib.compat.v1.nn.fused_batch_norm(*args)[0],
         lib.nn.relu,
         lib.nn.relu6,
-        lambda x, k: lib.nn.max_pool2d(x, k, 2, [[0, 0], [1, 1], [1, 1], [0, 0]] if k % 2 else "VALID"),
+        lambda x, k: lib.nn.max_pool2d(
+            x, k, 2, [[0, 0], [1, 1], [1, 1], [0, 0]] if k % 2 else "VALID"
+        ),
         lambda x: lib.nn.fractional_max_pool(x, [1, 1.44, 1.44, 1], True, True, seed=1)[0],
         loss,
     )
@@ -189,7 +191,7 @@ def step(family: str, network: Callable[[Builder, Any], Any], shape: Shape) -> W
         family,
         dimensions(shape),
         [shape, *shapes],
-        ours=functools.partial(given, ours()),
+        ours=tfgrads.accelerate(functools.partial(given, ours())),
         plain=None if is_fractional else lambda *args: given(in_flax(), *args),
         tensorflow=lambda tf, *args: given(_tensorflow_like(tf, tf.reduce_mean), *args),
         torch=lambda torch, *args: given(_torch(torch), *args, labels=tensor(torch)),

@@ -3,7 +3,7 @@
 import jax
 import jax.numpy as jnp
 
-from tfgrads import nn
+from tfgrads import accelerate, nn
 
 
 def _vector(x, axis=-1):
@@ -43,6 +43,29 @@ def _convolution(function, size, stride, outputs, padding="SAME", **options):
     return program
 
 
+def _jax_pools(x):
+    sums = jax.lax.reduce_window(x, 0.0, jax.lax.add, (1, 2, 3, 1), (1, 2, 1, 1), "SAME")
+    return sums + jax.lax.reduce_window(
+        x, -jnp.inf, jax.lax.max, (1, 3, 3, 1), (1, 2, 1, 1), "SAME"
+    )
+
+
+def _blocks(x):
+    """Batch norm and ReLU: before a depthwise convolution, before a 1x1 one, and with a sum."""
+    norm, v = (
+        _batch_norm("NHWC"),
+        _vector(x).astype(x.dtype) + jnp.where(jnp.isfinite(x), x, 0).sum() / 2**20,
+    )
+    w = jnp.cos(jnp.arange(9)[:, None] + v).astype(x.dtype)
+    y = nn.depthwise_conv2d(nn.relu6(norm(x)), w.reshape(3, 3, -1, 1), [1, 2, 1, 1], "SAME")
+    z = nn.conv2d(nn.relu(norm(-x)), w.T[None, None], 1, "SAME")
+    return jnp.concatenate([a.ravel() for a in (y, z, nn.relu(norm(2 * x) + x))])
+
+
+def _shared_batch_norm(x):
+    return jax.vmap(_batch_norm("NHWC", axis_name="part"), axis_name="part")(jnp.stack([x, x / 2]))
+
+
 PROGRAMS = {
     "conv": _convolution(nn.conv2d, (3, 3), 1, 41),
     "conv_strided": _convolution(
@@ -55,6 +78,9 @@ PROGRAMS = {
     "conv_dilated": _convolution(nn.conv2d, (3, 2), [2, 1], 5, dilations=[7, 50]),
     "max_pool": lambda x: nn.max_pool2d(x, 3, 2, "SAME"),
     "avg_pool_channels_first": lambda x: nn.avg_pool2d(x, [2, 3], [3, 1], "SAME", "NCHW"),
+    "jax_pools": accelerate(_jax_pools),
+    "fused_blocks": accelerate(_blocks),
+    "batch_norm_shared": _shared_batch_norm,
     "softmax": nn.softmax,
     "log_softmax": nn.log_softmax,
     "dense_cross_entropy": lambda x: nn.softmax_cross_entropy_with_logits(x[::-1] ** 2, x),
@@ -70,6 +96,7 @@ PROGRAMS = {
     "fractional_avg_pool": _fractional(nn.fractional_avg_pool),
 }
 DEEP_PROGRAMS = {
+    "conv_wide": _convolution(nn.conv2d, (3, 3), 1, 200, [(0, 0), (2, 0), (0, 3), (0, 0)]),
     "conv_deep": _convolution(nn.conv2d, (3, 3), 1, 133),
     "conv_deep_strided": _convolution(nn.conv2d, (3, 5), [1, 2], 128, dilations=[2, 1]),
 }

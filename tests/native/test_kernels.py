@@ -55,6 +55,13 @@ def test_small_deep_maps_skip_their_padding(name, shape):
     check(forward_and_backward(name, DEEP_PROGRAMS), normal(*shape), 1e-5)
 
 
+@pytest.mark.parametrize(
+    "shape", [(2, 7, 9, 140), (9, 13, 20, 17)]
+)  # Fewer tiles than outputs, and more.
+def test_winograds_tiles(shape):
+    check(forward_and_backward("conv_wide", DEEP_PROGRAMS), normal(*shape), 1e-5)
+
+
 SUBNORMALS, NOT_FINITE = [1e-45, -1e-45, 3e-39, -3e-39], [np.inf, -np.inf, np.nan]
 
 

@@ -15,9 +15,10 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+from jax.extend.core import Primitive
 from jax.interpreters import mlir
 
-from tfgrads._core import checks, debugging
+from tfgrads._core import checks, debugging, reports
 from tfgrads._core.sealed import Call, bind_traced, call_primitive, equations_within
 
 REFERENCE = "reference"
@@ -55,6 +56,8 @@ class Form:
         platforms: Where it is preferred to the reference and to the forms after it.
         run: Takes the reference's arguments, and returns the same leaves.
         serves: Says, given the arguments, whether it covers their shapes and dtypes.
+        needs: What `serves` asks for, in words.
+        obstacle: Why it cannot run here, if that is known already. Only a report keeps such a form.
         is_kernel: XLA cannot partition it, and an export must not hold it. Its `run` is also given
             the types of the leaves, as `results=`.
         elsewhere: Runs a kernel that is forced on another platform, in an interpreter.
@@ -67,6 +70,8 @@ class Form:
     platforms: Collection[str]
     run: Callable[..., Any]
     serves: Callable[..., bool] = lambda *_: True
+    needs: str = "other shapes or dtypes"
+    obstacle: str = ""
     is_kernel: bool = False
     elsewhere: Callable[..., Any] | None = None
     is_enabled: bool = True
@@ -78,24 +83,42 @@ class Form:
         return dataclasses.replace(self, run=wrap(self.run), elsewhere=elsewhere)
 
 
-def in_best_form(reference: Callable[..., Any], *arrays: Any, forms: Sequence[Form]) -> Any:
+def in_best_form(
+    reference: Callable[..., Any], *arrays: Any, forms: Sequence[Form], op: str | None = None
+) -> Any:
     """Returns `reference(*arrays)`, computed by the first of the forms that suits the program.
 
     The reference defines the result and its derivatives. It must not close over traced values.
+    A report lists it under `op`, by default the op that is running, or not at all if that is empty.
     """
-    serving = [form for form in forms if form.serves(*arrays)]
-    if not serving:
+    if not reports.is_open() and all(_checked(form, arrays).obstacle for form in forms):
         return reference(*arrays)
+    name = reports.running_op() if op is None else op
+    return bind_traced(_choice, lambda jaxpr: choice(jaxpr, forms, arrays, name), reference, arrays)
 
-    def choice(jaxpr: Any) -> _Choice:
-        results = [jax.ShapeDtypeStruct(y.shape, y.dtype) for y in jaxpr.out_avals]
-        forms = tuple(
-            f.wrapped(lambda run: functools.partial(run, results=results)) if f.is_kernel else f
-            for f in serving
-        )
-        return _Choice(jaxpr, forms, _forced.value, jax.enable_x64.value)
 
-    return bind_traced(_choice, choice, reference, arrays)
+def choice(jaxpr: Any, forms: Sequence[Form], arrays: Sequence[Any], op: str) -> Call:
+    """The call of a traced reference, for a `choice_primitive`."""
+    results = [jax.ShapeDtypeStruct(y.shape, y.dtype) for y in jaxpr.out_avals]
+    forms = [
+        f.wrapped(lambda run: functools.partial(run, results=results)) if f.is_kernel else f
+        for f in (_checked(form, arrays) for form in forms)
+    ]
+    return _Choice(jaxpr, _kept(forms), _forced.value, jax.enable_x64.value, op)
+
+
+def _checked(form: Form, arrays: Sequence[Any]) -> Form:
+    return (
+        form if form.obstacle or form.serves(*arrays) else _barred(form, f"it needs {form.needs}")
+    )
+
+
+def _barred(form: Form, obstacle: str) -> Form:
+    return dataclasses.replace(form, obstacle=form.obstacle or obstacle)
+
+
+def _kept(forms: Sequence[Form]) -> tuple[Form, ...]:
+    return tuple(form for form in forms if reports.is_open() or not form.obstacle)
 
 
 def forced(*names: str) -> Any:
@@ -164,37 +187,66 @@ class _Choice(Call):
     forms: tuple[Form, ...]
     forced: tuple[str, ...]
     has_x64: bool
+    op: str
 
     def batched(self, jaxpr: Any, vmap: Callable[..., Any], is_mapped: bool) -> Call:
-        forms = tuple(f.wrapped(vmap) for f in self.forms if f.under_vmap or not is_mapped)
-        return dataclasses.replace(self, jaxpr=jaxpr, forms=forms)
+        forms = [
+            f.wrapped(vmap) if f.under_vmap or not is_mapped else _barred(f, "this is under vmap")
+            for f in self.forms
+        ]
+        return dataclasses.replace(self, jaxpr=jaxpr, forms=_kept(forms))
 
-    def candidates(self, platform: str, size: float) -> Iterator[Form]:
+    def candidates(self, platform: str) -> Iterator[Form]:
         for name in self.forced or [platform]:
-            for form in self.forms:
-                is_preferred = name in form.platforms and form.is_enabled
-                if name == form.name or (is_preferred and (self.forced or size >= form.least_size)):
-                    yield form
+            yield from (form for form in self.forms if name in (form.name, *form.platforms))
+
+    def obstacle(self, form: Form, platform: str, ctx: Any) -> str:
+        """Why a candidate cannot be chosen, or nothing."""
+        size = max(x.size if isinstance(x.size, int) else math.inf for x in ctx.avals_in)
+        if form.obstacle:
+            return form.obstacle
+        if not form.is_enabled and form.name not in self.forced:
+            return "it is turned off, or does not suit these shapes"
+        if not self.forced and size < form.least_size:
+            return f"it repays its cost only from {form.least_size:,} elements"
+        if not form.is_kernel:
+            return ""
+        if platform not in form.platforms and not form.elsewhere:
+            return "it is for another platform"
+        if ctx.module_context.lowering_parameters.for_export:
+            return "an export cannot hold it"
+        if _devices(ctx.module_context.axis_context) != 1:
+            return "XLA cannot split it between devices; use a shard_map with every axis manual"
+        return ""
+
+    def report(self, platform: str, ctx: Any, chosen: Form | None) -> None:
+        if not any(platform in f.platforms or (f.is_kernel and f.platforms) for f in self.forms):
+            return
+        best = next((form for form in self.forms if platform in form.platforms), None)
+        reason = ""
+        if best and best is not chosen:
+            cause = self.obstacle(best, platform, ctx) or "TFGRADS_FORMS forces other forms"
+            reason = f"not {best.name}: {cause}"
+        name = chosen.name if chosen else REFERENCE
+        reports.add(reports.Row.of(self.op, ctx.avals_in, name, reason))
 
 
 def _lower(platform: str, ctx: Any, *args: Any, call: _Choice) -> Any:
-    size = max(x.size if isinstance(x.size, int) else math.inf for x in ctx.avals_in)
-    for form in call.candidates(platform, size):
-        run = form.elsewhere if form.is_kernel and platform not in form.platforms else form.run
-        if run and (not form.is_kernel or _takes_kernels(ctx.module_context)):
-            with _forced(call.forced), jax.enable_x64(call.has_x64), debugging.default_modes():
-                return _lower_form(form.name, run, ctx, args)
-    return mlir.lower_fun(call, multiple_results=True)(ctx, *args)
+    form = next((f for f in call.candidates(platform) if not call.obstacle(f, platform, ctx)), None)
+    if reports.is_open() and call.op:
+        call.report(platform, ctx, form)
+    if form is None:
+        return mlir.lower_fun(call, multiple_results=True)(ctx, *args)
+    run = form.elsewhere if form.elsewhere and platform not in form.platforms else form.run
+    with _forced(call.forced), jax.enable_x64(call.has_x64), debugging.default_modes():
+        return _lower_form(form.name, run, ctx, args)
 
 
-def _takes_kernels(module: Any) -> bool:
+def _devices(axes: Any) -> int | None:
     """Within a `shard_map` that leaves no axis to the compiler, a program is on one device."""
-    axes = module.axis_context
     if hasattr(axes, "manual_axes"):
-        devices = math.prod(n for a, n in axes.mesh.shape.items() if a not in axes.manual_axes)
-    else:
-        devices = getattr(axes, "num_devices", None)
-    return devices == 1 and not module.lowering_parameters.for_export
+        return math.prod(n for a, n in axes.mesh.shape.items() if a not in axes.manual_axes)
+    return getattr(axes, "num_devices", None)
 
 
 def _lower_form(name: str, run: Callable[..., Any], ctx: Any, args: Sequence[Any]) -> Any:
@@ -214,6 +266,18 @@ def _lower_form(name: str, run: Callable[..., Any], ctx: Any, args: Sequence[Any
     return mlir.lower_fun(function, multiple_results=True)(ctx.replace(avals_in=unvarying), *args)
 
 
-_choice = call_primitive("tfgrads_forms")
-for _backend, _platform in _BACKENDS.items():
-    mlir.register_lowering(_choice, functools.partial(_lower, _platform), platform=_backend)
+def choice_primitive(name: str) -> Primitive:
+    """A `call_primitive` that takes a `choice`, and chooses even when it is not under jit."""
+    primitive = call_primitive(name)
+    compiled = jax.jit(primitive.bind, static_argnames="call")
+
+    def evaluate(*args: Any, call: Call) -> Sequence[jax.Array]:
+        return call(*args) if jax.config.values["jax_disable_jit"] else compiled(*args, call=call)
+
+    primitive.def_impl(evaluate)
+    for backend, platform in _BACKENDS.items():
+        mlir.register_lowering(primitive, functools.partial(_lower, platform), platform=backend)
+    return primitive
+
+
+_choice = choice_primitive("tfgrads_forms")

@@ -8,6 +8,7 @@ from jax.custom_derivatives import SymbolicZero
 
 from tfgrads._core import tracing
 from tfgrads._core.forward_mode import with_forward_mode
+from tfgrads._core.labels import Label, Labelled
 from tfgrads._core.rewriting import all_equations
 from tfgrads._core.sealed import sealed, sealed_linear
 
@@ -30,6 +31,7 @@ def differentiable(
     multilinear: bool = False,
     linear_in: Sequence[int] = (),
     before_gradient: Forward | None = None,
+    label: Label | None = None,
 ) -> Forward:
     """Returns `forward` with `backward` as its gradient, in both modes and to any order."""
     usage = _usage_finder(backward)
@@ -41,7 +43,13 @@ def differentiable(
         leaves, tree = jax.tree.flatten(forward(*inputs))
         # Under vmap the derivative is batched along axis 0 whenever an input is batched. JAX needs
         # the same of each output, even one that does not depend on that input.
-        return jax.tree.unflatten(tree, sealed(lambda *all: all[: len(leaves)], *leaves, *inputs))
+        together = sealed(
+            lambda *all: all[: len(leaves)],
+            *leaves,
+            *inputs,
+            call_of=lambda jaxpr: Labelled(jaxpr, label),
+        )
+        return jax.tree.unflatten(tree, together)
 
     def fwd(*arguments: Any) -> tuple[Results, Any]:
         inputs = tuple(argument.value for argument in arguments)

@@ -17,7 +17,7 @@ def evaluate(closed: Any, args: Sequence[Any], step: Step) -> list[Any]:
     values = dict(
         zip([*jaxpr.constvars, *jaxpr.invars], [*getattr(closed, "consts", ()), *args], strict=True)
     )
-    equations = _needed(jaxpr)
+    equations = needed(jaxpr)
     last_use = {v: i for i, e in enumerate(equations) for v in e.invars if not is_literal(v)}
     last_use |= {v: -1 for v in jaxpr.outvars if not is_literal(v)}
 
@@ -33,14 +33,14 @@ def evaluate(closed: Any, args: Sequence[Any], step: Step) -> list[Any]:
     return list(map(read, jaxpr.outvars))
 
 
-def _needed(jaxpr: Any) -> list[Equation]:
+def needed(jaxpr: Any) -> list[Equation]:
     """Leaves out dead code, which eagerly could allocate arrays that nothing reads."""
-    live, needed = {atom for atom in jaxpr.outvars if not is_literal(atom)}, []
+    live, kept = {atom for atom in jaxpr.outvars if not is_literal(atom)}, []
     for equation in reversed(jaxpr.eqns):
         if equation.effects or not live.isdisjoint(equation.outvars):
             live.update(atom for atom in equation.invars if not is_literal(atom))
-            needed.append(equation)
-    return needed[::-1]
+            kept.append(equation)
+    return kept[::-1]
 
 
 def is_literal(atom: Any) -> bool:
@@ -84,6 +84,18 @@ def function_called(equation: Equation) -> Any:
     """The debug record of the jit or custom_jvp function that the equation calls, or None."""
     parameter = {"jit": "jaxpr", "custom_jvp_call": "call_jaxpr"}.get(equation.primitive.name)
     return parameter and equation.params[parameter].jaxpr.debug_info
+
+
+def signature(equation: Equation) -> tuple[str, str | None]:
+    """Includes where the function is defined, so a user's own `relu` is not taken for JAX's."""
+    called = function_called(equation)
+    return equation.primitive.name, called and called.func_src_info
+
+
+@functools.cache
+def signature_of(activation: Callable[..., Any]) -> tuple[str, str | None]:
+    x = jax.ShapeDtypeStruct((1,), "float32")
+    return signature(jax.make_jaxpr(lambda x: activation(x))(x).eqns[0])
 
 
 def can_enter(equation: Equation) -> bool:
@@ -153,11 +165,24 @@ def _while(equation: Equation, run: Any, inputs: Sequence[Any]) -> Sequence[Any]
 
 def _shard_map(equation: Equation, run: Any, inputs: Sequence[Any]) -> Sequence[Any]:
     params = equation.params
-    options = {name: params[name] for name in ("mesh", "in_specs", "out_specs", "check_vma")}
+    specs = {name: params[name] for name in ("in_specs", "out_specs")}
+    return _over_devices(params, lambda *args: tuple(run(params["jaxpr"], *args)), specs)(*inputs)
+
+
+def _over_devices(params: dict[str, Any], body: Callable[..., Any], specs: dict[str, Any]) -> Any:
     axes = params.get("newly_manual_axes") or params["manual_axes"]
-    return jax.shard_map(
-        lambda *args: tuple(run(params["jaxpr"], *args)), axis_names=axes, **options
-    )(*inputs)
+    options = {name: params[name] for name in ("mesh", "check_vma")}
+    return jax.shard_map(body, axis_names=axes, **options, **specs)
+
+
+def as_if_inside(equation: Equation, function: Callable[[], Any]) -> Any:
+    """Calls `function` where what it traces gets the types that it would in the equation's body."""
+    if equation.primitive.name != "shard_map":
+        return function()
+    results, specs = [], {"in_specs": (), "out_specs": None}
+    with equation.ctx.manager:
+        jax.make_jaxpr(_over_devices(equation.params, lambda: results.append(function()), specs))()
+    return results[0]
 
 
 _REBUILDERS = {

@@ -14,12 +14,14 @@ from tfgrads._core.tracing import replaced, zeros
 FlatFunction = Callable[..., Sequence[jax.Array]]
 
 
-def sealed(function: Callable[..., Any], *arrays: Any) -> Any:
+def sealed(
+    function: Callable[..., Any], *arrays: Any, call_of: Callable[[Any], "Call"] | None = None
+) -> Any:
     """Returns `function(*arrays)`, which must not close over traced values.
 
     Partial evaluation cannot look inside, and under vmap all outputs are batched if any input is.
     """
-    return bind_traced(_sealed, Call, function, arrays)
+    return bind_traced(_sealed, call_of or Call, function, arrays)
 
 
 def sealed_linear(

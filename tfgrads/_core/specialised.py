@@ -10,8 +10,9 @@ from typing import Any
 import jax
 import numpy as np
 
-from tfgrads._core import arguments, checks, debugging, limits, registry, tracing
+from tfgrads._core import arguments, checks, debugging, limits, registry, reports, tracing
 from tfgrads._core.definition import Definition
+from tfgrads._core.labels import Label
 from tfgrads._core.operation import Operation, apply_gradient
 from tfgrads._core.registry import GradientFunction
 from tfgrads._core.reverse_mode import Arrays, Results, call_with_captured, differentiable
@@ -49,6 +50,7 @@ class Specialised:
             [dynamic.index(argument) for argument in definition.linear_in],
             definition.before_gradient
             and functools.partial(self._forward, run=definition.before_gradient),
+            Label(op_type, dynamic, self.static),
         )
 
         def call(*arrays: jax.Array) -> Any:
@@ -69,7 +71,7 @@ class Specialised:
         for argument in definition.list_inputs:
             values[argument] = [values.pop(n) for n in arguments.spread_names([argument], values)]
         modes = contextlib.nullcontext() if definition.is_users else debugging.default_modes()
-        with checks.errors_named(definition.type), modes:
+        with checks.errors_named(definition.type), reports.running(definition.type), modes:
             try:
                 result = run(*[values.pop(n) for n in definition.inputs], **values)
             except OverflowError as error:
@@ -106,7 +108,8 @@ class Specialised:
             return self._forward(*[given[argument] for argument in self.dynamic])[0]
 
         op = Operation(definition.type, tuple(inputs), results[0], attrs, results[1], forward)
-        by_name = dict(zip(self.inputs, apply_gradient(gradient, op, self.inputs, grads)))
+        with reports.running(f"{definition.type} gradient"):
+            by_name = dict(zip(self.inputs, apply_gradient(gradient, op, self.inputs, grads)))
         return [by_name.get(argument) for argument in self.dynamic]
 
     def _returned(self, results: Results) -> Any:

@@ -1,5 +1,12 @@
 """C++ kernels for CPU. They speed up the references and are never required."""
 
-from tfgrads._native.dispatch import kernel_forms
-
-__all__ = ["kernel_forms"]
+from tfgrads._native.dispatch import (
+    LEAST_SIZE as LEAST_SIZE,
+    NEEDS as NEEDS,
+    call as call,
+    forms_around_kernels as forms_around_kernels,
+    instruction_sets as instruction_sets,
+    kernel_forms as kernel_forms,
+    no_kernel as no_kernel,
+    serves as serves,
+)

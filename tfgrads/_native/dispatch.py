@@ -5,7 +5,7 @@ import functools
 import itertools
 import math
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import jax
@@ -16,7 +16,8 @@ from tfgrads._core import checks
 from tfgrads._core.forms import CPU, Form
 from tfgrads._native import library
 
-_LEAST_SIZE = 2048  # Below this, calling a kernel costs more than it saves.
+NEEDS = "float32 or bfloat16 arrays of known sizes, none of them empty"
+LEAST_SIZE = 2048  # Below this, calling a kernel costs more than it saves.
 _WIDEST_VECTOR = 16
 _DTYPES = (np.dtype(np.float32), np.dtype(jnp.bfloat16))
 
@@ -48,8 +49,8 @@ def kernel_forms(
     sizes: Sequence[int],
     numbers: Sequence[float] = (),
     when: bool = True,
+    needs: str = "",
     channels_first: Collection[int] = (),
-    weighted: bool = False,
     reads: int | None = None,
     in_place: Mapping[int, int] | None = None,
 ) -> list[Form]:
@@ -61,10 +62,9 @@ def kernel_forms(
         sizes: Integers for the kernel: sizes and flags.
         numbers: Floats for the kernel.
         when: False if the kernel does not cover this case, or would be slower.
+        needs: What `when` asks for, in words.
         channels_first: Positions among the arrays and then the results of images that the kernel
             needs with their channels moved last.
-        weighted: The kernel is a convolution. It takes float32 alone, and is left out under vmap,
-            where XLA shares the weights between the examples.
         reads: How many of the arrays it takes, if the last ones are for other forms.
         in_place: From the position of an array to that of the result that takes its memory.
     """
@@ -73,8 +73,7 @@ def kernel_forms(
         arrays = arrays[:reads]
 
         def for_kernel(position: int, x: jax.Array) -> jax.Array:
-            x = _moved_channels(chosen, x, 1, -1) if position in channels_first else x
-            return x.astype(np.float32) if weighted else x
+            return _moved_channels(chosen, x, 1, -1) if position in channels_first else x
 
         def from_kernel(position: int, y: jax.Array) -> jax.Array:
             y = _moved_channels(chosen, y, -1, 1) if position in channels_first else y
@@ -85,29 +84,43 @@ def kernel_forms(
             for position, result in enumerate(results, len(arrays))
         ]
         inputs = list(itertools.starmap(for_kernel, enumerate(arrays)))
-        outputs = _call(chosen, kernel, types, inputs, sizes, numbers, in_place)
+        outputs = call(chosen, kernel, types, inputs, sizes, numbers, in_place)
         return list(itertools.starmap(from_kernel, enumerate(outputs, len(arrays))))
 
-    return [
-        Form(
-            chosen,
-            [CPU],
-            functools.partial(run, chosen),
-            serves=_serves,
-            is_kernel=True,
-            under_vmap=not weighted,
-            least_size=0 if weighted else _LEAST_SIZE,  # XLA's convolution is slow at any size.
-        )
-        for chosen in (instruction_sets() if when else ())
+    return _forms(run, LEAST_SIZE) if when else no_kernel(needs)
+
+
+def forms_around_kernels(run: Callable[..., Any], least_size: int = 0) -> list[Form]:
+    """The forms for a function that takes an instruction set and the arrays, and uses `call`."""
+    return _forms(lambda *arguments, results: run(*arguments), least_size)
+
+
+def no_kernel(needs: str) -> list[Form]:
+    """Stands for the forms where a kernel does not cover the case, so that a report can say why."""
+    return _absent(f"it needs {needs}")
+
+
+def _absent(obstacle: str) -> list[Form]:
+    return [Form("a kernel", [CPU], lambda *_: None, obstacle=obstacle, is_kernel=True)]
+
+
+def _forms(run: Callable[..., Any], least_size: int) -> list[Form]:
+    options: dict[str, Any] = dict(
+        serves=serves, needs=NEEDS, is_kernel=True, least_size=least_size
+    )
+    forms = [
+        Form(name, [CPU], functools.partial(run, name), **options) for name in instruction_sets()
     ]
+    turned_off = "native_kernels(False) or TFGRADS_NATIVE=0 has turned the kernels off"
+    return forms or _absent(library.why_unavailable() if _enabled.value else turned_off)
 
 
-def _serves(*arrays: jax.Array) -> bool:
+def serves(*arrays: Any) -> bool:
     static = all(isinstance(size, int) for x in arrays for size in x.shape)
     return static and arrays[0].dtype in _DTYPES and all(x.size for x in arrays)
 
 
-def _call(
+def call(
     chosen: str,
     kernel: str,
     types: Any,
@@ -116,6 +129,7 @@ def _call(
     numbers: Sequence[float] = (),
     in_place: Mapping[int, int] | None = None,
 ) -> Any:
+    """Calls a kernel in the chosen instruction set. It is for use in forms."""
     target, aliases = library.target(chosen, kernel), dict(in_place or {})
     return jax.ffi.ffi_call(
         target, types, vmap_method="broadcast_all", input_output_aliases=aliases
@@ -135,4 +149,4 @@ def _moved_channels(chosen: str, x: jax.Array, source: int, destination: int) ->
     if x.dtype not in _DTYPES or min(rows, columns) < _WIDEST_VECTOR:
         return jnp.moveaxis(x, source, destination)
     moved = jax.ShapeDtypeStruct((len(x), *x.shape[cut:], *x.shape[1:cut]), x.dtype)
-    return _call(chosen, "transpose", moved, [x], (len(x), rows, columns))
+    return call(chosen, "transpose", moved, [x], (len(x), rows, columns))

@@ -57,7 +57,7 @@ def override_gradients(
         return any([uses(equation, ours_too) for equation in equations])
 
     def uses(equation: Equation, ours_too: bool) -> bool:
-        if _signature(equation) in _signatures():
+        if rewriting.signature(equation) in _signatures():
             found = _recognised(equation) in rules
         elif rewriting.can_enter(equation):
             found = matches(rewriting.inner_equations(equation), ours_too)
@@ -95,25 +95,15 @@ def override_gradients(
     return rewritten
 
 
-def _signature(equation: Equation) -> tuple[str, str | None]:
-    """Includes where the function is defined, so a user's own `relu` is not taken for JAX's."""
-    called = rewriting.function_called(equation)
-    return equation.primitive.name, called and called.func_src_info
-
-
 @functools.cache
 def _signatures() -> dict[tuple[str, str | None], str | None]:
-    x = jax.ShapeDtypeStruct((1,), jnp.float32)
-    return {
-        _signature(jax.make_jaxpr(lambda x, f=f: f(x))(x).eqns[0]): name
-        for f, name in _ACTIVATIONS.items()
-    }
+    return {rewriting.signature_of(f): name for f, name in _ACTIVATIONS.items()}
 
 
 def _recognised(equation: Equation) -> str | None:
     # A slope that is not a constant may be learned, and a rule would drop its gradient.
     constant_attributes = all(map(rewriting.is_literal, equation.invars[1:]))
-    return _signatures().get(_signature(equation)) if constant_attributes else None
+    return _signatures().get(rewriting.signature(equation)) if constant_attributes else None
 
 
 def _overridden(

@@ -283,3 +283,28 @@ def test_errors(op, change, kind, message):
 def test_traced_sizes_are_refused():
     with pytest.raises(TypeError, match="Conv2DBackpropInput: input_sizes must be concrete"):
         jax.jit(lambda sizes: raw_ops.Conv2DBackpropInput(sizes, W, DY, **UNIT))(np.int32(X.shape))
+
+
+def same_3x3(x, w):
+    return nn.conv2d(x, w, 1, "SAME")
+
+
+@pytest.mark.parametrize("path", library.instruction_sets(), indirect=True)
+def test_winograds_sums_are_as_accurate_as_direct_ones(path):
+    """XLA is off by 2.5e-7 to 3.3e-7 here."""
+    x, w, grad = np.abs(normal(4, 14, 14, 96)), normal(3, 3, 96, 80), normal(4, 14, 14, 80)
+    with jax.enable_x64():
+        exact = jax.tree.leaves(
+            jax.device_get(value_and_vjp(same_3x3, np.float64(x), np.float64(w), grad=grad))
+        )
+    for got, want in zip(jax.tree.leaves(value_and_vjp(same_3x3, x, w, grad=grad)), exact):
+        assert np.linalg.norm(np.float64(got) - want) < 4e-7 * np.linalg.norm(want)
+
+
+@pytest.mark.parametrize("value", [np.inf, np.nan, 3e38])
+def test_an_extreme_pixel_reaches_only_its_own_windows(path, value):
+    x, w = normal(2, 9, 8, 32), np.full((3, 3, 32, 16), 2.0**-6, np.float32)
+    x[1, 4, 3:5, 7] = value
+    y = np.asarray(same_3x3(x, w))
+    assert_close(y[1, 3:6, 2:6, 0], np.tile(np.float64([1, 2, 2, 1]) * value / 64, (3, 1)))
+    assert (np.abs(y) < 9).sum() == y.size - 3 * 4 * 16

@@ -44,6 +44,19 @@ struct Buffer {
 
 constexpr Index ceil_div(Index a, Index b) { return (a + b - 1) / b; }
 
+// Splits `total` into equal pieces of about `wanted` at most, and returns their size.
+constexpr Index even_piece(Index total, Index wanted) {
+  return total ? ceil_div(total, ceil_div(total, std::max<Index>(wanted, 1))) : 1;
+}
+
+// The same for tasks. If they are few their number is a power of two, so that no thread idles.
+constexpr Index even_task(Index total, Index wanted) {
+  const Index least = ceil_div(total, std::max<Index>(wanted, 1));
+  Index count = 1;
+  while (count < least && count < 16) count *= 2;
+  return total ? ceil_div(total, std::max(count, least)) : 1;
+}
+
 // Less work than this many elements does not repay waking a thread.
 constexpr Index kTaskElements = 1 << 15;
 

@@ -38,6 +38,14 @@ class Channels {
 
   std::vector<float> table() const { return std::vector<float>(slots()); }
 
+  // The table of an input that has a float for each channel.
+  std::vector<float> table_of(const Call& call, int input) const {
+    const float* values = call.input<float>(input, channels_);
+    std::vector<float> filled = table();
+    for (Index c = 0; c < channels_; ++c) set(filled, c, values[c]);
+    return filled;
+  }
+
   void set(std::vector<float>& table, Index channel, float value) const {
     for_slots(channel, [&](Index slot) { table[slot] = value; });
   }
@@ -50,7 +58,8 @@ class Channels {
     const Index slots = this->slots(), rows = ceil_div(elements(), width_);
     // Each chunk has totals of its own, so their number must not depend on the threads.
     const Index wanted = std::clamp<Index>(std::min(elements() / kTaskElements, rows / 32), 1, 32);
-    const Index chunk_rows = ceil_div(ceil_div(rows, wanted), kStripVectors) * kStripVectors;
+    const Index chunk_rows =
+        ceil_div(even_task(rows, ceil_div(rows, wanted)), kStripVectors) * kStripVectors;
     const Index chunks = by_plane() ? 1 : ceil_div(rows, chunk_rows);
     std::vector<double> partial(chunks * N * slots);
 
@@ -86,6 +95,17 @@ class Channels {
           chunks, [&](Index i) { walk_rows<1>(i * chunk_rows, chunk_rows, update); },
           Order::kBackwards);
     }
+  }
+
+  // Only updates.
+  template <class Update>
+  void walk(Update update) const {
+    if (by_plane()) {
+      return threads_.split(channels_, per_channel(),
+                            [&](Index begin, Index end) { walk_planes(begin, end, update); });
+    }
+    threads_.split(ceil_div(elements(), width_), width_,
+                   [&](Index begin, Index end) { walk_rows<1>(begin, end - begin, update); });
   }
 
  private:

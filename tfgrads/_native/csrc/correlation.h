@@ -1,6 +1,7 @@
 // The geometry that convolutions share: which input pixels each output pixel reads.
 #pragma once
 
+#include "activation.h"
 #include "buffers.h"
 
 namespace tfgrads {
@@ -165,12 +166,15 @@ struct Convolution {
 // round it, so that every tap of every pixel is a plain offset.
 class Band {
  public:
-  // A gap after each pixel forces a copy, and keeps pixels from competing for the same cache sets.
-  Band(const Correlation& c, const float* source, Index begin, Index end, Index gap = 0) {
+  // An activation is applied to the copy, and so forces one. So does a gap after each pixel, which
+  // keeps pixels from competing for the same cache sets.
+  Band(const Correlation& c, const float* source, Index begin, Index end,
+       const Activation* activation, Index gap = 0)
+      : activation_(activation) {
     const Sweep &rows = c.rows, &columns = c.columns;
     const Images& in = c.source;
     const Index span = columns.extent(columns.steps);
-    const bool copies = gap || rows.lowest() < 0 ||
+    const bool copies = activation || gap || rows.lowest() < 0 ||
                         rows.lowest() + rows.extent(rows.steps) > in.height ||
                         columns.lowest() < 0 || columns.lowest() + span > in.width;
     const Selection down(rows, std::min(end - begin, rows.steps), copies);
@@ -226,19 +230,24 @@ class Band {
   std::vector<Index> taps, sources, targets;
 
  private:
-  static void copy_row(const Images& in, const float* from, Index left, Index span, Index pixel,
-                       float* to) {
+  void copy_row(const Images& in, const float* from, Index left, Index span, Index pixel,
+                float* to) const {
     const Index begin = std::clamp<Index>(-left, 0, span);
     const Index end = from ? std::clamp(in.width - left, begin, span) : begin;
     std::fill(to, to + begin * pixel, 0.f);
+    if (activation_ && begin < end) {
+      activation_->apply(from + (left + begin) * in.channels, end - begin, to + begin * pixel,
+                         pixel);
+    }
     const Index run = pixel == in.channels ? end - begin : 1;
-    for (Index j = begin; j < end; j += run) {
+    for (Index j = begin; !activation_ && j < end; j += run) {
       std::memcpy(to + j * pixel, from + (left + j) * in.channels,
                   run * in.channels * sizeof(float));
     }
     std::fill(to + end * pixel, to + span * pixel, 0.f);
   }
 
+  const Activation* activation_;
   Scratch scratch_{0};
 };
 

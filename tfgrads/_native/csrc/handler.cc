@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "call.h"
+#include "huge_pages.h"
 
 #pragma GCC visibility push(default)
 extern "C" {
@@ -20,10 +21,6 @@ const char* tfgrads_kernel_names();
 #pragma GCC visibility pop
 
 #include "xla/ffi/api/ffi.h"
-
-#ifdef __linux__
-#include <sys/mman.h>
-#endif
 
 namespace ffi = xla::ffi;
 
@@ -92,19 +89,6 @@ Buffer decode(const ffi::AnyBuffer& buffer) {
                                          : Type::kOther;
   return {static_cast<char*>(buffer.untyped_data()), type, Index(buffer.element_count()),
           Index(ffi::ByteWidth(dtype))};
-}
-
-// By default glibc maps a large buffer afresh on each call, and faulting it in 4 KiB at a time can
-// take longer than the kernel. XLA packs a step's arrays into one such buffer, so the hint is
-// rounded outwards: the pages at the ends belong to neighbours.
-void prefer_huge_pages([[maybe_unused]] const Buffer& buffer) {
-#ifdef MADV_HUGEPAGE
-  constexpr std::uintptr_t kHugePage = 2 << 20;
-  const auto data = reinterpret_cast<std::uintptr_t>(buffer.data);
-  const std::uintptr_t bytes = buffer.elements * buffer.element_bytes;
-  const std::uintptr_t begin = data & -kHugePage, end = (data + bytes + kHugePage - 1) & -kHugePage;
-  if (bytes >= kHugePage / 4) madvise(reinterpret_cast<void*>(begin), end - begin, MADV_HUGEPAGE);
-#endif
 }
 
 // Under vmap every buffer holds `examples` calls' worth of data.

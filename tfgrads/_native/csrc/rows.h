@@ -13,7 +13,7 @@ template <bool kShort>
 class Rows {
  public:
   static constexpr bool kTransposed = kShort;
-  static constexpr int kSlots = 3;
+  static constexpr int kSlots = 4;  // The last is for writing.
 
   Rows(Index first, Index count, Index columns, float* scratch)
       : length(kShort ? columns * kLanes : columns),
@@ -56,10 +56,16 @@ class Rows {
     }
   }
 
+  // The vectors of a run must come in order.
   template <class T, class Lanes>
   TFGRADS_INLINE void write(const Output<T>& matrix, Index i, Floats v, Lanes lanes) const {
     if (!kShort) return matrix.write(first_ * columns_ + i, v, lanes);
-    write_lanes(matrix.data() + first_ * columns_ + i / kLanes, columns_, v);
+    T* rows = matrix.data() + first_ * columns_;
+    const Index column = i / kLanes;
+    if (count_ < kLanes || columns_ < 4) return write_lanes(rows + column, columns_, v);
+    store(slot(kSlots - 1) + i, v);
+    if (column % 4 == 3 || column == columns_ - 1)  // The last four may overlap.
+      store_four(slot(kSlots - 1) + i - 3 * kLanes, rows + column - 3, columns_);
   }
 
   template <class T>

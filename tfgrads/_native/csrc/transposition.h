@@ -19,9 +19,17 @@ TFGRADS_INLINE inline Floats shuffled(Floats a, Floats b, Ints from) {
 // A vector whose lanes come four at a time from where(0), where(1) and so on.
 template <class Where>
 TFGRADS_INLINE inline Floats load_fours(Where where) {
-#if defined(__AVX2__) && !defined(__AVX512F__)
+#ifdef __AVX2__
   if constexpr (std::is_same_v<decltype(where(0)), const float*>) {
+#ifdef __AVX512F__
+    Floats v = _mm512_broadcast_f32x4(_mm_loadu_ps(where(0)));
+    unrolled<3>([&](int q) {
+      v = _mm512_mask_broadcast_f32x4(v, __mmask16(0xF0 << 4 * q), _mm_loadu_ps(where(q + 1)));
+    });
+    return v;
+#else
     return _mm256_loadu2_m128(where(1), where(0));
+#endif
   }
 #endif
   std::decay_t<decltype(*where(0))> lanes[kLanes];
@@ -29,9 +37,9 @@ TFGRADS_INLINE inline Floats load_fours(Where where) {
   return load(lanes);
 }
 
-// Reads four columns of a vector's worth of rows, and calls use(column, its vector) for each.
-template <class T, class Use>
-TFGRADS_INLINE inline void transpose_four(const T* (&rows)[kLanes], Index first, Use use) {
+// Transposes each square of four lanes from the four vectors, and calls use(i, the new vector i).
+template <class Use>
+TFGRADS_INLINE inline void transpose_squares(const Floats (&v)[4], Use use) {
   // Within each four lanes, takes `run` entries from a and from b in turn.
   const auto weave = [](Floats a, Floats b, int run, int half) TFGRADS_INLINE {
     Ints from{};
@@ -40,11 +48,31 @@ TFGRADS_INLINE inline void transpose_four(const T* (&rows)[kLanes], Index first,
     });
     return shuffled(a, b, from);
   };
-  Floats v[4];
-  unrolled<4>([&](int r) { v[r] = load_fours([&](int q) { return rows[4 * q + r] + first; }); });
   unrolled<2>([&](int half) {
     const Floats upper = weave(v[0], v[1], 1, half), lower = weave(v[2], v[3], 1, half);
-    unrolled<2>([&](int k) { use(first + 2 * half + k, weave(upper, lower, 2, k)); });
+    unrolled<2>([&](int k) { use(2 * half + k, weave(upper, lower, 2, k)); });
+  });
+}
+
+// Reads four columns of a vector's worth of rows, and calls use(column, its vector) for each.
+template <class T, class Use>
+TFGRADS_INLINE inline void transpose_four(const T* (&rows)[kLanes], Index first, Use use) {
+  Floats v[4];
+  unrolled<4>([&](int r) { v[r] = load_fours([&](int q) { return rows[4 * q + r] + first; }); });
+  transpose_squares(v, [&](int i, Floats column) { use(first + i, column); });
+}
+
+// The converse: writes four columns, whose vectors lie one after another, to a vector's worth of
+// rows.
+template <class T>
+TFGRADS_INLINE inline void store_four(const float* columns, T* to, Index stride) {
+  Floats v[4];
+  unrolled<4>([&](int i) { v[i] = load(columns + i * kLanes); });
+  transpose_squares(v, [&](int r, Floats fours) TFGRADS_INLINE {
+    T lanes[kLanes];
+    store(lanes, fours);
+    unrolled<kLanes / 4>(
+        [&](int q) { std::memcpy(to + (4 * q + r) * stride, lanes + 4 * q, 4 * sizeof(T)); });
   });
 }
 

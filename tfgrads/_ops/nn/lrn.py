@@ -45,6 +45,7 @@ class _Response:
             sizes=(math.prod(pixels), channels, min(self.depth_radius, channels - 1)),
             numbers=(self.bias, self.alpha, self.beta),
             when=self.beta in (0.5, 0.75) and self.bias > 1e-8,  # It takes roots of 1 / norm.
+            needs="a beta of 0.5 or 0.75, and a bias above 1e-8",
         )
         reference = functools.partial(definition, response=self)
 

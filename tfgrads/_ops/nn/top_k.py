@@ -85,7 +85,7 @@ def _top_k(input: jax.Array, k: int, sorted: bool, index_type: Any) -> tuple[jax
     if dtype == np.int16 and input.shape[-1] > 2**15:
         raise checks.BadValue(f"index_type int16 cannot index input of shape {input.shape}.")
     sizes = (math.prod(input.shape[:-1]), input.shape[-1], k)
-    forms = _native.kernel_forms("top_k", sizes=sizes, when=k > 0)
+    forms = _native.kernel_forms("top_k", sizes=sizes, when=k > 0, needs="a positive k")
     forms.append(
         Form("blocks", [GPU], lambda x: _largest_by_blocks(x, k), lambda x: _has_long_rows(x, k))
     )

@@ -12,7 +12,7 @@ void sum_rows(const Threads& threads, const T* x, Index elements, Index channels
   const Index width = std::lcm(channels, kStep), block = kRows * width;
   const Index blocks = ceil_div(elements, block);
   const Index part_blocks =
-      ceil_div(blocks, std::clamp<Index>(elements / (2 * kTaskElements), 1, 16));
+      ceil_div(blocks, std::clamp<Index>(elements / (2 * kTaskElements), 1, 8));
   const Index parts = ceil_div(blocks, part_blocks);
   std::vector<double> partial(parts * width);
   threads.run(parts, [&, x](Index part) {
@@ -27,7 +27,7 @@ void sum_rows(const Threads& threads, const T* x, Index elements, Index channels
         for (Index j = 0; j < width; j += kStep) {
           unrolled<4>([&](int k) {
             const Index i = j + k * kLanes;
-            if (k * kLanes % 16 == 0)
+            if (kLanes < 16 && k * kLanes % 16 == 0)
               prefetch(first + 2 * i, kAhead), prefetch(first + 2 * i, kAhead + 16);
             const Floats pair = load(first + i) + load(first + width + i);
             store(row + i, r ? load(row + i) + pair : pair);

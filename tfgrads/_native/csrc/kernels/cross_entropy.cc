@@ -118,7 +118,7 @@ void cross_entropy_backward(const Call& call) {
             std::fill_n(x_grad.data() + row * classes, classes, from_float<T>(0));
         }
       },
-      48, Order::kBackwards);
+      std::max(48, 8 * kLanes), Order::kBackwards);
 }
 
 // logits, labels, largest, factor, floor, own -> factor times exp(logit - largest) plus floor, or

@@ -51,7 +51,7 @@ TFGRADS_INLINE inline void correlate_pixels(const Band& band, Index first, const
 
 // The phases of a strided gradient interleave, so one task writes all of them for its lines.
 void correlate(const Threads& threads, const std::vector<Correlation>& phases, const float* source,
-               const float* filter, float* target) {
+               const float* filter, float* target, const Activation* activation = nullptr) {
   const Index all = phases[0].lines(), lines = band_lines(phases[0]);
   const std::vector<Correlation> pieces = pieces_of(phases);
   threads.run(ceil_div(all, lines), [&](Index task) {
@@ -59,7 +59,7 @@ void correlate(const Threads& threads, const std::vector<Correlation>& phases, c
       const Index begin = task * lines * c.lines() / all,
                   end = std::min(all, (task + 1) * lines) * c.lines() / all;
       if (begin == end) continue;
-      const Band band(c, source, begin, end);
+      const Band band(c, source, begin, end, activation);
       const std::vector<Index> taps = c.taps();
       const Index pixels = band.sources.size(), channels = c.source.channels;
       Index p = 0;
@@ -69,12 +69,13 @@ void correlate(const Threads& threads, const std::vector<Correlation>& phases, c
   });
 }
 
-// x, filter -> y.
+// x, filter, and perhaps an Activation of x -> y.
 void depthwise(const Call& call) {
   const Convolution conv(call);
+  const auto activation = Activation::of(call, conv.input.channels);
   correlate(call.threads, {conv.forward()}, call.input<float>(0, conv.input.elements()),
             call.input<float>(1, conv.taps() * conv.input.channels),
-            call.output<float>(0, conv.output.elements()));
+            call.output<float>(0, conv.output.elements()), activation.get());
 }
 
 // filter, grad -> the gradient of x.
@@ -105,7 +106,7 @@ TFGRADS_INLINE inline void sum_taps(const Band& band, Index begin, Index end, In
   });
 }
 
-// x, grad -> the gradient of the filter.
+// x, grad, and perhaps an Activation of x -> the gradient of the filter.
 void depthwise_filter_gradient(const Call& call) {
   constexpr Index kPixels = 32;  // Summed in float before they join the totals.
   const Convolution conv(call);
@@ -115,6 +116,7 @@ void depthwise_filter_gradient(const Call& call) {
   const float* x = call.input<float>(0, conv.input.elements());
   const float* grad = call.input<float>(1, conv.output.elements());
   float* filter_grad = call.output<float>(0, taps * channels);
+  const auto activation = Activation::of(call, channels);
 
   const Index lines = band_lines(c), part_lines = lines * ceil_div(ceil_div(c.lines(), lines), 16);
   const Index parts = ceil_div(c.lines(), part_lines);
@@ -129,7 +131,7 @@ void depthwise_filter_gradient(const Call& call) {
       const std::vector<Index> places = piece.taps();
       const Index count = places.size(), last = start_of(part + 1);
       for (Index line = start_of(part); line < last; line += lines) {
-        const Band band(piece, x, line, std::min(last, line + lines));
+        const Band band(piece, x, line, std::min(last, line + lines), activation.get());
         // The gradients of a run of pixels must lie side by side.
         const Index pixels = band.sources.size(),
                     run = pieces.size() > 1 ? piece.columns.steps : pixels;

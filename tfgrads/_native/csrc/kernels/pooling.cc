@@ -17,7 +17,7 @@ struct Range {
 // The windows along one axis, checked and clipped to the image.
 struct Axis {
   Axis(const std::int32_t* starts, const std::int32_t* ends, Index pooled, Index size)
-      : starts(starts), pooled(pooled), size(size), windows(pooled), covering(size) {
+      : starts(starts), ends(ends), pooled(pooled), size(size), windows(pooled), covering(size) {
     for (Index i = 0; i < pooled; ++i) {
       const Range window{std::max<Index>(starts[i], 0), std::min<Index>(ends[i], size)};
       const bool in_order = i == 0 || (starts[i] >= starts[i - 1] && ends[i] >= ends[i - 1]);
@@ -30,7 +30,9 @@ struct Axis {
     }
   }
 
-  const std::int32_t* starts;
+  Index length(Index window) const { return Index(ends[window]) - starts[window]; }
+
+  const std::int32_t *starts, *ends;
   Index pooled, size;
   std::vector<Range> windows;   // The positions under each window.
   std::vector<Range> covering;  // The windows over each position.
@@ -149,12 +151,48 @@ void find_maxima(const Pool& pool, const T* x, T* y, Code* winners) {
       });
 }
 
-// Sets each element of the input's gradient to the sum of the terms of the windows over it.
-// term(i, j, row, column) gives the function that reads them for window (i, j).
+// XLA's rule. Padding counts as -infinity, and each element wins unless the last winner is at least
+// as large. So the first maximum wins, but only among those after the last NaN.
+template <class T, class Code>
+void find_maxima_as_xla(const Pool& pool, const T* x, T* y, Code* winners) {
+  if (!pool.rows.valid || !pool.columns.valid) std::fill_n(winners, pool.pooled_elements(), 0);
+  pool.gather(true, y,
+              [=, &pool](auto step, Index i, Index j, Index target, auto visit) TFGRADS_INLINE {
+                constexpr int N = decltype(step)::vectors;
+                Floats best[N];
+                Ints winner[N] = {}, has_nan[N] = {};
+                unrolled<N>([&](int k) { best[k] = splat(-kInfinity); });
+                int next = 0;
+                const auto offer = [&](int code, auto value) TFGRADS_INLINE {
+                  unrolled<N>([&](int k) {
+                    const Floats v = value(k);
+                    const Ints keeps = best[k] >= v;
+                    best[k] = keeps ? best[k] : v;
+                    winner[k] = keeps ? winner[k] : code + Ints{};
+                    has_nan[k] |= v != v;
+                  });
+                  next = code + 1;
+                };
+                const auto padding = [](int) { return splat(-kInfinity); };
+                visit([&](Index source, Index r, Index c) TFGRADS_INLINE {
+                  const int code = pool.code(i, j, r, c);
+                  if (code != next) offer(next, padding);
+                  offer(code, [&](int k) { return load(x + source + k * kLanes, step.lanes); });
+                });
+                if (next < pool.rows.length(i) * pool.stride) offer(next, padding);
+                unrolled<N>([&](int k) {
+                  store(y + target + k * kLanes, has_nan[k] ? splat(kNaN) : best[k], step.lanes);
+                  store(winners + target + k * kLanes, winner[k], step.lanes);
+                });
+              });
+}
+
+// Sets each pixel of `output` to the sum of the terms of the pixels (i, j) that `gather` visits.
+// term(i, j, row, column) gives the function that reads them.
 template <class T, class Term>
-void gather_gradient(const Pool& pool, T* x_grad, Term term) {
+void sum_terms(const Pool& pool, bool forward, T* output, Term term) {
   pool.gather(
-      false, x_grad,
+      forward, output,
       [=](auto step, Index row, Index column, Index target, auto visit) TFGRADS_INLINE {
         constexpr int N = decltype(step)::vectors;
         Floats totals[N] = {};
@@ -162,7 +200,7 @@ void gather_gradient(const Pool& pool, T* x_grad, Term term) {
           const auto at = term(i, j, row, column);
           unrolled<N>([&](int k) { totals[k] += at(source + k * kLanes, step.lanes); });
         });
-        unrolled<N>([&](int k) { store(x_grad + target + k * kLanes, totals[k], step.lanes); });
+        unrolled<N>([&](int k) { store(output + target + k * kLanes, totals[k], step.lanes); });
       });
 }
 
@@ -173,20 +211,26 @@ void send_to_winners(const Pool& pool, const T* grad, const Code* winners, T* x_
       return Floats((load(winners + source, lanes) == code) & Ints(load(grad + source, lanes)));
     };
   };
-  gather_gradient(pool, x_grad, term);
+  sum_terms(pool, false, x_grad, term);
 }
 
 // x, bounds -> maxima, winners.
-template <class T>
+template <class T, bool kAsXla = false>
 void max_pool(const Call& call) {
   const Pool pool(call);
   const Index pooled = pool.pooled_elements();
-  const T* x = call.input<T>(0, pool.elements());
-  T* y = call.output<T>(0, pooled);
-  if (call.outputs.at(1).type == Type::kByte) {
-    return find_maxima(pool, x, y, call.output<std::uint8_t>(1, pooled));
-  }
-  find_maxima(pool, x, y, call.output<std::int32_t>(1, pooled));
+  const auto find = [&](auto* winners) {
+    const T* x = call.input<T>(0, pool.elements());
+    if constexpr (kAsXla) return find_maxima_as_xla(pool, x, call.output<T>(0, pooled), winners);
+    find_maxima(pool, x, call.output<T>(0, pooled), winners);
+  };
+  if (call.outputs.at(1).type == Type::kByte) return find(call.output<std::uint8_t>(1, pooled));
+  find(call.output<std::int32_t>(1, pooled));
+}
+
+template <class T>
+void window_max(const Call& call) {
+  max_pool<T, true>(call);
 }
 
 // grad, winners, bounds -> the gradient of x.
@@ -245,9 +289,35 @@ void average_pool_backward(const Call& call) {
       return load(grad + source, lanes) * share;
     };
   };
-  gather_gradient(pool, call.output<T>(0, pool.elements()), term);
+  sum_terms(pool, false, call.output<T>(0, pool.elements()), term);
 }
 
+template <class T>
+auto reader_of(const T* x) {
+  return [=](Index, Index, Index, Index) {
+    return [=](Index source, auto lanes) { return load(x + source, lanes); };
+  };
+}
+
+// x, bounds -> sums.
+template <class T>
+void window_sum(const Call& call) {
+  const Pool pool(call);
+  const T* x = call.input<T>(0, pool.elements());
+  sum_terms(pool, true, call.output<T>(0, pool.pooled_elements()), reader_of(x));
+}
+
+// grad, bounds -> the gradient of x.
+template <class T>
+void window_sum_backward(const Call& call) {
+  const Pool pool(call);
+  const T* grad = call.input<T>(0, pool.pooled_elements());
+  sum_terms(pool, false, call.output<T>(0, pool.elements()), reader_of(grad));
+}
+
+TFGRADS_KERNEL(window_max);
+TFGRADS_KERNEL(window_sum);
+TFGRADS_KERNEL(window_sum_backward);
 TFGRADS_KERNEL(max_pool);
 TFGRADS_KERNEL(max_pool_backward);
 TFGRADS_KERNEL(average_pool);

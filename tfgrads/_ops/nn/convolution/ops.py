@@ -14,6 +14,7 @@ from tfgrads._ops._common.shapes import integer_list
 from tfgrads._ops._common.windows import Layout
 from tfgrads._ops.nn.convolution import passes
 from tfgrads._ops.nn.convolution.shapes import Convolution, Names, Shape, input_shape_from
+from tfgrads._ops.nn.convolution.updates import in_order
 
 
 @dataclasses.dataclass(frozen=True)
@@ -73,11 +74,12 @@ def _register_gradients(
     """The three are the partial derivatives of one trilinear form, sum(convolve(x, w) * dy)."""
 
     @gradient_of(convolve.__name__)
-    def convolution_gradient(op: Operation, dy: jax.Array) -> tuple[Any, ...]:
+    def convolution_gradient(op: Operation, dy: jax.Array) -> Sequence[jax.Array]:
         x, w = map(conjugate, op.inputs)
-        return (
+        return in_order(
             backprop_input(x.shape, w, dy, **op.attrs),
             backprop_filter(x, w.shape, dy, **op.attrs),
+            has_channels_last=op.attrs["data_format"] == "NHWC",
         )
 
     @gradient_of(backprop_input.__name__)

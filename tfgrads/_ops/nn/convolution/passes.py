@@ -5,17 +5,17 @@ for a float32 result would widen the operands on GPU.
 """
 
 import functools
-import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 
 from tfgrads import _native
-from tfgrads._core import tracing
+from tfgrads._core import reports, tracing
 from tfgrads._core.forms import CPU, Form, in_best_form
+from tfgrads._core.stand_ins import with_stand_ins
 from tfgrads._core.tracing import spec_of
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.windows import Layout
@@ -29,8 +29,6 @@ from tfgrads._ops.nn.convolution.sharding import (
     with_whole_images,
 )
 
-Pass = Callable[[Convolution, jax.Array, jax.Array], jax.Array]
-
 _BLOCK_TERMS = 4096  # Enough for an efficient matrix product, and few enough to keep the digits.
 _MOST_BLOCKS = 16
 
@@ -38,42 +36,6 @@ _MOST_BLOCKS = 16
 _SPLIT_IMAGES_OVERCOUNT = jax.__version_info__ < (0, 12, 1)
 
 
-def _with_kernel(suffix: str, images: Sequence[int]) -> Callable[[Pass], Pass]:
-    """Lets a C++ kernel run a pass. `images` says which of (a, b, result) are images."""
-
-    def decorate(definition: Pass) -> Pass:
-        @functools.wraps(definition)
-        def run(conv: Convolution, a: jax.Array, b: jax.Array) -> jax.Array:
-            w, channels = conv.windows, (conv.input_channels, conv.output_channels)
-            axes = list(
-                zip(
-                    w.input_sizes,
-                    w.output_sizes,
-                    w.sizes,
-                    w.strides,
-                    w.dilations,
-                    (pad for pad, _ in w.pads),
-                )
-            )
-            depthwise = conv.groups > 1 and channels == (conv.groups,) * 2
-            pixels = conv.batch * math.prod(w.output_sizes)
-            # A few pixels do not repay packing the filter.
-            suitable = isinstance(pixels, int) and pixels >= 6 and len(axes) == 2
-            forms = _native.kernel_forms(
-                ("depthwise" if depthwise else "convolution") + suffix,
-                sizes=(conv.batch, *channels, *itertools.chain(*axes)),
-                when=suitable and (depthwise or conv.groups == 1) and 0 not in conv.input_shape,
-                channels_first=images if conv.layout.channels_first else (),
-                weighted=True,
-            )
-            return in_best_form(functools.partial(definition, conv), a, b, forms=forms)
-
-        return run
-
-    return decorate
-
-
-@_with_kernel("", images=(0, 2))
 def forward(conv: Convolution, x: jax.Array, weights: jax.Array) -> jax.Array:
     """y[i] = sum over j of x[i * stride + j * dilation - pad] * weights[j]."""
     if conv.input_channels > conv.groups and _groups_on_a_mesh(conv, x):
@@ -92,7 +54,6 @@ def forward(conv: Convolution, x: jax.Array, weights: jax.Array) -> jax.Array:
     )
 
 
-@_with_kernel("_input_gradient", images=(1, 2))
 def input_gradient(conv: Convolution, weights: jax.Array, grad: jax.Array) -> jax.Array:
     """Spreads `grad` out by the strides, and correlates it with the mirrored weights."""
     if conv.output_channels > conv.groups and _groups_on_a_mesh(conv, grad):
@@ -115,7 +76,6 @@ def input_gradient(conv: Convolution, weights: jax.Array, grad: jax.Array) -> ja
     )
 
 
-@_with_kernel("_filter_gradient", images=(0, 1))
 def filter_gradient(conv: Convolution, x: jax.Array, grad: jax.Array) -> jax.Array:
     """dw[j] = sum over the batch and i of x[i * stride + j * dilation - pad] * grad[i]."""
     whole = functools.partial(_filter_gradient_at_once, conv)
@@ -133,12 +93,14 @@ def filter_gradient(conv: Convolution, x: jax.Array, grad: jax.Array) -> jax.Arr
     )
     if conv.batch < 2 * images:
         return whole(x, grad)
+
+    def in_blocks(*arrays: jax.Array, results: Any) -> jax.Array:
+        return _filter_gradient_in_blocks(conv, images, *arrays)
+
+    has_kernel = _native.instruction_sets() and _native.serves(x) and conv.layout.spatial_rank == 2
     # It counts as a kernel, since slices of a batch that jit has split would be gathered.
     blocks = Form(
-        "blocks",
-        [CPU],
-        lambda *arrays, results: _filter_gradient_in_blocks(conv, images, *arrays),
-        is_kernel=True,
+        "blocks", [] if has_kernel else [CPU], in_blocks, is_kernel=True, elsewhere=in_blocks
     )
     return in_best_form(whole, x, grad, forms=[blocks])
 
@@ -209,4 +171,10 @@ def _correlate(
     if 0 in (*lhs.shape, *rhs.shape, *shape):  # The padding arithmetic needs at least one window.
         zeros = jnp.zeros(shape, lhs.dtype, out_sharding=sharding)
         return tracing.vary_over(zeros, tracing.varying_axes(jax.typeof(lhs)))
-    return jax.lax.conv_general_dilated(lhs, rhs, out_sharding=sharding, **geometry)
+
+    def convolve(lhs: jax.Array, rhs: jax.Array) -> jax.Array:
+        return jax.lax.conv_general_dilated(lhs, rhs, out_sharding=sharding, **geometry)
+
+    if _native.instruction_sets() or reports.is_open():
+        return with_stand_ins(convolve, lhs, rhs)
+    return convolve(lhs, rhs)

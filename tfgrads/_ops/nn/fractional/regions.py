@@ -96,7 +96,7 @@ class Regions:
         """`arrays` are a pooled or unpooled image, perhaps the winners, then the bounds."""
         batch, _, _, channels = arrays[0].shape
         sizes = (batch, *self.size, channels, arrays[-4].size, arrays[-2].size, self.stride)
-        forms = _native.kernel_forms(kernel, sizes=sizes, when=when)
+        forms = _native.kernel_forms(kernel, sizes=sizes, when=when, needs="smaller regions")
         if self.widest and jnp.issubdtype(arrays[0].dtype, jnp.floating):
             pool = Maximum(self.stride) if "max" in kernel else Mean(self.shrink)
             shape = (batch, *self.size, channels)

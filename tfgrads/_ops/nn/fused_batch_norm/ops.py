@@ -1,7 +1,7 @@
 """The ops of batch normalisation, their Grad ops, and the gradients of both."""
 
 import functools
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import jax
@@ -19,6 +19,12 @@ from tfgrads._ops.nn.fused_batch_norm.reference import Batch, Standardiser
 
 _OUTPUTS = ("y", "batch_mean", "batch_variance", "reserve_space_1", "reserve_space_2")
 _BACKPROPS = ("x_backprop", "scale_backprop", "offset_backprop")
+_ATTRS = ("epsilon", "exponential_avg_factor", "data_format", "is_training", "axis_name")
+_FACTS: dict[str, Any] = dict(
+    own_dtype=("scale", "offset", "mean", "variance"),
+    constants=("mean", "variance"),
+    traced_attrs=("exponential_avg_factor",),
+)
 
 
 def _batch(x: jax.Array, epsilon: float, data_format: str, axis_name: Hashable | None) -> Batch:
@@ -44,6 +50,57 @@ def _moved(average: jax.Array, value: jax.Array, factor: Any) -> jax.Array:
     return jnp.where(factor == 1, value, kept * average + factor * value)
 
 
+def _normalised(
+    batch: Batch,
+    is_training: bool,
+    factor: Any,
+    arrays: Sequence[jax.Array],
+    sides: Sequence[jax.Array] = (),
+    activation: str | None = None,
+    is_read: bool = True,
+    frozen: Callable[..., jax.Array] = reference.normalise,
+) -> WithSaved:
+    x, scale, offset, mean, variance = arrays
+    checks.flags(is_training=is_training)
+    if isinstance(factor, jax.Array):
+        checks.real("exponential_avg_factor", factor)
+        checks.rank("exponential_avg_factor", factor, 0)
+    else:
+        checks.number("exponential_avg_factor", factor)
+    averages = isinstance(factor, jax.Array) or factor != 1
+    scale, offset = _per_channel(batch, x, scale=scale, offset=offset)
+    if not is_training or averages:
+        if scale.size and not (mean.size and variance.size):
+            raise checks.BadValue(
+                "mean and variance are needed when is_training is False or "
+                "exponential_avg_factor is not 1."
+            )
+        mean, variance = _per_channel(batch, x, mean=mean, variance=variance)
+    if is_training:
+        has_mean = mean.shape == scale.shape
+        guess = mean.real.astype(scale.dtype) if has_mean else jnp.zeros_like(scale)
+        arrays = x, scale, offset, jax.lax.stop_gradient(guess)
+        if activation:
+            y, by, used = forms.normalise_and_activate(batch, sides, activation, is_read, *arrays)
+        else:
+            y, by, used = forms.normalise_by_own_statistics(batch, *arrays)
+        count = batch.count(used.dtype)
+        unbiased = used * (count / jnp.maximum(count - 1, 1))
+        if not averages:
+            mean, variance = (
+                v if x.size else jnp.full_like(v, jnp.nan) for v in (by.mean, unbiased)
+            )
+        elif x.size:
+            mean, variance = _moved(mean, by.mean, factor), _moved(variance, unbiased, factor)
+    else:
+        by, used = Standardiser.given(mean, variance, batch.epsilon), variance
+        y = frozen(batch, x, scale, offset, by)
+        y = forms.activated(y, sides, activation) if activation else y
+        if not x.size:
+            mean = variance = jnp.full_like(mean, jnp.nan)
+    return WithSaved((y, mean, variance, by.mean, used, jnp.zeros(0, used.dtype)), by)
+
+
 def _define_forward(op_type: str, outputs: tuple[str, ...]) -> OpFunction:
     def forward(
         x: jax.Array,
@@ -62,54 +119,19 @@ def _define_forward(op_type: str, outputs: tuple[str, ...]) -> OpFunction:
 
         Reserve spaces 1 and 2 hold the mean and the biased variance that were used.
         """
-        batch = _batch(x, epsilon, data_format, axis_name)
-        checks.flags(is_training=is_training)
-        factor: Any = exponential_avg_factor
-        if isinstance(factor, jax.Array):
-            checks.real("exponential_avg_factor", factor)
-            checks.rank("exponential_avg_factor", factor, 0)
-        else:
-            checks.number("exponential_avg_factor", factor)
-        averages = isinstance(factor, jax.Array) or factor != 1
-        scale, offset = _per_channel(batch, x, scale=scale, offset=offset)
-        if not is_training or averages:
-            if scale.size and not (mean.size and variance.size):
-                raise checks.BadValue(
-                    "mean and variance are needed when is_training is False or "
-                    "exponential_avg_factor is not 1."
-                )
-            mean, variance = _per_channel(batch, x, mean=mean, variance=variance)
-        if is_training:
-            has_mean = mean.shape == scale.shape
-            guess = mean.real.astype(scale.dtype) if has_mean else jnp.zeros_like(scale)
-            y, by, used = forms.normalise_by_own_statistics(
-                batch, x, scale, offset, jax.lax.stop_gradient(guess)
-            )
-            count = batch.count(used.dtype)
-            unbiased = used * (count / jnp.maximum(count - 1, 1))
-            if not averages:
-                mean, variance = (
-                    v if x.size else jnp.full_like(v, jnp.nan) for v in (by.mean, unbiased)
-                )
-            elif x.size:
-                mean, variance = _moved(mean, by.mean, factor), _moved(variance, unbiased, factor)
-        else:
-            by, used = Standardiser.given(mean, variance, epsilon), variance
-            y = reference.normalise(batch, x, scale, offset, by)
-            if not x.size:
-                mean = variance = jnp.full_like(mean, jnp.nan)
-        results = y, mean, variance, by.mean, used, jnp.zeros(0, used.dtype)
-        return WithSaved(results[: len(outputs)], by)
+        attrs = epsilon, exponential_avg_factor, data_format, is_training, axis_name
+        return run(
+            reference.normalise, x, scale, offset, mean, variance, **dict(zip(_ATTRS, attrs))
+        )
 
-    statistics = ("mean", "variance")
-    own_dtype = ("scale", "offset", *statistics)
-    return builtin_op(
-        op_type,
-        outputs=outputs,
-        own_dtype=own_dtype,
-        constants=statistics,
-        traced_attrs=("exponential_avg_factor",),
-    )(forward)
+    def run(frozen: Callable[..., jax.Array], *arrays: jax.Array, **attrs: Any) -> WithSaved:
+        epsilon, factor, data_format, is_training, axis_name = (attrs[name] for name in _ATTRS)
+        batch = _batch(arrays[0], epsilon, data_format, axis_name)
+        results = _normalised(batch, is_training, factor, arrays, frozen=frozen)
+        return WithSaved(results.outputs[: len(outputs)], results.saved)
+
+    before_gradient = functools.partial(run, forms.normalise_frozen)
+    return builtin_op(op_type, outputs=outputs, before_gradient=before_gradient, **_FACTS)(forward)
 
 
 _define_forward("FusedBatchNorm", _OUTPUTS)
@@ -124,6 +146,55 @@ def _fused_batch_norm_gradient(op: Operation, grad: jax.Array | None, *_: Any) -
     x, scale = op.inputs[:2]
     attrs = {name: value for name, value in op.attrs.items() if name != "exponential_avg_factor"}
     return *_backward(grad, x, scale, *saved_by(op), **attrs), None, None
+
+
+@builtin_op("_FusedBatchNormEx", listed=False, **_FACTS)
+def activated_batch_norm(
+    x: jax.Array,
+    scale: jax.Array,
+    offset: jax.Array,
+    mean: jax.Array,
+    variance: jax.Array,
+    side_input: jax.Array,
+    *,
+    adds_side: bool,
+    is_read: bool,
+    activation: str,
+    epsilon: float,
+    data_format: str,
+    is_training: bool,
+    axis_name: None,
+    exponential_avg_factor: float = 1,
+) -> WithSaved:
+    """FusedBatchNormV3, whose y is perhaps added to the side input, and then activated.
+
+    It also returns its Standardiser, for a convolution that reads x in place of y. Then `is_read`
+    is False.
+    """
+    batch, arrays = _batch(x, epsilon, data_format, axis_name), (x, scale, offset, mean, variance)
+    sides = [side_input] if adds_side else []
+    results = _normalised(
+        batch, is_training, exponential_avg_factor, arrays, sides, activation, is_read
+    )
+    return WithSaved((*results.outputs, *results.saved), results.saved)
+
+
+@gradient_of("_FusedBatchNormEx")
+def _activated_gradient(op: Operation, grad: jax.Array | None, *_: Any) -> tuple[Any, ...]:
+    if grad is None:
+        return (None,) * len(op.inputs)
+    (x, scale, offset), saved = op.inputs[:3], saved_by(op)
+    attrs = {n: op.attrs[n] for n in ("epsilon", "data_format", "is_training", "axis_name")}
+    grads = forms.backward_through_activation(
+        _batch(x, attrs["epsilon"], attrs["data_format"], None),
+        attrs["is_training"],
+        op.attrs["adds_side"],
+        op.attrs["activation"],
+        functools.partial(_backward, **attrs),
+        *(grad, x, scale.astype(saved[0].dtype), *saved, offset.astype(saved[0].dtype)),
+        op.outputs[0],
+    )
+    return *grads[:3], None, None, grads[3] if op.attrs["adds_side"] else None
 
 
 @builtin_op("_FusedBatchNormBackward", listed=False, linear_in=["grad"])

@@ -82,7 +82,7 @@ def statistics(
     batch: Batch, x: jax.Array, of_whole: Callable[..., tuple] | None = None
 ) -> tuple[Standardiser, jax.Array]:
     """On several devices, each finds the statistics of its own part, and one all-reduce follows."""
-    shards, of_whole = _shards(x), of_whole or _statistics_of_whole
+    shards, of_whole = _shards(x), of_whole or statistics_of_whole
     count = shards * batch.devices
     if not 1 < count <= _MOST_PARTS or x.size == 0:
         return of_whole(batch, x)
@@ -118,7 +118,7 @@ def _merged(
     return by, (variances + offsets * offsets).mean(0)
 
 
-def _statistics_of_whole(batch: Batch, x: jax.Array) -> tuple[Standardiser, jax.Array]:
+def statistics_of_whole(batch: Batch, x: jax.Array) -> tuple[Standardiser, jax.Array]:
     total, spread = batch.channels.sum, batch.channels.spread
     rough, x = _rough_mean(batch, x), widened(x)
     # Sums of shrunken values stand in for sums that overflow. The barrier stops XLA from moving the
@@ -157,16 +157,27 @@ def differentiable_backward(
         z = z - spread(batch.averages(total(z))[0])
         stretch = 1 / jnp.sqrt(batch.averages(total(z * z))[0] + batch.epsilon * r * r)
         z, r = z * spread(stretch), r * stretch
-    return gradients(batch, is_training, grad, z, scale * r)
+    totals = gradient_sums(batch, grad, z)
+    return gradient_of_input(batch, is_training, grad, z, scale * r, *totals), *totals
 
 
-def gradients(
-    batch: Batch, is_training: bool, grad: jax.Array, z: jax.Array, gain: jax.Array
-) -> tuple[jax.Array, jax.Array, jax.Array]:
-    total, spread = batch.channels.sum, batch.channels.spread
-    g = grad.astype(z.dtype)
+def gradient_sums(batch: Batch, grad: jax.Array, z: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """This device's gradients of scale and offset."""
+    total, g = batch.channels.sum, grad.astype(z.dtype)
     offset_grad, scale_grad = total(g), total(g * z)  # In this order a TPU sums both in one pass.
+    return scale_grad, offset_grad
+
+
+def gradient_of_input(
+    batch: Batch,
+    is_training: bool,
+    grad: jax.Array,
+    z: jax.Array,
+    gain: jax.Array,
+    *sums: jax.Array,
+) -> jax.Array:
+    spread, g = batch.channels.spread, grad.astype(z.dtype)
     if is_training:
-        mean_gz, mean_g = batch.averages(scale_grad, offset_grad)
+        mean_gz, mean_g = batch.averages(*sums)
         g = g - spread(mean_g) - z * spread(mean_gz)
-    return (spread(gain) * g).astype(grad.dtype), scale_grad, offset_grad
+    return (spread(gain) * g).astype(grad.dtype)

@@ -155,7 +155,8 @@ def _in_best_form(
         return dataclasses.replace(form, run=run, serves=lambda *_: serves, under_vmap=False)
 
     fits = layer.wide == np.float32 and jnp.result_type(*layer[:2]) == layer.weights.dtype
-    forms = [*map(as_form, _native.kernel_forms("linear_sums", sizes=(), when=fits))]
+    needs = "sums in float32, and inputs no wider than the weights"
+    forms = [*map(as_form, _native.kernel_forms("linear_sums", sizes=(), when=fits, needs=needs))]
     return in_best_form(
         lambda *leaves: reference(*jax.tree.unflatten(tree, leaves)), *leaves, forms=forms
     )

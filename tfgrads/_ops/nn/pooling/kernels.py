@@ -12,7 +12,7 @@ from tfgrads import _native
 from tfgrads._core.forms import Form, in_best_form
 from tfgrads._ops._common.windows import Windows
 
-_MOST_AVERAGED = 256  # The average's kernel sums term after term.
+MOST_AVERAGED = 256  # The average's kernel sums term after term.
 
 
 def pooled(
@@ -49,8 +49,8 @@ def _kernel_forms(
     layout = windows.layout
     is_plain = layout.spatial_rank == 2 and len(shape) == 4 and windows.dilations == (1, 1)
     if not is_plain or not all(isinstance(size, int) for size in shape):
-        return [], []
-    bounds, covered = [], kernel != "average_pool" or math.prod(windows.sizes) <= _MOST_AVERAGED
+        return [], _native.no_kernel("one or two spatial axes, without dilations, of known sizes")
+    bounds, covered = [], kernel != "average_pool" or math.prod(windows.sizes) <= MOST_AVERAGED
     for axis in range(2):
         starts = (
             np.arange(windows.output_sizes[axis]) * windows.strides[axis] - windows.pads[axis][0]
@@ -59,7 +59,7 @@ def _kernel_forms(
         covered &= starts.size > 0 and ends[0] > 0 and starts[-1] < windows.input_sizes[axis]
         bounds += [starts.astype(np.int32), ends.astype(np.int32)]
     if kernel == "average_pool_backward" and windows.output_sizes == (1, 1):
-        covered = False  # A plain broadcast, at which XLA is faster.
+        return [], []  # A plain broadcast, at which XLA is faster.
     forms = _native.kernel_forms(
         kernel,
         sizes=(
@@ -70,6 +70,7 @@ def _kernel_forms(
             windows.sizes[1],
         ),
         when=covered,
+        needs=f"more than padding in every window, and at most {MOST_AVERAGED} terms in a mean",
         channels_first=(*range(count), count + 4, count + 5) if layout.channels_first else (),
         reads=count + 4,
     )

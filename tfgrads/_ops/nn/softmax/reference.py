@@ -34,7 +34,8 @@ def by_rows(
     *rows, classes = shape = arrays[0].shape
     alike = all(x.shape == shape and x.dtype == arrays[0].dtype for x in arrays[:reads])
     sizes = (math.prod(rows), classes)
-    kernels = _native.kernel_forms(kernel, sizes=sizes, when=alike, reads=reads)
+    needs = "inputs of one shape and dtype"
+    kernels = _native.kernel_forms(kernel, sizes=sizes, when=alike, needs=needs, reads=reads)
     return in_best_form(definition, *arrays, forms=[*kernels, *forms])
 
 

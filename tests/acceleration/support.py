@@ -1,0 +1,46 @@
+import re
+
+import jax
+import pytest
+from jax import lax
+
+import tfgrads
+from tests.support import assert_close, normal, quick_jit
+from tfgrads._native import library
+
+needs_kernels = pytest.mark.skipif(
+    jax.default_backend() != "cpu" or not library.instruction_sets(), reason="needs the kernels"
+)
+
+
+def conv(x, w, strides=(1, 1), padding="SAME", **options):
+    options.setdefault("dimension_numbers", ("NHWC", "HWIO", "NHWC"))
+    return lax.conv_general_dilated(x, w, strides, padding, **options)
+
+
+def with_gradients(f):
+    def run(*args):
+        y, pullback = jax.vjp(f, *args)
+        return y, pullback(normal(*y.shape, seed=7).astype(y.dtype))
+
+    return run
+
+
+def left_to_xla(lowered):
+    """The convolutions and pools of a program that no kernel runs."""
+    return re.findall(
+        r"stablehlo\.(convolution|reduce_window|select_and_scatter)", lowered.as_text()
+    )
+
+
+def kernels(lowered):
+    return re.findall(r'kernel = "(\w+)"', lowered.as_text())
+
+
+def check(f, *args, around=with_gradients, is_covered=True, tolerance=1e-5):
+    """`around(f)` is the same with `accelerate` inside it or outside, and runs only kernels."""
+    want = quick_jit(around(f))(*args)
+    for faster in (around(tfgrads.accelerate(f)), tfgrads.accelerate(around(f))):
+        lowered = quick_jit(faster).lower(*args)
+        assert not (is_covered and left_to_xla(lowered))
+        assert_close(lowered.compile()(*args), want, tolerance)

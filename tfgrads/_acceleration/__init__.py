@@ -1,0 +1,1 @@
+"""Speed for functions that were not written with tfgrads, and reports on what runs."""

@@ -1,0 +1,80 @@
+"""One pass of a convolution, as the C++ kernels run it."""
+
+import dataclasses
+import functools
+import itertools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from tfgrads import _native
+
+FORWARD, INPUT_GRADIENT, FILTER_GRADIENT = "", "_input_gradient", "_filter_gradient"
+
+
+class Axis(NamedTuple):
+    """Along it, y[i] is the sum over j of x[i * stride + j * dilation - pad] * w[j]."""
+
+    input: int = 1
+    output: int = 1
+    filter: int = 1
+    stride: int = 1
+    dilation: int = 1
+    pad: int = 0
+
+
+@dataclasses.dataclass(frozen=True)
+class Pass:
+    """One pass of a 2-D convolution with channels last and a filter in the grouped form."""
+
+    name: str
+    batch: int
+    reads: int
+    writes: int
+    groups: int
+    axes: Sequence[Axis]
+
+    @property
+    def is_depthwise(self) -> bool:
+        return self.reads == self.groups > 1
+
+    @property
+    def has_kernel(self) -> bool:
+        """Other groups are made of these two kinds."""
+        return self.groups == 1 or self.reads == self.writes == self.groups
+
+    @property
+    def kernel(self) -> str:
+        return ("depthwise" if self.is_depthwise else "convolution") + self.name
+
+    @property
+    def sizes(self) -> tuple[int, ...]:
+        return self.batch, self.reads, self.writes, *itertools.chain(*self.axes)
+
+    @property
+    def result_shape(self) -> tuple[int, ...]:
+        if self.name == FILTER_GRADIENT:
+            return (*(axis.filter for axis in self.axes), self.reads // self.groups, self.writes)
+        if self.name == INPUT_GRADIENT:
+            return (self.batch, *(axis.input for axis in self.axes), self.reads)
+        return (self.batch, *(axis.output for axis in self.axes), self.writes)
+
+    def run(self, instruction_set: str, a: jax.Array, b: jax.Array) -> jax.Array:
+        """Takes (x, w), (w, dy) or (x, dy)."""
+        if self.has_kernel:
+            result = jax.ShapeDtypeStruct(self.result_shape, np.float32)
+            return _native.call(instruction_set, self.kernel, result, [a, b], self.sizes)
+        if self.is_depthwise:  # Each of a channel's filters gets a copy of it.
+            copies = self.writes // self.reads
+            wide = dataclasses.replace(self, reads=self.writes, groups=self.writes)
+            if self.name != INPUT_GRADIENT:
+                return wide.run(instruction_set, jnp.repeat(a, copies, -1), b)
+            return wide.run(instruction_set, a, b).reshape(*self.result_shape, copies).sum(-1)
+        reads, writes = self.reads // self.groups, self.writes // self.groups
+        one = dataclasses.replace(self, reads=reads, writes=writes, groups=1)
+        by_group = (x.reshape(*x.shape[:-1], self.groups, -1) for x in (a, b))
+        each = jax.vmap(functools.partial(one.run, instruction_set), 3, 3)
+        return each(*by_group).reshape(self.result_shape)

@@ -1,0 +1,195 @@
+"""Offers the C++ kernels for XLA's pools, with XLA's rules for ties, NaN and padding."""
+
+import dataclasses
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import jax
+import numpy as np
+
+from tfgrads import _native
+from tfgrads._core import rewriting
+from tfgrads._core.forms import Form, in_best_form
+from tfgrads._core.rewriting import Equation
+from tfgrads._core.splicing import Graph, Splice
+from tfgrads._core.stand_ins import FUSIONS, Offer, offers
+from tfgrads._ops.nn.pooling.kernels import MOST_AVERAGED
+
+
+@dataclasses.dataclass(frozen=True)
+class _Pool:
+    """Windows over an array of any rank. Each tuple has an entry for every axis."""
+
+    shape: Sequence[int]
+    pooled_shape: Sequence[int]
+    sizes: Sequence[int]
+    strides: Sequence[int]
+    pads: Sequence[int]  # Before the first element.
+
+    @classmethod
+    def of(cls, x: Any, pooled: Any, params: dict[str, Any]) -> "_Pool":
+        pads = [before for before, _ in params["padding"]]
+        return cls(
+            x.shape, pooled.shape, params["window_dimensions"], params["window_strides"], pads
+        )
+
+    @property
+    def spatial_axes(self) -> list[int]:
+        axes = zip(self.shape, self.pooled_shape, self.sizes, self.strides, self.pads)
+        return [i for i, (n, m, *window) in enumerate(axes) if n != m or window != [1, 1, 0]]
+
+    @property
+    def order(self) -> list[int]:
+        """The axes that make the batch, the spatial ones, and those that make the channels."""
+        spatial = self.spatial_axes
+        idle = [axis for axis in range(len(self.shape)) if axis not in spatial]
+        channels = [axis for axis in idle if axis > spatial[-1]] or idle[-1:]
+        return [*(axis for axis in idle if axis not in channels), *spatial, *channels]
+
+    def bounds(self) -> list[np.ndarray]:
+        """The windows' tops, bottoms, lefts and rights."""
+        bounds = [np.zeros(1, np.int32), np.ones(1, np.int32)]
+        for i in self.spatial_axes:
+            starts = (
+                np.arange(self.pooled_shape[i], dtype=np.int32) * self.strides[i] - self.pads[i]
+            )
+            bounds += [starts, starts + self.sizes[i]]
+        return bounds[-4:]
+
+    def unmet_need(self, arrays: Sequence[Any], dilations: Sequence[int], most: float) -> str:
+        if not _native.serves(*arrays):
+            return _native.NEEDS
+        if max(dilations, default=1) > 1:
+            return "windows that are not dilated"
+        if len(self.spatial_axes) not in (1, 2) or len(self.spatial_axes) == len(self.shape):
+            return "windows over one or two axes, and another axis for its vectors"
+        if math.prod(self.sizes) > most:
+            return f"windows of at most {most} elements"
+        top, bottom, left, right = self.bounds()
+        _, height, width, _ = self._folded(self.shape)
+        reach_input = min(bottom[0], right[0]) > 0 and top[-1] < height and left[-1] < width
+        return "" if reach_input else "every window to hold more than padding"
+
+    def _folded(self, shape: Sequence[int]) -> tuple[int, ...]:
+        sizes, spatial = [shape[axis] for axis in self.order], self.spatial_axes
+        start = self.order.index(spatial[0])
+        end = start + len(spatial)
+        return math.prod(sizes[:start]), *[1, *sizes[start:end]][-2:], math.prod(sizes[end:])
+
+    def as_images(self, x: jax.Array) -> jax.Array:
+        return x.transpose(self.order).reshape(self._folded(x.shape))
+
+    def from_images(self, images: jax.Array, shape: Sequence[int]) -> jax.Array:
+        return images.reshape([shape[axis] for axis in self.order]).transpose(
+            np.argsort(self.order)
+        )
+
+    def call(self, instruction_set: str, kernel: str, dtypes: Sequence[Any], *images: Any) -> Any:
+        folded, pooled = self._folded(self.shape), self._folded(self.pooled_shape)
+        shape = folded if kernel.endswith("backward") else pooled
+        results = [jax.ShapeDtypeStruct(shape, dtype) for dtype in dtypes]
+        sizes = *folded, *pooled[1:3], self.sizes[self.spatial_axes[-1]]
+        return _native.call(
+            instruction_set,
+            kernel,
+            results,
+            [*images, *map(jax.numpy.asarray, self.bounds())],
+            sizes,
+        )
+
+    def maxima(self, instruction_set: str, x: jax.Array) -> list[jax.Array]:
+        """With the winners, so that XLA merges the gradient's call with the forward pass's."""
+        code = np.uint8 if math.prod(self.sizes) <= 256 else np.int32
+        return self.call(instruction_set, "window_max", [x.dtype, code], self.as_images(x))
+
+    def forms(
+        self,
+        run: Callable[..., jax.Array],
+        *arrays: Any,
+        dilations: Sequence[int] = (),
+        most: float = math.inf,
+    ) -> list[Form]:
+        if needs := self.unmet_need(arrays, dilations, most):
+            return _native.no_kernel(needs)
+        is_small = math.prod(self.shape) < _native.LEAST_SIZE  # A gradient's input is smaller yet.
+        return _native.forms_around_kernels(run, _native.LEAST_SIZE if is_small else 0)
+
+
+def _dilations(params: dict[str, Any]) -> list[int]:
+    return [*params["base_dilation"], *params["window_dilation"]]
+
+
+@offers("reduce_window_max")
+def _max_pool(x: Any, y: Any, **params: Any) -> Offer:
+    def run(instruction_set: str, x: jax.Array) -> jax.Array:
+        return pool.from_images(pool.maxima(instruction_set, x)[0], y.shape)
+
+    pool = _Pool.of(x, y, params)
+    return Offer("MaxPool", pool.forms(run, x, y, dilations=_dilations(params)))
+
+
+@offers("select_and_gather_add")
+def _max_pool_tangent(*_: Any, **__: Any) -> Offer:
+    """It has no kernel, but its transpose is the gradient, which has."""
+    return Offer("MaxPoolGradGrad", [])
+
+
+@offers("select_and_scatter_add")
+def _max_pool_gradient(grad: Any, x: Any, _: Any, **params: Any) -> Offer:
+    def run(instruction_set: str, grad: jax.Array, x: jax.Array) -> jax.Array:
+        images = pool.as_images(grad), pool.maxima(instruction_set, x)[1]
+        [routed] = pool.call(instruction_set, "max_pool_backward", [x.dtype], *images)
+        return pool.from_images(routed, x.shape)
+
+    if params["select_prim"] is not jax.lax.ge_p:
+        return Offer("MinPoolGrad", _native.no_kernel("a maximum"))
+    pool = _Pool.of(x, grad, params)
+    return Offer("MaxPoolGrad", pool.forms(run, x, grad))
+
+
+@offers("reduce_window_sum")
+def _sum_pool(x: Any, y: Any, **params: Any) -> Offer:
+    def run(instruction_set: str, x: jax.Array) -> jax.Array:
+        [sums] = pool.call(instruction_set, "window_sum", [x.dtype], pool.as_images(x))
+        return pool.from_images(sums, y.shape)
+
+    pool = _Pool.of(x, y, params)
+    return Offer("SumPool", pool.forms(run, x, y, dilations=_dilations(params), most=MOST_AVERAGED))
+
+
+def _sum_pool_gradient(graph: Graph, summing: Equation) -> Splice | None:
+    """JAX spreads the gradient out with zeros, and then sums windows of that."""
+    if summing.primitive.name != "reduce_window_sum":
+        return None
+    padding, params = graph.sole_source(summing.invars[0]), summing.params
+    if padding is None or padding.primitive.name != "pad":
+        return None
+    (grad, fill), x, sizes = padding.invars, summing.outvars[0], params["window_dimensions"]
+    is_plain = max(*params["window_strides"], *_dilations(params)) == 1 and not np.any(
+        params["padding"]
+    )
+    if not (is_plain and rewriting.is_literal(fill) and fill.val == 0):
+        return None
+    config = padding.params["padding_config"]
+    pads = [size - 1 - before for size, (before, _, _) in zip(sizes, config)]
+    pool = _Pool(x.aval.shape, grad.aval.shape, sizes, [gap + 1 for _, _, gap in config], pads)
+    if pool.unmet_need([x.aval, grad.aval], (), MOST_AVERAGED):
+        return None
+
+    def run(instruction_set: str, grad: jax.Array) -> jax.Array:
+        [spread] = pool.call(
+            instruction_set, "window_sum_backward", [grad.dtype], pool.as_images(grad)
+        )
+        return pool.from_images(spread, pool.shape)
+
+    def reference(grad: jax.Array) -> Sequence[jax.Array]:
+        return rewriting.unchanged(summing, [jax.lax.pad(grad, np.zeros((), grad.dtype), config)])
+
+    def function(grad: jax.Array) -> Sequence[jax.Array]:
+        return in_best_form(reference, grad, forms=pool.forms(run, grad), op="SumPoolGrad")
+
+    return Splice([padding, summing], [grad], [x], function)
+
+
+FUSIONS.append(_sum_pool_gradient)
