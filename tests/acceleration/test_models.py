@@ -25,7 +25,7 @@ def test_linen():
     def layers(_, x):
         x = linen.relu(linen.BatchNorm(False)(linen.Conv(16, (3, 3), use_bias=False)(x)))
         x = linen.ConvTranspose(16, (3, 3), (2, 2))(linen.max_pool(x, (3, 3), (2, 2), "SAME"))
-        return linen.avg_pool(x, (2, 2), (2, 2))
+        return linen.avg_pool(x, (3, 3), (2, 2))
 
     model = type("Model", (linen.Module,), {"__call__": linen.compact(layers)})()
     variables = jax.jit(model.init)(KEY, IMAGES)

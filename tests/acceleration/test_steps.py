@@ -134,6 +134,8 @@ def test_a_max_pool_finds_its_winners_once():
 @pytest.mark.parametrize(
     "f",
     [
+        pool("sum", (1, 2, 2, 1), (1, 2, 2, 1), "VALID"),
+        pool("sum", (1, 1, 1, 5), (1, 1, 1, 1), "SAME"),
         pool("max", (1, 2, 2, 2), (1, 1, 1, 2), "SAME"),
         pool("max", (1, 2, 2, 1), (1, 2, 2, 1), [(0, 0), (3, 0), (0, 0), (0, 0)]),
         lambda x: lax.reduce_window(x, np.inf, lax.min, (1, 2, 2, 1), (1, 1, 1, 1), "SAME"),
@@ -141,6 +143,7 @@ def test_a_max_pool_finds_its_winners_once():
 )
 def test_other_pools_are_left_alone(f):
     check(f, normal(4, 8, 8, 16).round(), is_covered=False, tolerance=0)
+    assert not kernels(quick_jit(with_gradients(tfgrads.accelerate(f))).lower(normal(4, 8, 8, 16)))
 
 
 def block(activation, has_side=False, **options):

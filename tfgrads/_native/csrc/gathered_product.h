@@ -29,6 +29,7 @@ struct GatheredProduct {
   const Index* c_rows;
   Index rows, depth, columns;
   bool accumulates;
+  Index b_stride = panel;  // Between a panel's rows.
 };
 
 template <int kRows, int kVectors>
@@ -40,10 +41,10 @@ __attribute__((noinline)) void multiply_tile(const GatheredProduct& p, Index row
     a[m] = p.a + p.a_rows[at];
     for (int n = 0; n < kVectors * kLanes; n += 16) prefetch(p.c, p.c_rows[at] + column + n);
   });
-  const Index panel = p.panel;
+  const Index stride = p.b_stride;
   Floats sums[kRows][kVectors] = {};
 #pragma GCC unroll 2
-  for (const Index *k = p.a_columns, *end = k + p.depth; k < end; ++k, b += panel) {
+  for (const Index *k = p.a_columns, *end = k + p.depth; k < end; ++k, b += stride) {
     Floats weights[kVectors];
     unrolled<kVectors>([&](int v) { weights[v] = load(b + v * kLanes); });
     unrolled<kRows>([&](int m) {

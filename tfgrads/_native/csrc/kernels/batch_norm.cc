@@ -40,6 +40,7 @@ struct Standardiser {
 // v as it would be after it was stored. A ReLU that is fused must clip where a separate one would.
 template <class T>
 TFGRADS_INLINE inline Floats rounded(Floats v) {
+  if constexpr (std::is_same_v<T, float>) return v;
   T lanes[kLanes];
   store(lanes, v);
   return load(lanes);
@@ -152,9 +153,9 @@ template <class T>
 void batch_norm_activated(const Call& call) {
   const Channels channels(call);
   const T* side = call.inputs.size() > 3 ? call.input<T>(3, channels.elements()) : nullptr;
-  const Floats ceiling = splat(float(call.numbers.at(1)));
+  const float ceiling = float(call.numbers.at(1));
   const auto activate = [=](Floats y, Index i, auto lanes) TFGRADS_INLINE {
-    return clipped(side ? rounded<T>(y) + load(side + i, lanes) : y, ceiling);
+    return clipped(side ? rounded<T>(y) + load(side + i, lanes) : y, splat(ceiling));
   };
   Standardiser standardiser(channels);
   find_statistics<T>(call, channels, 1, standardiser,
@@ -238,9 +239,9 @@ void batch_norm_activated_backward(const Call& call) {
   const Channels channels(call);
   const T* grad = call.input<T>(0, channels.elements());
   // No comparison with NaN holds, so without a ceiling even an infinity passes.
-  const Floats ceiling = splat(std::isinf(call.numbers.at(0)) ? kNaN : float(call.numbers[0]));
+  const float ceiling = std::isinf(call.numbers.at(0)) ? kNaN : float(call.numbers[0]);
   const auto passed = [=](Floats y, Index i, auto lanes) TFGRADS_INLINE {
-    return y >= ceiling ? Floats{} : y > 0 ? load(grad + i, lanes) : Floats{};
+    return Floats(Ints(load(grad + i, lanes)) & (y > 0) & ~(y >= ceiling));
   };
   if (call.inputs.size() < 8) {
     const auto scales = channels.table_of(call, 2), offsets = channels.table_of(call, 6);

@@ -128,41 +128,59 @@ void convolution_filter_gradient(const Call& call) {
   // A large filter is shared out by output channel; a small one by pixels, each part with a copy.
   const Index panel = panel_width(writes);
   const Index width = panel * even_task(ceil_div(writes, panel), 128 / panel);
-  const Index lines = even_task(c.lines(), 2 * kPixels / c.columns.steps),
+  const Index lines = even_task(c.lines(), kPixels / c.columns.steps),
               bands = ceil_div(c.lines(), lines);
-  const Index work = size * c.lines() * c.columns.steps;
-  const Index part_bands = even_task(
-      bands, ceil_div(bands, std::clamp<Index>(std::min((1 << 20) / size, work >> 21), 1, 32)));
+  const Index all_pixels = c.lines() * c.columns.steps, slices = ceil_div(writes, width);
+  const Index repaid = std::min({(1 << 20) / size, size * all_pixels >> 21,
+                                 std::max(all_pixels / 1024, ceil_div(4, slices))});
+  const Index part_bands = even_task(bands, ceil_div(bands, std::clamp<Index>(repaid, 1, 32)));
   const Index parts = ceil_div(bands, part_bands);
   const Scratch partial(parts > 1 ? parts * size : 0);
   const std::vector<Index> filter_rows = multiples(conv.taps() * reads, writes);
 
   const bool skips = skips_padding(c);
-  call.threads.run(parts * ceil_div(writes, width), [&](Index task) {
+  // Packing the gradient is repaid only if its rows are far apart, and each is read many times.
+  const bool reads_in_place =
+      !skips && writes % kLanes == 0 && (writes <= 64 || size / writes <= 64);
+  call.threads.run(parts * slices, [&](Index task) {
     const Index part = task % parts, n = task / parts * width,
                 columns = std::min(width, writes - n);
     float* sums = (parts > 1 ? partial.data() + part * size : filter_grad) + n;
     const Scratch packed(kPixels * width);
     for (Index b = part * part_bands; b < std::min(bands, (part + 1) * part_bands); ++b) {
       const Band band(c, x, b * lines, std::min(c.lines(), (b + 1) * lines), activation.get(),
-                      reads % 64 ? 0 : 16);
+                      reads % 128 ? 0 : 16);
       const std::vector<Index> offsets = patch_offsets(band, reads);
-      for_runs(c, band, b * lines, skips,
-               [&](Index begin, Index end, auto& sources, auto& targets) {
-                 const Index pixels = sources.size(), step = even_piece(pixels, kPixels);
-                 for (Index first = 0; first < std::max<Index>(pixels, 1); first += step) {
-                   const Index depth = std::min(step, pixels - first);
-                   for (Index k = 0; k < depth; ++k) {
-                     for (Index j = 0; j < columns; j += panel) {
-                       pack_row(grad + targets[first + k] + n + j, columns - j, panel,
-                                packed.data() + j * depth + k * panel);
-                     }
-                   }
-                   multiply({band.data, offsets.data() + begin, sources.data() + first,
-                             packed.data(), panel, depth * panel, sums, filter_rows.data() + begin,
-                             end - begin, depth, columns, b > part * part_bands || first > 0});
-                 }
-               });
+      const auto add = [&](Index begin, Index end, auto& sources, auto& targets) {
+        const Index pixels = sources.size(), step = even_piece(pixels, kPixels);
+        for (Index first = 0; first < std::max<Index>(pixels, 1); first += step) {
+          const Index depth = std::min(step, pixels - first);
+          GatheredProduct product{band.data,
+                                  offsets.data() + begin,
+                                  sources.data() + first,
+                                  packed.data(),
+                                  panel,
+                                  depth * panel,
+                                  sums,
+                                  filter_rows.data() + begin,
+                                  end - begin,
+                                  depth,
+                                  columns,
+                                  b > part * part_bands || first > 0};
+          if (reads_in_place) {
+            product.b = grad + targets[first] + n, product.b_stride = writes,
+            product.panel_stride = panel;
+          }
+          for (Index k = 0; !reads_in_place && k < depth; ++k) {
+            for (Index j = 0; j < columns; j += panel) {
+              pack_row(grad + targets[first + k] + n + j, columns - j, panel,
+                       packed.data() + j * depth + k * panel);
+            }
+          }
+          multiply(product);
+        }
+      };
+      for_runs(c, band, b * lines, skips, add);
     }
   });
   if (parts > 1) add_parts(call.threads, partial.data(), parts, size, filter_grad);

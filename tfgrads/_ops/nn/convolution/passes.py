@@ -97,7 +97,8 @@ def filter_gradient(conv: Convolution, x: jax.Array, grad: jax.Array) -> jax.Arr
     def in_blocks(*arrays: jax.Array, results: Any) -> jax.Array:
         return _filter_gradient_in_blocks(conv, images, *arrays)
 
-    has_kernel = _native.instruction_sets() and _native.serves(x) and conv.layout.spatial_rank == 2
+    suits_kernel = _native.serves(x) and conv.layout.spatial_rank == 2 and conv.output_channels > 1
+    has_kernel = suits_kernel and _native.instruction_sets()
     # It counts as a kernel, since slices of a batch that jit has split would be gathered.
     blocks = Form(
         "blocks", [] if has_kernel else [CPU], in_blocks, is_kernel=True, elsewhere=in_blocks

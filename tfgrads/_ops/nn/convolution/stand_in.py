@@ -18,7 +18,6 @@ from tfgrads import _native
 from tfgrads._core.stand_ins import Offer, offers
 from tfgrads._ops.nn.convolution.kernels import FILTER_GRADIENT, FORWARD, INPUT_GRADIENT, Axis, Pass
 
-_LEAST_PIXELS = 6  # Fewer do not repay packing the filter.
 _OP_SUFFIXES = {FORWARD: "", INPUT_GRADIENT: "BackpropInput", FILTER_GRADIENT: "BackpropFilter"}
 
 
@@ -165,8 +164,8 @@ def _offer(lhs: Any, rhs: Any, result: Any, **params: Any) -> Offer:
     if reading is None:
         return refusal("a dilated input to come without strides")
     of = reading.of
-    if of.batch * math.prod(axis.output for axis in of.axes) < _LEAST_PIXELS:
-        return refusal(f"at least {_LEAST_PIXELS} output pixels")
+    if needs := _need_to_win(of):
+        return refusal(needs)
 
     def run(instruction_set: str, a: jax.Array, b: jax.Array) -> jax.Array:
         y = reading.compute(functools.partial(of.run, instruction_set), a, b)
@@ -175,6 +174,27 @@ def _offer(lhs: Any, rhs: Any, result: Any, **params: Any) -> Offer:
     name = "DepthwiseConv2dNative" if of.is_depthwise else "Conv2D"
     # There is no least size, since XLA's convolution is slow at any.
     return Offer(name + _OP_SUFFIXES[of.name], _native.forms_around_kernels(run))
+
+
+def _need_to_win(of: Pass) -> str:
+    """What the kernel lacks to be quicker than XLA, or nothing."""
+    pixels = of.batch * math.prod(axis.output for axis in of.axes)
+    weights = math.prod(axis.filter for axis in of.axes) * of.reads * of.writes // of.groups
+    least = 48 if of.name == FORWARD and weights > 2**22 else 6
+    if pixels < least:
+        return f"at least {least} output pixels, to repay packing the filter"
+    reads, writes = (of.writes, of.reads) if of.name == INPUT_GRADIENT else (of.reads, of.writes)
+    is_narrow = of.groups == 1 and writes < (2 if of.name == FILTER_GRADIENT else 4)
+    # XLA fills its vectors along a long row of the window, and the kernels only across channels.
+    return (
+        "more channels"
+        if is_narrow and reads * of.axes[1].filter >= 128 and not _is_strided(of)
+        else ""
+    )
+
+
+def _is_strided(of: Pass) -> bool:
+    return any(axis.stride > 1 for axis in of.axes)
 
 
 def _asks_for_no_algorithm(precision: Any) -> bool:

@@ -12,9 +12,12 @@ from tfgrads import _native
 from tfgrads._core import rewriting
 from tfgrads._core.forms import Form, in_best_form
 from tfgrads._core.rewriting import Equation
+from tfgrads._core.sealed import sealed
 from tfgrads._core.splicing import Graph, Splice
 from tfgrads._core.stand_ins import FUSIONS, Offer, offers
 from tfgrads._ops.nn.pooling.kernels import MOST_AVERAGED
+
+_LEAST_CHANNELS = 3
 
 
 @dataclasses.dataclass(frozen=True)
@@ -57,19 +60,31 @@ class _Pool:
             bounds += [starts, starts + self.sizes[i]]
         return bounds[-4:]
 
-    def unmet_need(self, arrays: Sequence[Any], dilations: Sequence[int], most: float) -> str:
+    def unmet_need(self, kernel: str, arrays: Sequence[Any], dilations: Sequence[int] = ()) -> str:
+        """What keeps a kernel from covering this, or from being quicker than XLA."""
+        spatial = self.spatial_axes
         if not _native.serves(*arrays):
             return _native.NEEDS
         if max(dilations, default=1) > 1:
             return "windows that are not dilated"
-        if len(self.spatial_axes) not in (1, 2) or len(self.spatial_axes) == len(self.shape):
+        if len(spatial) not in (1, 2) or len(spatial) == len(self.shape):
             return "windows over one or two axes, and another axis for its vectors"
-        if math.prod(self.sizes) > most:
-            return f"windows of at most {most} elements"
         top, bottom, left, right = self.bounds()
-        _, height, width, _ = self._folded(self.shape)
-        reach_input = min(bottom[0], right[0]) > 0 and top[-1] < height and left[-1] < width
-        return "" if reach_input else "every window to hold more than padding"
+        _, height, width, channels = self._folded(self.shape)
+        if min(bottom[0], right[0]) <= 0 or top[-1] >= height or left[-1] >= width:
+            return "more than padding in every window"
+        if kernel == "max_pool_backward":  # XLA's is slow at any shape.
+            return ""
+        if channels < _LEAST_CHANNELS:
+            return f"at least {_LEAST_CHANNELS} channels"
+        if spatial == [len(self.shape) - 1]:
+            return "windows that do not run along the last axis alone"
+        if kernel == "window_max":
+            return ""
+        if math.prod(self.sizes) > MOST_AVERAGED:
+            return f"windows of at most {MOST_AVERAGED} elements"
+        overlap = any(self.sizes[i] > self.strides[i] and self.pooled_shape[i] > 1 for i in spatial)
+        return "" if overlap or spatial[-1] == len(self.shape) - 1 else "windows that overlap"
 
     def _folded(self, shape: Sequence[int]) -> tuple[int, ...]:
         sizes, spatial = [shape[axis] for axis in self.order], self.spatial_axes
@@ -105,12 +120,12 @@ class _Pool:
 
     def forms(
         self,
+        kernel: str,
         run: Callable[..., jax.Array],
         *arrays: Any,
         dilations: Sequence[int] = (),
-        most: float = math.inf,
     ) -> list[Form]:
-        if needs := self.unmet_need(arrays, dilations, most):
+        if needs := self.unmet_need(kernel, arrays, dilations):
             return _native.no_kernel(needs)
         is_small = math.prod(self.shape) < _native.LEAST_SIZE  # A gradient's input is smaller yet.
         return _native.forms_around_kernels(run, _native.LEAST_SIZE if is_small else 0)
@@ -126,7 +141,7 @@ def _max_pool(x: Any, y: Any, **params: Any) -> Offer:
         return pool.from_images(pool.maxima(instruction_set, x)[0], y.shape)
 
     pool = _Pool.of(x, y, params)
-    return Offer("MaxPool", pool.forms(run, x, y, dilations=_dilations(params)))
+    return Offer("MaxPool", pool.forms("window_max", run, x, y, dilations=_dilations(params)))
 
 
 @offers("select_and_gather_add")
@@ -145,7 +160,7 @@ def _max_pool_gradient(grad: Any, x: Any, _: Any, **params: Any) -> Offer:
     if params["select_prim"] is not jax.lax.ge_p:
         return Offer("MinPoolGrad", _native.no_kernel("a maximum"))
     pool = _Pool.of(x, grad, params)
-    return Offer("MaxPoolGrad", pool.forms(run, x, grad))
+    return Offer("MaxPoolGrad", pool.forms("max_pool_backward", run, x, grad))
 
 
 @offers("reduce_window_sum")
@@ -155,7 +170,7 @@ def _sum_pool(x: Any, y: Any, **params: Any) -> Offer:
         return pool.from_images(sums, y.shape)
 
     pool = _Pool.of(x, y, params)
-    return Offer("SumPool", pool.forms(run, x, y, dilations=_dilations(params), most=MOST_AVERAGED))
+    return Offer("SumPool", pool.forms("window_sum", run, x, y, dilations=_dilations(params)))
 
 
 def _sum_pool_gradient(graph: Graph, summing: Equation) -> Splice | None:
@@ -174,8 +189,6 @@ def _sum_pool_gradient(graph: Graph, summing: Equation) -> Splice | None:
     config = padding.params["padding_config"]
     pads = [size - 1 - before for size, (before, _, _) in zip(sizes, config)]
     pool = _Pool(x.aval.shape, grad.aval.shape, sizes, [gap + 1 for _, _, gap in config], pads)
-    if pool.unmet_need([x.aval, grad.aval], (), MOST_AVERAGED):
-        return None
 
     def run(instruction_set: str, grad: jax.Array) -> jax.Array:
         [spread] = pool.call(
@@ -187,7 +200,11 @@ def _sum_pool_gradient(graph: Graph, summing: Equation) -> Splice | None:
         return rewriting.unchanged(summing, [jax.lax.pad(grad, np.zeros((), grad.dtype), config)])
 
     def function(grad: jax.Array) -> Sequence[jax.Array]:
-        return in_best_form(reference, grad, forms=pool.forms(run, grad), op="SumPoolGrad")
+        # Sealed, so that the sum does not get a kernel of its own where this has none.
+        forms = pool.forms("window_sum_backward", run, grad, x.aval)
+        return sealed(
+            lambda grad: in_best_form(reference, grad, forms=forms, op="SumPoolGrad"), grad
+        )
 
     return Splice([padding, summing], [grad], [x], function)
 
