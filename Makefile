@@ -9,7 +9,7 @@ PYTEST := $(BIN)/python -m pytest -q -n auto --dist worksteal
 # Without bytecode, each process would compile TensorFlow and JAX from source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: example porting saliency test test-slow test-core bench bench-costs tpu-costs
+.PHONY: example porting saliency test test-slow test-core bench bench-costs bench-unmodified tpu-costs
 .PHONY: gpu-costs tpu-check gpu-check test-here bench-here test-colab lint sanitize test-install docs
 .PRECIOUS: $(VENV)/.extra-%
 
@@ -43,6 +43,9 @@ bench: $(VENV)/.extra-bench $(PEERS)
 
 bench-costs: $(VENV)/.extra-bench $(PEERS)
 	$(BIN)/python -m benchmarks.costs $(ARGS)
+
+bench-unmodified: $(VENV)/.extra-test $(VENV)/.extra-oracle
+	$(BIN)/python -m benchmarks.unmodified $(ARGS)
 
 tpu-costs:
 	bash .ci/tpu $(PYTHON313) -m benchmarks.compiled v5e $(ARGS)

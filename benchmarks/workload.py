@@ -1,7 +1,6 @@
 """One piece of work, as each library spells it."""
 
 import dataclasses
-import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -73,7 +72,14 @@ def to_torch(torch: Any, x: np.ndarray) -> Any:
 
 def constant_in_torch(x: np.ndarray) -> Callable[[Any], Any]:
     """Given the module, it returns x as a tensor, which is sent to the device only once."""
-    return functools.cache(lambda torch: to_torch(torch, x))
+    made: list[Any] = []  # `torch.compile` would trace through `functools.cache`.
+
+    def tensor(torch: Any) -> Any:
+        if not made:
+            made.append(to_torch(torch, x))
+        return made[0]
+
+    return tensor
 
 
 def dimensions(shape: Shape) -> str:

@@ -104,6 +104,17 @@ def test_higher_derivatives():
     check(layer, X, W, around=forward, is_covered=False, tolerance=1e-4)
 
 
+def test_a_custom_vjp_may_have_integers_and_unused_results():
+    @jax.custom_vjp
+    def counted(x, count, w):
+        return conv(x, w), count + 1, -x
+
+    counted.defvjp(
+        lambda x, n, w: (counted(x, n, w), w), lambda w, g: (conv(g[0], w) + g[2], None, None)
+    )
+    check(lambda x, w: counted(*counted(x, jnp.int32(0), w)[:2], w)[0], X, W)
+
+
 def test_a_custom_vjp_still_refuses_forward_mode():
     with pytest.raises(TypeError, match="forward-mode"):
         jax.jvp(accelerate(with_own_vjp), (X, W), (X, W))
@@ -139,6 +150,11 @@ def test_arguments_and_results_may_be_anything():
     assert accelerate(f).__doc__ == "Its docstring."
     with pytest.raises(TypeError, match="accelerate: function must be callable, got 3"):
         accelerate(3)
+
+
+def test_on_an_accelerator_it_only_calls_the_function(monkeypatch):
+    monkeypatch.setattr(jax, "default_backend", lambda: "tpu")
+    assert accelerate(lambda x: float(jnp.sum(x)))(np.ones(3)) == 3
 
 
 def test_effects_and_donations_are_kept():

@@ -40,7 +40,7 @@ def through(transform: Callable[[Callable[[], list]], list], call: tuple) -> Any
             found.append((tree, replaced(leaves, positions, [None] * len(positions)), positions))
             return [leaves[i] for i in positions]
 
-        results = transform(arrays)
+        results = [jax.numpy.asarray(y) for y in transform(arrays)]  # Constants come back bare.
         ((tree, leaves, positions),) = found
         return jax.tree.unflatten(tree, replaced(leaves, positions, results))
 

@@ -19,7 +19,7 @@ from tfgrads._core import forms, rewriting, splicing
 from tfgrads._core.forms import Form
 from tfgrads._core.rewriting import Equation
 from tfgrads._core.sealed import Call, call_primitive, jvp_of_moving, vmap_over
-from tfgrads._core.tracing import replaced
+from tfgrads._core.tracing import has_gradient, replaced
 
 
 class Offer(NamedTuple):
@@ -153,11 +153,16 @@ def _jvp(args: Sequence[Any], tangents: Sequence[Any], *, call: Call) -> Any:
 
 def _transpose(grads: Sequence[Any], *args: Any, call: Call) -> list[Any]:
     linear = [i for i, x in enumerate(args) if ad.is_undefined_primal(x)]
-    transposed = jax.linear_transpose(
-        lambda *values: _original(call)(*replaced(args, linear, values)),
-        *(args[i].aval for i in linear),
+    floats = [i for i, y in enumerate(call.jaxpr.out_avals) if has_gradient(y)]
+
+    def function(*values: jax.Array) -> list[jax.Array]:
+        outputs = _original(call)(*replaced(args, linear, values))
+        return [outputs[i] for i in floats]
+
+    transposed = jax.linear_transpose(function, *(args[i].aval for i in linear))
+    input_grads = with_stand_ins(
+        lambda: transposed([ad.instantiate_zeros(grads[i]) for i in floats])
     )
-    input_grads = with_stand_ins(lambda: transposed([*map(ad.instantiate_zeros, grads)]))
     return replaced([None] * len(args), linear, input_grads)
 
 

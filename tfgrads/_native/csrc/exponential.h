@@ -15,6 +15,7 @@ class RowExponential {
  public:
   TFGRADS_INLINE explicit RowExponential(Floats top) : top_(top) {
     shift_ = max(top, -top) < 256 ? Floats{} : top;
+    shifts_ = true_lanes(shift_ != 0);
     const Floats exponent = ((top - shift_) * kLog2E + kMagic) - kMagic;
     lowest_ = (exponent - 127) * float(kLn2);
     magic_ = (kMagic + 127) - exponent;
@@ -32,8 +33,9 @@ class RowExponential {
   template <int N>
   TFGRADS_INLINE void apply(Floats (&x)[N]) const {
     Floats power[N], p[N];
+    if (__builtin_expect(shifts_, false)) unrolled<N>([&](int k) { x[k] -= shift_; });
     // The lower limit lands on an exponent field of zero, which reads as 0. It keeps a NaN.
-    unrolled<N>([&](int k) { x[k] = max(lowest_, x[k] - shift_); });
+    unrolled<N>([&](int k) { x[k] = max(lowest_, x[k]); });
     unrolled<N>([&](int k) { power[k] = x[k] * kLog2E + magic_; });
     unrolled<N>([&](int k) { p[k] = power[k] - magic_; });
     unrolled<N>([&](int k) { power[k] = Floats(Words(power[k]) << 23); });
@@ -91,6 +93,7 @@ class RowExponential {
   static constexpr float kLn2High = 355.f / 512;
 
   Floats top_, shift_, lowest_, magic_;
+  bool shifts_;
   // A minimax fit to exp on [-ln 2 / 2, ln 2 / 2], with relative error 9.2e-8.
   Floats terms_[6] = {splat(1),
                       splat(0.999999705f),

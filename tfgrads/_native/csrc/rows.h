@@ -56,6 +56,13 @@ class Rows {
     }
   }
 
+  // How much of a long run lies before a vector's boundary, from where writing is quicker.
+  template <class T>
+  Index unaligned(const Output<T>& matrix) const {
+    if (kShort || length < 32 * kLanes) return 0;
+    return -std::uintptr_t(matrix.data() + first_ * columns_) / sizeof(T) % kLanes;
+  }
+
   // The vectors of a run must come in order.
   template <class T, class Lanes>
   TFGRADS_INLINE void write(const Output<T>& matrix, Index i, Floats v, Lanes lanes) const {

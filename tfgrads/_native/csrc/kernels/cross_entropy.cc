@@ -106,10 +106,13 @@ void cross_entropy_backward(const Call& call) {
         const auto* x = rows.read(logits, 1);
         RowExponential exp(rows.read_each(tops));
         exp.rescale(rows.read_each(factors));
-        exp.along(x, 0, rows.length, [&](Index i, auto lanes, Floats terms) TFGRADS_INLINE {
+        const auto write = [&](Index i, auto lanes, Floats terms) TFGRADS_INLINE {
           prefetch(x, i + 512);
           rows.write(x_grad, i, terms, lanes);
-        });
+        };
+        const Index head = rows.unaligned(x_grad);
+        exp.along(x, 0, head, write);
+        exp.along(x, head, rows.length, write);
         for (Index row = rows.begin(); row < rows.end(); ++row) {
           const Index label = all_labels[row];
           if (is_valid(label, classes))
