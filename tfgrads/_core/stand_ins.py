@@ -5,6 +5,7 @@ under vmap are JAX's own, traced and then given stand-ins in their turn. So it m
 meant under any transform, and where no form is chosen the program is the original one.
 """
 
+import contextlib
 import dataclasses
 import functools
 import weakref
@@ -37,6 +38,19 @@ FUSIONS: list[Callable[[splicing.Graph, Equation], splicing.Splice | None]] = []
 ON_TANGENTS: dict[str, Callable[..., Sequence[jax.Array]]] = {}
 _CALLS = ("jit", "closed_call", "remat2", "scan", "while", "cond", "shard_map")
 _CUSTOM = ("custom_jvp_call", "custom_vjp_call", "custom_lin")
+
+# As a user context, it is part of every jit cache key.
+_for_our_op = jax.make_user_context(False)
+_ours: weakref.WeakSet[Call] = weakref.WeakSet()
+
+
+def for_our_op() -> contextlib.AbstractContextManager[None]:
+    """Says that the stand-ins made within are parts of our own ops, as are their derivatives."""
+    return _for_our_op(True)
+
+
+def is_for_our_op() -> bool:
+    return _for_our_op.value
 
 
 def offers(primitive: str) -> Callable[[Callable[..., Offer]], Callable[..., Offer]]:
@@ -119,7 +133,10 @@ def _policy_for_original(policy: Any, primitive: Primitive, *types: Any, **param
 def _standing_in(primitive: Primitive, params: tuple, *arrays: jax.Array) -> list[jax.Array]:
     jaxpr = jax.make_jaxpr(lambda *a: [primitive.bind(*a, **dict(params))])(*arrays)
     op, offered = offer_for(jaxpr.eqns[-1])
-    return _stand_in.bind(*arrays, call=forms.choice(jaxpr, offered, arrays, op))
+    call = forms.choice(jaxpr, offered, arrays, op)
+    if is_for_our_op():
+        _ours.add(call)
+    return _stand_in.bind(*arrays, call=call)
 
 
 class _OneStep:
@@ -144,11 +161,16 @@ def _original(call: Call) -> Callable[..., Sequence[jax.Array]]:
     return lambda *arrays: rewriting.unchanged(call.jaxpr.eqns[-1], arrays)
 
 
+def _transformed(call: Call, function: Callable[..., Any], *arrays: Any) -> Any:
+    with _for_our_op(call in _ours):
+        return with_stand_ins(function, *arrays)
+
+
 def _jvp(args: Sequence[Any], tangents: Sequence[Any], *, call: Call) -> Any:
     step = call.jaxpr.eqns[-1]
     if step.primitive.name in ON_TANGENTS and not any(type(t) is ad.Zero for t in tangents):
         tangents = ON_TANGENTS[step.primitive.name](*tangents, **step.params)
-    return with_stand_ins(lambda: jvp_of_moving(_original(call), args, tangents))
+    return _transformed(call, lambda: jvp_of_moving(_original(call), args, tangents))
 
 
 def _transpose(grads: Sequence[Any], *args: Any, call: Call) -> list[Any]:
@@ -160,8 +182,8 @@ def _transpose(grads: Sequence[Any], *args: Any, call: Call) -> list[Any]:
         return [outputs[i] for i in floats]
 
     transposed = jax.linear_transpose(function, *(args[i].aval for i in linear))
-    input_grads = with_stand_ins(
-        lambda: transposed([ad.instantiate_zeros(grads[i]) for i in floats])
+    input_grads = _transformed(
+        call, lambda: transposed([ad.instantiate_zeros(grads[i]) for i in floats])
     )
     return replaced([None] * len(args), linear, input_grads)
 
@@ -169,7 +191,7 @@ def _transpose(grads: Sequence[Any], *args: Any, call: Call) -> list[Any]:
 def _batch(axis: Any, args: Sequence[Any], dims: Sequence[Any], *, call: Call) -> Any:
     out_axis = None if all(dim is None for dim in dims) and not call.jaxpr.effects else 0
     batched = vmap_over(axis)(_original(call), tuple(dims), out_axis)
-    outputs = with_stand_ins(batched, *args)
+    outputs = _transformed(call, batched, *args)
     return outputs, [out_axis] * len(outputs)
 
 

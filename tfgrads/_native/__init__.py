@@ -9,4 +9,5 @@ from tfgrads._native.dispatch import (
     kernel_forms as kernel_forms,
     no_kernel as no_kernel,
     serves as serves,
+    transposed as transposed,
 )

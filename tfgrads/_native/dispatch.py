@@ -142,6 +142,15 @@ def call(
     )
 
 
+def transposed(chosen: str, x: jax.Array, order: Sequence[int]) -> jax.Array:
+    """`jnp.transpose`, by a kernel if it moves the channels first or last."""
+    if list(order) == [0, *range(2, x.ndim), 1]:
+        return _moved_channels(chosen, x, 1, -1)
+    if list(order) == [0, x.ndim - 1, *range(1, x.ndim - 1)]:
+        return _moved_channels(chosen, x, -1, 1)
+    return x.transpose(order)
+
+
 def _moved_channels(chosen: str, x: jax.Array, source: int, destination: int) -> jax.Array:
     """`jnp.moveaxis` between the second axis and the last."""
     cut = 2 if source == 1 else -1

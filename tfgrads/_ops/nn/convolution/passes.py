@@ -15,7 +15,7 @@ import jax.numpy as jnp
 from tfgrads import _native
 from tfgrads._core import reports, tracing
 from tfgrads._core.forms import CPU, Form, in_best_form
-from tfgrads._core.stand_ins import with_stand_ins
+from tfgrads._core.stand_ins import for_our_op, with_stand_ins
 from tfgrads._core.tracing import spec_of
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.windows import Layout
@@ -177,5 +177,6 @@ def _correlate(
         return jax.lax.conv_general_dilated(lhs, rhs, out_sharding=sharding, **geometry)
 
     if _native.instruction_sets() or reports.is_open():
-        return with_stand_ins(convolve, lhs, rhs)
+        with for_our_op():
+            return with_stand_ins(convolve, lhs, rhs)
     return convolve(lhs, rhs)

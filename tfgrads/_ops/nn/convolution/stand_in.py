@@ -15,7 +15,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from tfgrads import _native
-from tfgrads._core.stand_ins import Offer, offers
+from tfgrads._core.stand_ins import Offer, is_for_our_op, offers
 from tfgrads._ops.nn.convolution.kernels import FILTER_GRADIENT, FORWARD, INPUT_GRADIENT, Axis, Pass
 
 _OP_SUFFIXES = {FORWARD: "", INPUT_GRADIENT: "BackpropInput", FILTER_GRADIENT: "BackpropFilter"}
@@ -42,6 +42,7 @@ class _Spelling:
     dilations: Sequence[int]
     feature_groups: int
     batch_groups: int
+    transpose: Callable[[jax.Array, Sequence[int]], jax.Array] = jnp.transpose
 
     def sizes(self, which: int) -> list[int]:
         return [(self.lhs, self.rhs, self.result)[which][axis] for axis in self.orders[which]]
@@ -68,12 +69,12 @@ class _Spelling:
 
     def _arranged(self, which: int, x: jax.Array, layout: str) -> jax.Array:
         """x in float32 with two spatial axes. In `layout`, "s" is those and a digit is another."""
-        x = x.transpose(self._order(which, layout)).astype(np.float32)
+        x = self.transpose(x, self._order(which, layout)).astype(np.float32)
         return x if x.ndim == 4 else jnp.expand_dims(x, layout.index("s"))
 
     def _restored(self, y: jax.Array, layout: str) -> jax.Array:
         y = y if len(self.result) == 4 else y.squeeze(layout.index("s"))
-        return y.transpose(np.argsort(self._order(2, layout)))
+        return self.transpose(y, np.argsort(self._order(2, layout)).tolist())
 
     def _order(self, which: int, layout: str) -> list[int]:
         order = self.orders[which]
@@ -149,7 +150,7 @@ def _offer(lhs: Any, rhs: Any, result: Any, **params: Any) -> Offer:
         return refusal(_native.NEEDS)
     if not _asks_for_no_algorithm(params["precision"]):
         return refusal("a precision that names no algorithm")
-    reading = _Spelling(
+    spelling = _Spelling(
         lhs.shape,
         rhs.shape,
         result.shape,
@@ -160,16 +161,23 @@ def _offer(lhs: Any, rhs: Any, result: Any, **params: Any) -> Offer:
         params["rhs_dilation"],
         params["feature_group_count"],
         params["batch_group_count"],
-    ).reading()
+    )
+    reading = spelling.reading()
     if reading is None:
         return refusal("a dilated input to come without strides")
     of = reading.of
     if needs := _need_to_win(of):
         return refusal(needs)
 
+    # Among JAX's own ops XLA's transposes cancel out. Among our kernels they cannot, and are slow.
+    transposes_by_kernel = is_for_our_op()
+
     def run(instruction_set: str, a: jax.Array, b: jax.Array) -> jax.Array:
-        y = reading.compute(functools.partial(of.run, instruction_set), a, b)
-        return y.astype(result.dtype)
+        by_kernel = functools.partial(_native.transposed, instruction_set)
+        transpose = by_kernel if transposes_by_kernel else jnp.transpose
+        chosen = dataclasses.replace(spelling, transpose=transpose).reading()
+        assert chosen
+        return chosen.compute(functools.partial(of.run, instruction_set), a, b).astype(result.dtype)
 
     name = "DepthwiseConv2dNative" if of.is_depthwise else "Conv2D"
     # There is no least size, since XLA's convolution is slow at any.

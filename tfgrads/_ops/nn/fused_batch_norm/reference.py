@@ -84,7 +84,7 @@ def statistics(
     """On several devices, each finds the statistics of its own part, and one all-reduce follows."""
     shards, of_whole = _shards(x), of_whole or statistics_of_whole
     count = shards * batch.devices
-    if not 1 < count <= _MOST_PARTS or x.size == 0:
+    if (count == 1 and batch.axis_name is None) or count > _MOST_PARTS or x.size == 0:
         return of_whole(batch, x)
     x = x.reshape(shards, x.shape[0] // shards, *x.shape[1:])
     part = Batch(Channels(x.shape[1:], batch.channels.axis), batch.epsilon, None)
