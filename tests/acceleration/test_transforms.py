@@ -242,6 +242,15 @@ def test_an_export_holds_no_kernel():
         assert_close(exported.call(X, W), jax.grad(total(layer), (0, 1))(X, W))
 
 
+def test_symbolic_image_sizes():
+    def f(x):
+        return lax.reduce_window(layer(x, W), 0.0, lax.add, (1, 3, 3, 1), (1,) * 4, "SAME")
+
+    x = jax.ShapeDtypeStruct(jax.export.symbolic_shape("4, h + 4, w + 4, 32"), np.float32)
+    exported = jax.export.export(jax.jit(jax.grad(total(accelerate(f)))))(x)
+    assert_close(exported.call(X), jax.grad(total(f))(X))
+
+
 @pytest.mark.parametrize("f", [accelerate(conv), lambda x, w: nn.conv2d(x, w, 1, "SAME")])
 def test_a_donated_filter_is_not_copied(f):
     def step(x, w):

@@ -155,29 +155,17 @@ void convolution_filter_gradient(const Call& call) {
         const Index pixels = sources.size(), step = even_piece(pixels, kPixels);
         for (Index first = 0; first < std::max<Index>(pixels, 1); first += step) {
           const Index depth = std::min(step, pixels - first);
-          GatheredProduct product{band.data,
-                                  offsets.data() + begin,
-                                  sources.data() + first,
-                                  packed.data(),
-                                  panel,
-                                  depth * panel,
-                                  sums,
-                                  filter_rows.data() + begin,
-                                  end - begin,
-                                  depth,
-                                  columns,
-                                  b > part * part_bands || first > 0};
-          if (reads_in_place) {
-            product.b = grad + targets[first] + n, product.b_stride = writes,
-            product.panel_stride = panel;
-          }
           for (Index k = 0; !reads_in_place && k < depth; ++k) {
             for (Index j = 0; j < columns; j += panel) {
               pack_row(grad + targets[first + k] + n + j, columns - j, panel,
                        packed.data() + j * depth + k * panel);
             }
           }
-          multiply(product);
+          const float* right = reads_in_place ? grad + targets[first] + n : packed.data();
+          const Index panel_stride = reads_in_place ? panel : depth * panel;
+          multiply({band.data, offsets.data() + begin, sources.data() + first, right, panel,
+                    panel_stride, sums, filter_rows.data() + begin, end - begin, depth, columns,
+                    b > part * part_bands || first > 0, reads_in_place ? writes : panel});
         }
       };
       for_runs(c, band, b * lines, skips, add);

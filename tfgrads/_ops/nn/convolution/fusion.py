@@ -29,6 +29,7 @@ from tfgrads._ops.nn.fused_batch_norm.ops import activated_batch_norm
 
 _TYPES = ("Conv2D", "DepthwiseConv2dNative")
 _GEOMETRY = ("strides", "padding", "explicit_paddings", "dilations")
+_SETTINGS = dict(is_read=True, is_training=True, adds_side=False, data_format="NHWC")
 Geometry = tuple[tuple[str, Any], ...]
 
 
@@ -91,13 +92,8 @@ def _fusion(graph: Graph, last: Equation) -> Splice | None:
     before = norm and label_of(norm)
     if not norm or not before or before.type != activated_batch_norm.__name__:
         return None
-    settings = (
-        before.static["is_read"],
-        before.static["is_training"],
-        not before.static["adds_side"],
-    )
     y, filter = (atom.aval for atom in last.invars)
-    if not all(settings) or before.static["data_format"] != "NHWC" or not _suits(y, filter):
+    if not _SETTINGS.items() <= before.static.items() or not _suits(y, filter):
         return None
     geometry = tuple((name, label.static[name]) for name in _GEOMETRY)
     conv = _pass(FORWARD, label.type, geometry, y, filter)

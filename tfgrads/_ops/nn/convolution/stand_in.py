@@ -194,15 +194,8 @@ def _need_to_win(of: Pass) -> str:
     reads, writes = (of.writes, of.reads) if of.name == INPUT_GRADIENT else (of.reads, of.writes)
     is_narrow = of.groups == 1 and writes < (2 if of.name == FILTER_GRADIENT else 4)
     # XLA fills its vectors along a long row of the window, and the kernels only across channels.
-    return (
-        "more channels"
-        if is_narrow and reads * of.axes[1].filter >= 128 and not _is_strided(of)
-        else ""
-    )
-
-
-def _is_strided(of: Pass) -> bool:
-    return any(axis.stride > 1 for axis in of.axes)
+    has_long_rows = reads * of.axes[1].filter >= 128 and all(axis.stride == 1 for axis in of.axes)
+    return "more channels" if is_narrow and has_long_rows else ""
 
 
 def _asks_for_no_algorithm(precision: Any) -> bool:

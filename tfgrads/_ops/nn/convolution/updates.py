@@ -17,10 +17,9 @@ _LEAST_FILTER = 2**13  # A smaller one is copied in less time than a call takes.
 def in_order(x_grad: jax.Array, w_grad: jax.Array, has_channels_last: bool) -> Sequence[jax.Array]:
     """Other layouts and dtypes are left alone: the kernels read a copy of their filter anyway."""
     is_direct = has_channels_last and x_grad.dtype == w_grad.dtype == np.float32
-    if is_direct and _native.serves(x_grad, w_grad) and w_grad.size >= _LEAST_FILTER:
-        return (
-            together(x_grad, w_grad, _by_kernel) if _native.instruction_sets() else (x_grad, w_grad)
-        )
+    suits = is_direct and _native.serves(x_grad, w_grad) and w_grad.size >= _LEAST_FILTER
+    if suits and _native.instruction_sets():
+        return together(x_grad, w_grad, _by_kernel)
     return x_grad, w_grad
 
 

@@ -181,10 +181,9 @@ def _sum_pool_gradient(graph: Graph, summing: Equation) -> Splice | None:
     if padding is None or padding.primitive.name != "pad":
         return None
     (grad, fill), x, sizes = padding.invars, summing.outvars[0], params["window_dimensions"]
-    is_plain = max(*params["window_strides"], *_dilations(params)) == 1 and not np.any(
-        params["padding"]
-    )
-    if not (is_plain and rewriting.is_literal(fill) and fill.val == 0):
+    is_dense = max(*params["window_strides"], *_dilations(params)) == 1
+    is_unpadded = all(tuple(pair) == (0, 0) for pair in params["padding"])
+    if not (is_dense and is_unpadded and rewriting.is_literal(fill) and fill.val == 0):
         return None
     config = padding.params["padding_config"]
     pads = [size - 1 - before for size, (before, _, _) in zip(sizes, config)]
