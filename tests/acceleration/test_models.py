@@ -40,7 +40,7 @@ def test_equinox():
             eqx.nn.Conv2d(16, 16, 3, padding=1, groups=16, key=KEY),
             eqx.nn.MaxPool2d(2, 2),
             eqx.nn.ConvTranspose2d(16, 16, 2, 2, key=KEY),
-            eqx.nn.AvgPool2d(2, 2),
+            eqx.nn.AvgPool2d(3, 2),
         ]
     )
     loss = lambda model, x: (jax.vmap(model)(x) ** 2).sum()
