@@ -8,7 +8,7 @@ import jax
 
 from tfgrads import _native
 from tfgrads._acceleration import calls
-from tfgrads._core import checks, reports
+from tfgrads._core import checks
 from tfgrads._core.stand_ins import with_stand_ins
 
 _Parameters = ParamSpec("_Parameters")
@@ -38,7 +38,7 @@ def accelerate(function: Callable[_Parameters, _Result]) -> Callable[_Parameters
 
     @functools.wraps(function, updated=())
     def accelerated(*args: Any, **kwargs: Any) -> Any:
-        if jax.default_backend() != "cpu" or not (_native.instruction_sets() or reports.is_open()):
+        if jax.default_backend() != "cpu" or not _native.are_on_offer():
             return function(*args, **kwargs)
         return calls.through(with_stand_ins, calls.as_tree(function, args, kwargs))
 

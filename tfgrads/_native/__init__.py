@@ -3,6 +3,7 @@
 from tfgrads._native.dispatch import (
     LEAST_SIZE as LEAST_SIZE,
     NEEDS as NEEDS,
+    are_on_offer as are_on_offer,
     call as call,
     forms_around_kernels as forms_around_kernels,
     instruction_sets as instruction_sets,

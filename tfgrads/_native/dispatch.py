@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
+from tfgrads._core import checks, reports
 from tfgrads._core.forms import CPU, Form
 from tfgrads._native import library
 
@@ -41,6 +41,11 @@ def native_kernels(enabled: bool) -> contextlib.AbstractContextManager[None]:
 def instruction_sets() -> tuple[str, ...]:
     """Those whose kernels are on offer, the preferred one first."""
     return library.instruction_sets() if _enabled.value else ()
+
+
+def are_on_offer() -> bool:
+    """Whether to look for kernels. A report does even without them, to say why they are absent."""
+    return bool(instruction_sets()) or reports.is_open()
 
 
 def kernel_forms(
@@ -76,8 +81,7 @@ def kernel_forms(
             return _moved_channels(chosen, x, 1, -1) if position in channels_first else x
 
         def from_kernel(position: int, y: jax.Array) -> jax.Array:
-            y = _moved_channels(chosen, y, -1, 1) if position in channels_first else y
-            return y.astype(results[position - len(arrays)].dtype)
+            return _moved_channels(chosen, y, -1, 1) if position in channels_first else y
 
         types = [
             jax.eval_shape(functools.partial(for_kernel, position), result)

@@ -13,7 +13,7 @@ import jax
 import jax.numpy as jnp
 
 from tfgrads import _native
-from tfgrads._core import reports, tracing
+from tfgrads._core import tracing
 from tfgrads._core.forms import CPU, Form, in_best_form
 from tfgrads._core.stand_ins import for_our_op, with_stand_ins
 from tfgrads._core.tracing import spec_of
@@ -176,7 +176,7 @@ def _correlate(
     def convolve(lhs: jax.Array, rhs: jax.Array) -> jax.Array:
         return jax.lax.conv_general_dilated(lhs, rhs, out_sharding=sharding, **geometry)
 
-    if _native.instruction_sets() or reports.is_open():
+    if _native.are_on_offer():
         with for_our_op():
             return with_stand_ins(convolve, lhs, rhs)
     return convolve(lhs, rhs)

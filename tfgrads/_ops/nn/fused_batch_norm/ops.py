@@ -19,7 +19,6 @@ from tfgrads._ops.nn.fused_batch_norm.reference import Batch, Standardiser
 
 _OUTPUTS = ("y", "batch_mean", "batch_variance", "reserve_space_1", "reserve_space_2")
 _BACKPROPS = ("x_backprop", "scale_backprop", "offset_backprop")
-_ATTRS = ("epsilon", "exponential_avg_factor", "data_format", "is_training", "axis_name")
 _FACTS: dict[str, Any] = dict(
     own_dtype=("scale", "offset", "mean", "variance"),
     constants=("mean", "variance"),
@@ -101,7 +100,9 @@ def _normalised(
     return WithSaved((y, mean, variance, by.mean, used, jnp.zeros(0, used.dtype)), by)
 
 
-def _define_forward(op_type: str, outputs: tuple[str, ...]) -> OpFunction:
+def _forward(count: int, frozen: Callable[..., jax.Array]) -> Callable[..., WithSaved]:
+    """An op's function, with so many outputs. In freeze mode, `frozen` computes y."""
+
     def forward(
         x: jax.Array,
         scale: jax.Array,
@@ -119,19 +120,20 @@ def _define_forward(op_type: str, outputs: tuple[str, ...]) -> OpFunction:
 
         Reserve spaces 1 and 2 hold the mean and the biased variance that were used.
         """
-        attrs = epsilon, exponential_avg_factor, data_format, is_training, axis_name
-        return run(
-            reference.normalise, x, scale, offset, mean, variance, **dict(zip(_ATTRS, attrs))
+        batch, arrays = (
+            _batch(x, epsilon, data_format, axis_name),
+            (x, scale, offset, mean, variance),
         )
+        results = _normalised(batch, is_training, exponential_avg_factor, arrays, frozen=frozen)
+        return WithSaved(results.outputs[:count], results.saved)
 
-    def run(frozen: Callable[..., jax.Array], *arrays: jax.Array, **attrs: Any) -> WithSaved:
-        epsilon, factor, data_format, is_training, axis_name = (attrs[name] for name in _ATTRS)
-        batch = _batch(arrays[0], epsilon, data_format, axis_name)
-        results = _normalised(batch, is_training, factor, arrays, frozen=frozen)
-        return WithSaved(results.outputs[: len(outputs)], results.saved)
+    return forward
 
-    before_gradient = functools.partial(run, forms.normalise_frozen)
-    return builtin_op(op_type, outputs=outputs, before_gradient=before_gradient, **_FACTS)(forward)
+
+def _define_forward(op_type: str, outputs: tuple[str, ...]) -> OpFunction:
+    before_gradient = _forward(len(outputs), forms.normalise_frozen)
+    define = builtin_op(op_type, outputs=outputs, before_gradient=before_gradient, **_FACTS)
+    return define(_forward(len(outputs), reference.normalise))
 
 
 _define_forward("FusedBatchNorm", _OUTPUTS)
