@@ -12,7 +12,7 @@ LAYERS = [
     ["_native", "_ops._common"],
     ["_ops.array"],
     ["_ops.math"],
-    ["_ops.nn", "_ops.random"],
+    ["_ops.linalg", "_ops.nn", "_ops.random", "_ops.signal", "_ops.sparse"],
     ["_ops.image"],
     ["_tools"],
     ["_extras"],

@@ -18,6 +18,7 @@ from tfgrads import (
     raw_ops as raw_ops,
     rules as rules,
     saliency as saliency,
+    signal as signal,
     sparse as sparse,
     test as test,
 )

@@ -4,10 +4,7 @@ import importlib
 import pkgutil
 
 
-def all_cases(*folders):
-    cases = []
-    for folder in folders or ("nn", "math", "array", "image"):
-        package = importlib.import_module(f"{__name__}.{folder}")
-        for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
-            cases += importlib.import_module(module.name).CASES
-    return cases
+def all_cases():
+    modules = pkgutil.walk_packages(__path__, f"{__name__}.")
+    in_folders = [m.name for m in modules if m.name.rpartition(".")[0] != __name__]
+    return [case for name in in_folders for case in importlib.import_module(name).CASES]
