@@ -9,6 +9,37 @@ from tfgrads._ops.array.tensor_diagonal import (
     tensor_diag as tensor_diag,
     tensor_diag_part as tensor_diag_part,
 )
+from tfgrads._ops.linalg.banded import banded_triangular_solve as banded_triangular_solve
+from tfgrads._ops.linalg.determinants import det as det, logdet as logdet, slogdet as slogdet
+from tfgrads._ops.linalg.eigen import (
+    eig as eig,
+    eigh as eigh,
+    eigvals as eigvals,
+    eigvalsh as eigvalsh,
+)
+from tfgrads._ops.linalg.exponential import expm as expm
+from tfgrads._ops.linalg.least_squares import lstsq as lstsq
+from tfgrads._ops.linalg.lu import (
+    inv as inv,
+    lu as lu,
+    lu_matrix_inverse as lu_matrix_inverse,
+    lu_reconstruct as lu_reconstruct,
+    lu_solve as lu_solve,
+    solve as solve,
+)
+from tfgrads._ops.linalg.pseudo_inverse import matrix_rank as matrix_rank, pinv as pinv
+from tfgrads._ops.linalg.qr import qr as qr
+from tfgrads._ops.linalg.square_root import sqrtm as sqrtm
+from tfgrads._ops.linalg.svd import svd as svd
+from tfgrads._ops.linalg.triangular import (
+    cholesky as cholesky,
+    cholesky_solve as cholesky_solve,
+    triangular_solve as triangular_solve,
+)
+from tfgrads._ops.linalg.tridiagonal import (
+    tridiagonal_matmul as tridiagonal_matmul,
+    tridiagonal_solve as tridiagonal_solve,
+)
 from tfgrads._ops.math.einsum import einsum as einsum, tensordot as tensordot
 from tfgrads._ops.math.matmul import (
     cross as cross,

@@ -211,17 +211,20 @@ def test_a_frozen_graph_def(tf):
 def test_all_that_is_unsupported_is_listed_at_once(tf):
     def function(x):
         tf.print("This is dropped.")
-        tf.linalg.qr(x)  # No output needs it.
-        inner = tf.function(lambda x: tf.linalg.inv(x) + tf.linalg.inv(-x))
+        tf.strings.as_string(x)  # No output needs it.
+        summed = lambda x: tf.raw_ops.CrossReplicaSum(input=x, group_assignment=[[0]])
+        inner = tf.function(lambda x: summed(x) + summed(-x))
         with tf.compat.v1.get_default_graph().gradient_override_map({"Sin": "Unheard"}):
-            return tf.sin(tf.linalg.cholesky(inner(x[:3])))
+            return tf.sin(
+                tf.raw_ops.CollectivePermute(input=inner(x), source_target_pairs=[[0, 0]])
+            )
 
     with pytest.raises(NotImplementedError) as error:
         tfgrads.from_tf(tf.function(function), X)
     assert str(error.value).splitlines() == [
         "from_tf: these cannot be imported:",
-        "  Cholesky, at 'Cholesky'",
-        "  MatrixInverse, at 'MatrixInverse' and 1 more",
+        "  CollectivePermute, at 'CollectivePermute'",
+        "  CrossReplicaSum, at 'CrossReplicaSum' and 1 more",
         "  the gradient 'Unheard' of Sin, which neither TensorFlow nor tfgrads has registered, "
         "at 'Sin'",
     ]

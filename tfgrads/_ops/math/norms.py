@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
+from tfgrads._core import checks, registry
 from tfgrads._core.arguments import TensorLike, as_array, either, freeze
 from tfgrads._core.debugging import one_step
 from tfgrads._core.operation import Operation
@@ -81,7 +81,8 @@ def _ratio(x: jax.Array, divisor: jax.Array) -> jax.Array:
 def _measure(x: jax.Array, ord: Any, axes: tuple[int, ...], of_matrix: bool) -> jax.Array:
     """The norm, with the measured axes kept."""
     if of_matrix and ord == 2:
-        singular = jnp.linalg.svd(jnp.moveaxis(x, axes, (-2, -1)), compute_uv=False)
+        svd = registry.OPS["Svd"]  # By name, as its family is built on this one.
+        singular = svd(jnp.moveaxis(x, axes, (-2, -1)), compute_uv=False).s.real
         return jnp.expand_dims(_largest(_magnitude(singular), (-1,)).squeeze(-1), axes)
     if ord in _EUCLIDEAN:
         return euclidean_norm_op(x, axes, keep_dims=True)

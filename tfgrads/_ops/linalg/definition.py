@@ -1,0 +1,126 @@
+"""Makes an op of a formula on matrices, and sees to dtypes, precision and failure."""
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from tfgrads._core import checks, registry
+from tfgrads._core.op import OpFunction, builtin_op
+from tfgrads._core.operation import Operation
+from tfgrads._core.specialised import WithSaved
+from tfgrads._core.tracing import any_traced, has_gradient
+from tfgrads._ops._common.numerics import accumulator, widened
+
+Formula = Callable[..., Any]
+
+
+def precisely(formula: Formula) -> Formula:
+    """Runs a formula's products in full precision, which is not the default of a GPU or TPU."""
+
+    @functools.wraps(formula)
+    def run(*args: Any, **kwargs: Any) -> Any:
+        with jax.default_matmul_precision("highest"):
+            return formula(*args, **kwargs)
+
+    return run
+
+
+def check_matrices(square: bool, **matrices: jax.Array) -> None:
+    """All are stacks of matrices with one dtype. `square` is asked of the first alone."""
+    argument, first = next(iter(matrices.items()))
+    checks.inexact(argument, first)
+    checks.same_dtype(**matrices)
+    for name, x in matrices.items():
+        checks.min_rank(name, x, 2)
+    if square and first.shape[-2] != first.shape[-1]:
+        raise checks.BadValue(f"{argument} must hold square matrices, got shape {first.shape}.")
+
+
+def matrix_op(
+    op_type: str, *, square: bool = True, needs: str = "", **facts: Any
+) -> Callable[[Formula], OpFunction]:
+    """`builtin_op` for a formula whose inputs, but for those in `own_dtype`, are matrices.
+
+    The formula and its gradient rule never see half precision, nor multiply in less than float32.
+
+    Args:
+        op_type: The op's name.
+        square: The first input must be square.
+        needs: What the first input must be, such as "invertible". The formula gives NaN for a
+            matrix that is not, and an eager call turns that into an error.
+        facts: More of those in `Definition`.
+    """
+
+    def define(formula: Formula) -> OpFunction:
+        names = inspect.getfullargspec(formula).args
+
+        @functools.wraps(formula)
+        def forward(*inputs: jax.Array, **attrs: Any) -> Any:
+            own = facts.get("own_dtype", ())
+            check_matrices(square, **{n: x for n, x in zip(names, inputs) if n not in own})
+            return _rounded(precisely(formula)(*map(widened, inputs), **attrs), inputs[0].dtype)
+
+        op = builtin_op(op_type, around_rule=_around_rule, **facts)(forward)
+        if needs:
+            op = registry.OPS[op_type] = _raising(op, f"{op_type}: {names[0]} must be {needs}")
+        return op
+
+    return define
+
+
+def helper_op(op_type: str, **facts: Any) -> Callable[[Formula], OpFunction]:
+    """A hidden op, for the rules and functions here, which have checked and widened its inputs."""
+    define = builtin_op(op_type, listed=False, around_rule=precisely, **facts)
+    return lambda formula: define(precisely(formula))
+
+
+def _rounded(result: Any, dtype: np.dtype) -> Any:
+    if isinstance(result, WithSaved):
+        return WithSaved(_rounded(result.outputs, dtype), result.saved)
+    return jax.tree.map(lambda y: y.astype(dtype) if y.dtype == accumulator(dtype) else y, result)
+
+
+def _around_rule(rule: Formula) -> Formula:
+    @functools.wraps(rule)
+    def gradient(op: Operation, *grads: jax.Array | None) -> Any:
+        if op.inputs[0].dtype.itemsize < 4:  # Rounded factors would spoil the gradient.
+            inputs = tuple(map(widened, op.inputs))
+            outputs = jax.tree.leaves(registry.OPS[op.type](*inputs, **op.attrs))
+            op = dataclasses.replace(op, inputs=inputs, outputs=tuple(outputs))
+        return precisely(rule)(op, *jax.tree.map(widened, grads))
+
+    return gradient
+
+
+def _raising(op: OpFunction, demand: str) -> OpFunction:
+    """A factorisation is its own test, so it is the result that is read, and not the input."""
+
+    @functools.wraps(op)
+    def checked(*args: Any, **kwargs: Any) -> Any:
+        result = op(*args, **kwargs)
+        first = jax.tree.leaves(result)[0]
+        if any_traced(first) or not first.is_fully_addressable:
+            return result
+        failed = np.argwhere(_has_nan(first))
+        if len(failed) and _are_finite(args, kwargs):
+            where = f", and is not at batch position {failed[0].tolist()}" * (first.ndim > 2)
+            raise ValueError(f"{demand}{where}.")
+        return result
+
+    return checked
+
+
+@jax.jit
+def _has_nan(matrices: jax.Array) -> jax.Array:
+    return jnp.isnan(matrices).any((-2, -1))
+
+
+def _are_finite(*arguments: Any) -> bool:
+    values = map(np.asarray, jax.tree.leaves(arguments))
+    return all(np.isfinite(x).all() for x in values if has_gradient(x))

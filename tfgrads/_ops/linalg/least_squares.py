@@ -1,0 +1,143 @@
+"""Linear least squares, by QR rather than the normal equations, which lose half the digits."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from tfgrads._core import checks
+from tfgrads._core.arguments import TensorLike
+from tfgrads._core.operation import Operation, conjugate
+from tfgrads._core.registry import gradient_of
+from tfgrads._ops._common.indexing import spoiled
+from tfgrads._ops._common.shapes import summed_to
+from tfgrads._ops.linalg.definition import helper_op, matrix_op
+from tfgrads._ops.linalg.matrices import (
+    Pair,
+    as_columns,
+    check_system,
+    column_norms,
+    dagger,
+    diagonal,
+    epsilon,
+    has_pivots,
+    identity_like,
+    or_identity,
+)
+from tfgrads._ops.linalg.pseudo_inverse import pseudo_inverse
+from tfgrads._ops.linalg.triangular import cholesky_grad_op, cholesky_solve, substituted
+
+
+def _is_tall(matrix: jax.Array) -> bool:
+    return matrix.shape[-2] >= matrix.shape[-1]
+
+
+def _rounding(matrix: jax.Array) -> jax.Array:
+    """What is left of a column that depends on the others, relative to its length."""
+    short, long = jnp.minimum(*matrix.shape[-2:]), jnp.maximum(*matrix.shape[-2:])
+    return epsilon(matrix) * jnp.maximum(short, 2 * jnp.sqrt(long))
+
+
+def _regularised_qr(tall: jax.Array, weight: jax.Array) -> Pair:
+    """q and r with `tall = q r` and rᴴ r = tallᴴ tall + weight I. r is NaN if it is singular."""
+    rows, columns = tall.shape[-2:]
+    ridge = jnp.sqrt(weight) * identity_like(tall[..., :columns, :])
+    q, r = jax.lax.linalg.qr(jnp.concatenate([tall, ridge], -2), full_matrices=False)
+    least = jnp.where(weight > 0, 0, _rounding(tall)) * column_norms(r)
+    valid = (jnp.abs(diagonal(r))[..., None, :] > least).all(-1, keepdims=True)
+    return q[..., :rows, :], jnp.where(valid, r, jnp.nan)
+
+
+@helper_op("_GramFactor", own_dtype=("weight",))
+def _gram_factor(tall: jax.Array, weight: jax.Array) -> jax.Array:
+    """A Cholesky factor of tallᴴ tall + weight I, but for the signs of its columns."""
+    return dagger(_regularised_qr(tall, weight)[1])
+
+
+@gradient_of("_GramFactor")
+def _gram_factor_gradient(op: Operation, grad: jax.Array) -> Pair:
+    valid = has_pivots(op.outputs[0])
+    gram_grad = cholesky_grad_op(or_identity(valid, op.outputs[0]), spoiled(grad, valid))
+    return 2 * op.inputs[0] @ gram_grad, diagonal(gram_grad).real.sum()
+
+
+def _check_regularizer(arguments: dict[str, Any]) -> None:
+    weight = checks.concrete(arguments["l2_regularizer"])
+    if weight is not None and weight.dtype.kind in "iuf" and not (weight >= 0).all():
+        raise checks.BadValue(f"l2_regularizer must be at least 0, got {weight}.")
+
+
+def _least_norm(matrix: jax.Array, columns: jax.Array) -> jax.Array:
+    return pseudo_inverse(matrix, _rounding(matrix)) @ columns
+
+
+@matrix_op(
+    "MatrixSolveLs",
+    square=False,
+    needs="of full rank, without an l2_regularizer or fast=False",
+    own_dtype=("l2_regularizer",),
+    linear_in=["rhs"],
+    prepare=_check_regularizer,
+)
+def least_squares_op(
+    matrix: jax.Array, rhs: jax.Array, l2_regularizer: jax.Array, *, fast: bool = True
+) -> jax.Array:
+    """The shortest x that minimises |matrix @ x - rhs|² + l2_regularizer |x|².
+
+    `fast=False` takes a matrix of any rank, and ignores the regularizer.
+    """
+    checks.flags(fast=fast)
+    checks.real("l2_regularizer", l2_regularizer)
+    checks.rank("l2_regularizer", l2_regularizer, 0)
+    check_system("matrix", matrix, matrix.shape[-2], rhs)
+    b, restored = as_columns(rhs, matrix.shape[:-2])
+    if not fast:
+        return restored(_least_norm(matrix, b))
+    weight = l2_regularizer.astype(matrix.real.dtype)
+    q, r = _regularised_qr(matrix if _is_tall(matrix) else dagger(matrix), weight)
+    if _is_tall(matrix):
+        x = substituted(r, dagger(q) @ b, lower=False)
+    else:
+        x = q @ substituted(r, b, lower=False, adjoint=True)
+    return restored(jnp.where(has_pivots(r), x, jnp.nan))
+
+
+@gradient_of("MatrixSolveLs")
+def _least_squares_gradient(op: Operation, grad: jax.Array) -> list[Any]:
+    """From (AᴴA + λI) x = Aᴴ b if A is tall, and from x = Aᴴ y with (AAᴴ + λI) y = b if wide."""
+    a, rhs, weight = op.inputs
+    (b, restored), (x, _), (g, _) = (as_columns(y, a.shape[:-2]) for y in (rhs, *op.outputs, grad))
+    if not op.attrs["fast"]:
+        a_grad, b_grad = map(conjugate, jax.vjp(_least_norm, a, b)[1](conjugate(g)))
+        return [a_grad, summed_to(restored(b_grad), rhs.shape), None]
+    factor = _gram_factor(a if _is_tall(a) else dagger(a), weight.astype(a.real.dtype))
+    valid = has_pivots(factor)
+    factor, x, g = or_identity(valid, factor), jnp.where(valid, x, 0), spoiled(g, valid)
+    if _is_tall(a):
+        z = cholesky_solve(factor, g)
+        b_grad = a @ z
+        a_grad, weight_grad = (b - a @ x) @ dagger(z) - b_grad @ dagger(x), conjugate(z) * x
+    else:
+        y, b_grad = cholesky_solve(factor, b), cholesky_solve(factor, a @ g)
+        a_grad = y @ dagger(g - dagger(a) @ b_grad) - b_grad @ dagger(x)
+        weight_grad = conjugate(b_grad) * y
+    return [a_grad, summed_to(restored(b_grad), rhs.shape), -weight_grad.real.sum()]
+
+
+def lstsq(
+    matrix: TensorLike,
+    rhs: TensorLike,
+    l2_regularizer: TensorLike = 0.0,
+    fast: bool = True,
+    name: str | None = None,
+) -> jax.Array:
+    """The shortest x that minimises |matrix @ x - rhs|² + l2_regularizer |x|².
+
+    Args:
+        matrix, rhs: Matrices with the same number of rows, whose batch axes broadcast.
+        l2_regularizer: A number, at least 0. It may be traced, and has a gradient.
+        fast: Solves by QR, which needs full rank or a regularizer: otherwise it raises, or gives
+            NaN if traced. False solves by SVD at any rank, and ignores the regularizer.
+        name: A named scope for the op.
+    """
+    return least_squares_op(matrix, rhs, l2_regularizer, fast=fast, name=name)

@@ -1,0 +1,197 @@
+"""The LU decomposition with partial pivoting, and the solver and inverse built on it."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from tfgrads._core import checks
+from tfgrads._core.arguments import TensorLike, as_array, as_arrays
+from tfgrads._core.operation import Operation, saved_by
+from tfgrads._core.registry import gradient_of
+from tfgrads._core.specialised import WithSaved
+from tfgrads._ops._common.dtypes import jax_dtype
+from tfgrads._ops._common.indexing import as_indices, nan_unless, spoiled
+from tfgrads._ops._common.numerics import widened
+from tfgrads._ops._common.shapes import summed_to
+from tfgrads._ops.linalg.definition import check_matrices, helper_op, matrix_op
+from tfgrads._ops.linalg.matrices import (
+    Pair,
+    as_columns,
+    check_system,
+    dagger,
+    has_pivots,
+    identity_like,
+    or_identity,
+    summed_outer,
+)
+from tfgrads._ops.linalg.triangular import substituted, triangular_solve_op
+
+
+def _unit_lower(packed: jax.Array) -> jax.Array:
+    return jnp.tril(packed, -1) + identity_like(packed)
+
+
+def _rows(x: jax.Array, order: jax.Array) -> jax.Array:
+    return jnp.take_along_axis(x, order[..., None], -2, mode="clip")
+
+
+@matrix_op("Lu", needs="invertible", outputs=("lu", "p"))
+def lu_op(input: jax.Array, *, output_idx_type: Any = np.int32) -> Pair:
+    """L and U in one matrix, without L's diagonal of ones, and the p with `input[p] = L @ U`."""
+    dtype = jax_dtype("output_idx_type", output_idx_type, "int32", "int64")
+    packed, _, order = jax.lax.linalg.lu(input)
+    return jnp.where(has_pivots(packed), packed, jnp.nan), order.astype(dtype)
+
+
+@gradient_of("Lu")
+def _lu_gradient(op: Operation, grad: jax.Array, _: None) -> jax.Array:
+    """De Hoog, Anderssen and Lukas, "Differentiation of matrix functionals" (2011)."""
+    packed, order = op.outputs
+    valid = has_pivots(packed)
+    packed, grad = or_identity(valid, packed), spoiled(grad, valid)
+    lower, upper = _unit_lower(packed), jnp.triu(packed)
+    middle = jnp.tril(dagger(lower) @ grad, -1) + jnp.triu(grad @ dagger(upper))
+    half = triangular_solve_op(lower, middle, adjoint=True)
+    return _rows(dagger(triangular_solve_op(upper, dagger(half), lower=False)), jnp.argsort(order))
+
+
+def solved(packed: jax.Array, order: jax.Array, rhs: jax.Array, adjoint: bool = False) -> jax.Array:
+    """A solve with LU factors, in plain JAX. A singular matrix gives NaN."""
+    x, restored = as_columns(rhs, packed.shape[:-2])
+    if adjoint:
+        x = substituted(packed, x, lower=False, adjoint=True)
+        x = _rows(substituted(packed, x, lower=True, adjoint=True, unit=True), jnp.argsort(order))
+    else:
+        x = substituted(packed, _rows(x, order), lower=True, unit=True)
+        x = substituted(packed, x, lower=False)
+    return restored(jnp.where(has_pivots(packed), x, jnp.nan))
+
+
+@matrix_op("MatrixSolve", needs="invertible", linear_in=["rhs"])
+def solve_op(matrix: jax.Array, rhs: jax.Array, *, adjoint: bool = False) -> WithSaved:
+    """Solves `matrix @ x = rhs`, or the adjoint system."""
+    checks.flags(adjoint=adjoint)
+    check_system("matrix", matrix, matrix.shape[-1], rhs)
+    packed, _, order = jax.lax.linalg.lu(matrix)
+    return WithSaved(solved(packed, order, rhs, adjoint), (packed, order))
+
+
+@helper_op("_SolveAgain", own_dtype=("order",), linear_in=["rhs"])
+def _solve_again(
+    matrix: jax.Array, rhs: jax.Array, packed: jax.Array, order: jax.Array, *, adjoint: bool
+) -> jax.Array:
+    """MatrixSolve with the factors at hand. They count as constants: `matrix` gets the gradient."""
+    return solved(packed, order, rhs, adjoint)
+
+
+@gradient_of("MatrixSolve", "_SolveAgain")
+def _solve_gradient(op: Operation, grad: jax.Array) -> list[Any]:
+    """Giles, "An extended collection of matrix derivative results" (2008)."""
+    (matrix, rhs, *factors), adjoint = op.inputs, op.attrs["adjoint"]
+    packed, order = factors or saved_by(op)
+    valid = has_pivots(packed)
+    x = jnp.where(valid, op.outputs[0], 0)
+    y = _solve_again(
+        matrix, spoiled(grad, valid), or_identity(valid, packed), order, adjoint=not adjoint
+    )
+    left, right = (x, -y) if adjoint else (-y, x)
+    outer = summed_outer(left, right, matrix.shape[:-2])
+    return [outer, summed_to(y, rhs.shape), *[None] * len(factors)]
+
+
+def inverted(matrix: jax.Array, adjoint: bool = False) -> jax.Array:
+    """The inverse in plain JAX."""
+    packed, _, order = jax.lax.linalg.lu(matrix)
+    return solved(packed, order, identity_like(matrix), adjoint)
+
+
+@matrix_op("MatrixInverse", needs="invertible")
+def inverse_op(input: jax.Array, *, adjoint: bool = False) -> jax.Array:
+    """The inverse of each matrix, or of its adjoint."""
+    checks.flags(adjoint=adjoint)
+    return inverted(input, adjoint)
+
+
+@gradient_of("MatrixInverse")
+def _inverse_gradient(op: Operation, grad: jax.Array) -> jax.Array:
+    """From d(A⁻¹) = -A⁻¹ dA A⁻¹."""
+    valid = ~jnp.isnan(op.outputs[0]).any((-2, -1), keepdims=True)
+    flipped = dagger(or_identity(valid, op.outputs[0]))
+    product = -flipped @ spoiled(grad, valid) @ flipped
+    return dagger(product) if op.attrs["adjoint"] else product
+
+
+def lu(input: TensorLike, output_idx_type: Any = np.int32, name: str | None = None) -> Pair:
+    """L and U in one matrix, without L's diagonal of ones, and the p with `input[p] = L @ U`."""
+    return lu_op(input, output_idx_type=output_idx_type, name=name)
+
+
+def solve(
+    matrix: TensorLike, rhs: TensorLike, adjoint: bool = False, name: str | None = None
+) -> jax.Array:
+    """Solves `matrix @ x = rhs`, or the adjoint system. The batch axes broadcast.
+
+    A singular matrix raises, or gives NaN if it is traced.
+    """
+    return solve_op(matrix, rhs, adjoint=adjoint, name=name)
+
+
+def inv(input: TensorLike, adjoint: bool = False, name: str | None = None) -> jax.Array:
+    """The inverse of each matrix, or of its adjoint. A singular one raises, or is NaN if traced."""
+    return inverse_op(input, adjoint=adjoint, name=name)
+
+
+def _checked_order(perm: TensorLike, packed: jax.Array) -> tuple[jax.Array, Any]:
+    """`perm` as an array, and whether each of its rows is a permutation."""
+    check_matrices(True, lower_upper=packed)
+    order, size = as_indices("perm", as_array("perm", perm)), packed.shape[-1]
+    checks.shape("perm", order, packed.shape[:-1], "one entry for each row of lower_upper")
+    if (known := checks.concrete(perm)) is None:
+        in_turn = jnp.broadcast_to(jnp.arange(size, dtype=order.dtype), order.shape)
+        return order, (jnp.sort(order) == in_turn).all(-1)[..., None, None]
+    if (np.sort(known) != np.arange(size)).any():
+        raise checks.BadValue(f"perm must hold permutations of range({size}), got {known}.")
+    return order, True
+
+
+@checks.public
+def lu_solve(
+    lower_upper: TensorLike,
+    perm: TensorLike,
+    rhs: TensorLike,
+    validate_args: bool = False,
+    name: str | None = None,
+) -> jax.Array:
+    """Solves `a @ x = rhs`, given `lower_upper, perm = lu(a)`. Arguments are always validated."""
+    packed, b = as_arrays(lower_upper=lower_upper, rhs=rhs)
+    order, valid = _checked_order(perm, packed)
+    check_matrices(True, lower_upper=packed, rhs=b)
+    check_system("lower_upper", packed, packed.shape[-1], b)
+    packed, (x, restored) = widened(packed), as_columns(widened(b), packed.shape[:-2])
+    x = triangular_solve_op(_unit_lower(packed), _rows(x, order))
+    x = triangular_solve_op(packed, x, lower=False)
+    return restored(nan_unless(valid, x)).astype(b.dtype)
+
+
+@checks.public
+def lu_matrix_inverse(
+    lower_upper: TensorLike, perm: TensorLike, validate_args: bool = False, name: str | None = None
+) -> jax.Array:
+    """The inverse of `a`, given `lower_upper, perm = lu(a)`. Arguments are always validated."""
+    packed = as_array("lower_upper", lower_upper)
+    check_matrices(True, lower_upper=packed)
+    return lu_solve(packed, perm, identity_like(packed))
+
+
+@checks.public
+def lu_reconstruct(
+    lower_upper: TensorLike, perm: TensorLike, validate_args: bool = False, name: str | None = None
+) -> jax.Array:
+    """The matrix `a`, given `lower_upper, perm = lu(a)`. Arguments are always validated."""
+    packed = as_array("lower_upper", lower_upper)
+    order, valid = _checked_order(perm, packed)
+    wide = widened(packed)
+    product = jnp.matmul(_unit_lower(wide), jnp.triu(wide), precision="highest")
+    return nan_unless(valid, _rows(product, jnp.argsort(order))).astype(packed.dtype)

@@ -1,0 +1,114 @@
+"""The pseudo-inverse, with a gradient at repeated and zero singular values, and the rank."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from tfgrads._core import checks
+from tfgrads._core.arguments import TensorLike, as_array
+from tfgrads._core.debugging import one_step
+from tfgrads._core.operation import Operation
+from tfgrads._core.registry import gradient_of
+from tfgrads._ops._common.numerics import widened
+from tfgrads._ops._common.shapes import common_shape
+from tfgrads._ops.linalg.definition import check_matrices, helper_op
+from tfgrads._ops.linalg.gaps import reciprocal_unless
+from tfgrads._ops.linalg.matrices import dagger, epsilon
+from tfgrads._ops.linalg.svd import svd_op
+
+
+@helper_op("_PseudoInverse", own_dtype=("s", "is_dropped"))
+def _from_factors(
+    matrix: jax.Array, s: jax.Array, u: jax.Array, v: jax.Array, is_dropped: jax.Array
+) -> jax.Array:
+    """The gradient goes straight to `matrix`, since its factors' gradients would lose a part."""
+    return (v * reciprocal_unless(is_dropped, s)[..., None, :]) @ dagger(u)
+
+
+@gradient_of("_PseudoInverse")
+def _pseudo_inverse_gradient(op: Operation, grad: jax.Array) -> list[Any]:
+    """Golub and Pereyra, "The differentiation of pseudo-inverses" (1973), for a constant rank.
+
+    The last term is what a dropped singular value adds if it is not 0.
+    """
+    (a, s, u, v, is_dropped), (x,) = op.inputs, op.outputs
+    tall = a.shape[-1] == s.shape[-1]
+    if not tall:  # So that every square product is of the shorter side.
+        a, x, grad, u, v = dagger(a), dagger(x), dagger(grad), v, u
+    xh, gh = dagger(x), dagger(grad)
+    overlap, inner = grad @ xh, x @ gh
+    total = -xh @ overlap + (gh - a @ inner) @ (x @ xh) + xh @ (inner - inner @ (x @ a))
+    inverse = reciprocal_unless(is_dropped, s)[..., :, None]
+    ratio = jnp.where(is_dropped[..., None, :], inverse * s[..., None, :], 0)
+    weight = inverse * ratio / (1 - ratio * ratio)
+    step = dagger(u) @ gh @ v
+    scaled = ((ratio + ratio.mT) * step + dagger(step)) * (weight + weight.mT)
+    total += u @ (scaled * (inverse + inverse.mT)) @ dagger(v)
+    return [total if tall else dagger(total), None, None, None, None]
+
+
+@jax.jit
+@one_step
+def pseudo_inverse(matrix: jax.Array, rcond: jax.Array) -> jax.Array:
+    wide = widened(matrix)
+    s, u, v = svd_op(wide)
+    is_dropped = s.real <= rcond[..., None] * s.real[..., :1]
+    return _from_factors(wide, s.real, u, v, is_dropped).astype(matrix.dtype)
+
+
+def _threshold(argument: str, value: Any) -> jax.Array:
+    threshold = as_array(argument, value)
+    checks.real(argument, threshold)
+    if (known := checks.concrete(value)) is not None and not (known >= 0).all():
+        raise checks.BadValue(f"{argument} must be at least 0, got {known}.")
+    return threshold
+
+
+@checks.public
+def pinv(
+    a: TensorLike,
+    rcond: TensorLike | None = None,
+    validate_args: bool = False,
+    name: str | None = None,
+) -> jax.Array:
+    """The Moore-Penrose inverse of each matrix.
+
+    Args:
+        a: Real or complex matrices.
+        rcond: Singular values up to this times the largest count as 0. It broadcasts with the batch
+            axes. The default is 10 times the longer side times the epsilon of float32 or float64.
+        validate_args: Ignored, as arguments are always validated.
+        name: A named scope for the op.
+    """
+    matrix = as_array("a", a)
+    check_matrices(False, a=matrix)
+    if rcond is None:
+        rcond = 10 * epsilon(widened(matrix)) * jnp.maximum(*matrix.shape[-2:])
+    cutoff = _threshold("rcond", rcond)
+    batch = common_shape(**{"a's batch axes": matrix.shape[:-2], "rcond": cutoff.shape})
+    return pseudo_inverse(jnp.broadcast_to(matrix, (*batch, *matrix.shape[-2:])), cutoff)
+
+
+@checks.public
+@one_step
+def matrix_rank(
+    a: TensorLike,
+    tol: TensorLike | None = None,
+    validate_args: bool = False,
+    name: str | None = None,
+) -> jax.Array:
+    """How many singular values of each matrix exceed `tol`, as int32.
+
+    `tol` broadcasts with the singular values. Its default is the largest of them times the longer
+    side times the epsilon of float32 or float64. Arguments are always validated.
+    """
+    matrix = as_array("a", a)
+    check_matrices(False, a=matrix)
+    s = svd_op(jax.lax.stop_gradient(widened(matrix)), compute_uv=False)[0].real
+    if tol is None:
+        least = epsilon(s) * jnp.maximum(*matrix.shape[-2:]) * s[..., :1]
+    else:
+        least = _threshold("tol", tol)
+        common_shape(**{"a's singular values": s.shape, "tol": least.shape})
+    return jnp.sum(s > least, -1, jnp.int32)

@@ -1,0 +1,80 @@
+"""The singular value decomposition."""
+
+import jax
+import jax.numpy as jnp
+
+from tfgrads._core import checks
+from tfgrads._core.arguments import TensorLike
+from tfgrads._core.operation import Operation
+from tfgrads._core.registry import gradient_of
+from tfgrads._ops.linalg.definition import matrix_op
+from tfgrads._ops.linalg.gaps import reciprocal_unless, skew_over_gaps
+from tfgrads._ops.linalg.matrices import dagger, diagonal_matrix, is_finite
+from tfgrads._ops.linalg.qr import leading_columns_gradient
+
+Triple = tuple[jax.Array, jax.Array, jax.Array]
+
+
+def decomposed(matrix: jax.Array, compute_uv: bool = True, full_matrices: bool = False) -> Triple:
+    """s, u and v in plain JAX. A matrix that is not finite gives NaN."""
+    valid = is_finite(matrix)
+    finite = jnp.where(valid, matrix, 0)  # LAPACK may never return from an infinity.
+    if compute_uv:
+        u, s, flipped = jax.lax.linalg.svd(finite, full_matrices=full_matrices)
+        u, v = jnp.where(valid, u, jnp.nan), jnp.where(valid, dagger(flipped), jnp.nan)
+    else:
+        s = jax.lax.linalg.svd(finite, full_matrices=False, compute_uv=False)
+        u = v = jnp.zeros((), matrix.dtype)
+    return jnp.where(valid[..., 0], s, jnp.nan), u, v
+
+
+@matrix_op("Svd", square=False, outputs=("s", "u", "v"))
+def svd_op(input: jax.Array, *, compute_uv: bool = True, full_matrices: bool = False) -> Triple:
+    """Descending s, and u and v, with `input = u diag(s) vᴴ`. Unless computed, u and v are 0."""
+    checks.flags(compute_uv=compute_uv, full_matrices=full_matrices)
+    s, u, v = decomposed(input, bool(compute_uv), bool(full_matrices))
+    return s.astype(input.dtype), u, v
+
+
+@gradient_of("Svd")
+def _svd_gradient(op: Operation, s_grad: jax.Array | None, *vector_grads: jax.Array) -> jax.Array:
+    """Townsend, "Differentiating the singular value decomposition" (2016), in partial fractions.
+
+    Only u and v turning together is divided by a gap. Their turning apart is divided by a sum, so
+    it survives a repeated value, and on the diagonal it is the term that a complex phase adds.
+    """
+    s, *bases = op.outputs if op.attrs["compute_uv"] else svd_op(op.inputs[0])
+    s, size = s.real, s.shape[-1]
+    u, v = (basis[..., :size] for basis in bases)
+    s_grad = jnp.zeros_like(s) if s_grad is None else s_grad.real
+    if not op.attrs["compute_uv"] or all(grad is None for grad in vector_grads):
+        return (u * s_grad[..., None, :]) @ dagger(v)
+    u_grad, v_grad = (
+        leading_columns_gradient(basis, jnp.zeros_like(basis) if grad is None else grad, size)
+        for basis, grad in zip(bases, vector_grads)
+    )
+    left, right = dagger(u) @ u_grad, dagger(v) @ v_grad
+    apart, sums = left - right, s[..., None, :] + s[..., :, None]
+    turns = skew_over_gaps(left + right, s)
+    turns += (apart - dagger(apart)) * reciprocal_unless(sums == 0, sums)
+    middle, inverse = turns / 2 + diagonal_matrix(s_grad), reciprocal_unless(s == 0, s)
+    if u.shape[-2] == v.shape[-2]:
+        return u @ middle @ dagger(v)
+    if u.shape[-2] == size:
+        return u @ dagger(v @ dagger(middle) + (v_grad - v @ right) * inverse[..., None, :])
+    return (u @ middle + (u_grad - u @ left) * inverse[..., None, :]) @ dagger(v)
+
+
+def svd(
+    tensor: TensorLike,
+    full_matrices: bool = False,
+    compute_uv: bool = True,
+    name: str | None = None,
+) -> Triple | jax.Array:
+    """Descending real s, and u and v, with `tensor = u diag(s) vᴴ`; or s alone.
+
+    Unlike NumPy's, it gives s first, and v rather than vᴴ. `full_matrices` makes u and v square.
+    docs/linalg.md says which gradients are right at repeated and zero singular values.
+    """
+    s, u, v = svd_op(tensor, compute_uv=compute_uv, full_matrices=full_matrices, name=name)
+    return (s.real, u, v) if compute_uv else s.real

@@ -1,0 +1,116 @@
+"""Triangular systems, and the Cholesky decomposition."""
+
+import jax
+import jax.numpy as jnp
+
+from tfgrads._core import checks
+from tfgrads._core.arguments import TensorLike, as_arrays
+from tfgrads._core.operation import Operation
+from tfgrads._core.registry import gradient_of
+from tfgrads._ops._common.indexing import spoiled
+from tfgrads._ops._common.numerics import widened
+from tfgrads._ops._common.shapes import summed_to
+from tfgrads._ops.linalg.definition import check_matrices, matrix_op
+from tfgrads._ops.linalg.matrices import (
+    Pair,
+    as_columns,
+    check_system,
+    dagger,
+    has_pivots,
+    hermitian_from_lower,
+    or_identity,
+    summed_outer,
+)
+
+
+def substituted(
+    matrix: jax.Array, rhs: jax.Array, lower: bool, adjoint: bool = False, unit: bool = False
+) -> jax.Array:
+    """A triangular solve in plain JAX. `unit` takes the diagonal for ones."""
+    flips = {"transpose_a": adjoint, "conjugate_a": adjoint}
+    return jax.lax.linalg.triangular_solve(
+        matrix, rhs, left_side=True, lower=lower, unit_diagonal=unit, **flips
+    )
+
+
+@matrix_op("MatrixTriangularSolve", needs="invertible", linear_in=["rhs"])
+def triangular_solve_op(
+    matrix: jax.Array, rhs: jax.Array, *, lower: bool = True, adjoint: bool = False
+) -> jax.Array:
+    """Solves `matrix @ x = rhs`, or the adjoint system, reading one triangle of `matrix`."""
+    checks.flags(lower=lower, adjoint=adjoint)
+    check_system("matrix", matrix, matrix.shape[-1], rhs)
+    columns, restored = as_columns(rhs, matrix.shape[:-2])
+    x = substituted(matrix, columns, bool(lower), bool(adjoint))
+    return restored(jnp.where(has_pivots(matrix), x, jnp.nan))
+
+
+@gradient_of("MatrixTriangularSolve")
+def _triangular_solve_gradient(op: Operation, grad: jax.Array) -> Pair:
+    """Giles, "An extended collection of matrix derivative results" (2008), on one triangle."""
+    (matrix, rhs), lower, adjoint = op.inputs, op.attrs["lower"], op.attrs["adjoint"]
+    valid = has_pivots(matrix)
+    x = jnp.where(valid, op.outputs[0], 0)
+    y = triangular_solve_op(
+        or_identity(valid, matrix), spoiled(grad, valid), lower=lower, adjoint=not adjoint
+    )
+    left, right = (x, -y) if adjoint else (-y, x)
+    outer = summed_outer(left, right, matrix.shape[:-2])
+    return jnp.tril(outer) if lower else jnp.triu(outer), summed_to(y, rhs.shape)
+
+
+@matrix_op("Cholesky", needs="positive definite")
+def cholesky_op(input: jax.Array) -> jax.Array:
+    """The lower triangular L with L Lᴴ = `input`, of which only the lower triangle is read."""
+    factor = jax.lax.linalg.cholesky(hermitian_from_lower(input), symmetrize_input=False)
+    return jnp.where(has_pivots(factor), factor, jnp.nan)
+
+
+@gradient_of("Cholesky")
+def _cholesky_gradient(op: Operation, grad: jax.Array) -> jax.Array:
+    valid = has_pivots(op.outputs[0])
+    return cholesky_grad_op(or_identity(valid, op.outputs[0]), spoiled(grad, valid))
+
+
+@matrix_op("CholeskyGrad", derived=True, linear_in=["grad"])
+def cholesky_grad_op(l: jax.Array, grad: jax.Array) -> jax.Array:  # noqa: E741
+    """The Hermitian gradient of the matrix whose Cholesky factor `l` has the gradient `grad`.
+
+    See Murray, "Differentiation of the Cholesky decomposition" (2016).
+    """
+    checks.shape("grad", grad, l.shape, "like l")
+    middle = hermitian_from_lower(dagger(jnp.tril(l)) @ jnp.tril(grad))
+    half = triangular_solve_op(l, middle, adjoint=True)
+    whole = triangular_solve_op(l, dagger(half), adjoint=True)
+    return (whole + dagger(whole)) / 4
+
+
+def cholesky(input: TensorLike, name: str | None = None) -> jax.Array:
+    """The lower triangular L with L Lᴴ = `input`, of which only the lower triangle is read.
+
+    The gradient is Hermitian, as in TensorFlow. A matrix that is not positive definite raises, or
+    gives NaN if it is traced.
+    """
+    return cholesky_op(input, name=name)
+
+
+def triangular_solve(
+    matrix: TensorLike,
+    rhs: TensorLike,
+    lower: bool = True,
+    adjoint: bool = False,
+    name: str | None = None,
+) -> jax.Array:
+    """Solves `matrix @ x = rhs`, or the adjoint system, reading one triangle of `matrix`."""
+    return triangular_solve_op(matrix, rhs, lower=lower, adjoint=adjoint, name=name)
+
+
+@checks.public
+def cholesky_solve(chol: TensorLike, rhs: TensorLike, name: str | None = None) -> jax.Array:
+    """Solves `a @ x = rhs`, given `chol = cholesky(a)`."""
+    factor, b = as_arrays(chol=chol, rhs=rhs)
+    check_matrices(True, chol=factor, rhs=b)
+    check_system("chol", factor, factor.shape[-1], b)
+    factor = widened(factor)
+    half = triangular_solve_op(factor, widened(b))
+    return triangular_solve_op(factor, half, adjoint=True).astype(b.dtype)
