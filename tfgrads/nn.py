@@ -36,6 +36,8 @@ from tfgrads._ops.nn.convolution.functions import (
     conv_transpose as conv_transpose,
     convolution as convolution,
 )
+from tfgrads._ops.nn.ctc.functions import ctc_loss as ctc_loss
+from tfgrads._ops.nn.ctc.greedy import ctc_greedy_decoder as ctc_greedy_decoder
 from tfgrads._ops.nn.dense_cross_entropy import (
     softmax_cross_entropy_with_logits as softmax_cross_entropy_with_logits,
 )

@@ -26,6 +26,7 @@ from tfgrads._ops.nn.convolution.v1 import (
     depthwise_conv2d_native as depthwise_conv2d_native,
     separable_conv2d as separable_conv2d,
 )
+from tfgrads._ops.nn.ctc.functions import ctc_loss as ctc_loss_v2, ctc_loss_v1 as ctc_loss
 from tfgrads._ops.nn.dense_cross_entropy import (
     softmax_cross_entropy_with_logits_v1 as softmax_cross_entropy_with_logits,
     softmax_cross_entropy_with_logits_v2 as softmax_cross_entropy_with_logits_v2,

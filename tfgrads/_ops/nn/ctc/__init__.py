@@ -1,0 +1,1 @@
+"""Connectionist temporal classification: the loss, and the greedy decoder."""
