@@ -1,0 +1,1 @@
+"""The ops and functions of sparse tensors."""

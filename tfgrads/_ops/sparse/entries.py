@@ -1,0 +1,89 @@
+"""Reading, sorting and merging entries by their coordinates.
+
+Coordinates are never flattened, since a sparse tensor can have more elements than an index holds.
+An entry is inside its shape, or is padding, or is a mistake, which only a traced index can be.
+"""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from tfgrads._core.rows import scattered
+from tfgrads._ops._common.indexing import nan_unless
+from tfgrads._ops._common.shapes import leading
+from tfgrads._ops._common.sparse_tensor import Shape, is_inside, is_padding, padding_index
+
+Entries = tuple[jax.Array, jax.Array]  # Indices and values.
+
+
+def is_allowed(indices: jax.Array, shape: Shape) -> jax.Array:
+    """For each entry, whether it is not a mistake."""
+    return is_inside(indices, shape) | is_padding(indices, shape)
+
+
+def spoiled_unless(valid: jax.Array, indices: jax.Array, values: jax.Array) -> Entries:
+    """Integers have no NaN, so the indices pass a mistake on too."""
+    return jnp.where(valid, indices, -1), nan_unless(valid, values)
+
+
+def masked(keep: jax.Array, x: jax.Array, fill: Any = 0) -> jax.Array:
+    return jnp.where(leading(keep, x.ndim), x, jnp.asarray(fill, x.dtype))
+
+
+def read(table: jax.Array, *coordinates: jax.Array) -> jax.Array:
+    """`table[coordinates]`, with 0 outside the table."""
+    if any(size == 0 for size in table.shape):  # XLA cannot gather from nothing.
+        shape = coordinates[0].shape + table.shape[len(coordinates) :]
+        return jnp.zeros(shape, table.dtype)
+    return table.at[coordinates].get(mode="fill", fill_value=0, wrap_negative_indices=False)
+
+
+def totals(shape: Shape, values: jax.Array, *coordinates: jax.Array) -> jax.Array:
+    """The transpose of `read`."""
+    return scattered(jnp.zeros(shape, values.dtype), coordinates, values, "add")
+
+
+def places(x: jax.Array) -> jax.Array:
+    return jnp.arange(x.shape[0], dtype=jnp.int32)
+
+
+def row_major_order(indices: jax.Array) -> jax.Array:
+    """The stable permutation that sorts entries. Padding comes last."""
+    return jax.lax.sort((*indices.T, places(indices)), num_keys=indices.shape[1])[-1]
+
+
+def run_numbers(ordered: jax.Array) -> jax.Array:
+    """Numbers the runs of equal indices from 0."""
+    differs = (ordered != jnp.roll(ordered, 1, 0)).any(1) & (places(ordered) > 0)
+    return jnp.cumsum(differs, dtype=jnp.int32)
+
+
+def slots_of(indices: jax.Array) -> jax.Array:
+    """For each entry, the place of its index among the sorted distinct ones."""
+    order = row_major_order(indices)
+    return totals(order.shape, run_numbers(read(indices, order)), order)
+
+
+def placed(slots: jax.Array, indices: jax.Array, shape: Shape) -> jax.Array:
+    """Each index at its slot, and padding at the other slots."""
+    return scattered(jnp.broadcast_to(padding_index(shape), indices.shape), slots, indices, "set")
+
+
+def compacted(keep: jax.Array, indices: jax.Array, values: jax.Array, shape: Shape) -> Entries:
+    """The entries to keep, in their order, and then padding."""
+    slots = jnp.where(keep, jnp.cumsum(keep, dtype=jnp.int32) - 1, -1)
+    return placed(slots, indices, shape), totals(values.shape, values, slots)
+
+
+def values_at(wanted: jax.Array, indices: jax.Array, values: jax.Array) -> jax.Array:
+    """The values at the wanted indices, or 0. Duplicates pair off in order, and share the last."""
+    both = jnp.concatenate([indices, wanted])
+    order = row_major_order(both)
+    run, is_given = run_numbers(read(both, order)), order < indices.shape[0]
+    # A run holds the given entries and then the wanted ones, since the sort is stable.
+    count = read(totals(run.shape, is_given.astype(jnp.int32), run), run)
+    start = read(scattered(jnp.full_like(run, run.shape[0]), run, places(run), "min"), run)
+    partner = read(order, jnp.minimum(places(run) - count, start + count - 1))
+    sources = totals(order.shape, jnp.where(count > 0, partner, -1), order)
+    return read(values, sources[indices.shape[0] :])
