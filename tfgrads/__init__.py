@@ -65,6 +65,7 @@ from tfgrads._ops.array.joining import (
     unstack as unstack,
 )
 from tfgrads._ops.array.padding import pad as pad
+from tfgrads._ops.array.partition import dynamic_partition as dynamic_partition
 from tfgrads._ops.array.patches import extract_volume_patches as extract_volume_patches
 from tfgrads._ops.array.ranges import linspace as linspace, range as range
 from tfgrads._ops.array.reordering import (
@@ -89,6 +90,7 @@ from tfgrads._ops.array.scatter import (
     tensor_scatter_nd_sub as tensor_scatter_nd_sub,
     tensor_scatter_nd_update as tensor_scatter_nd_update,
 )
+from tfgrads._ops.array.sets import unique as unique, unique_with_counts as unique_with_counts
 from tfgrads._ops.array.shapes import (
     broadcast_dynamic_shape as broadcast_dynamic_shape,
     rank as rank,
@@ -110,6 +112,7 @@ from tfgrads._ops.math.arithmetic import (
     negative as negative,
     subtract as subtract,
 )
+from tfgrads._ops.math.bins import histogram_fixed_width as histogram_fixed_width
 from tfgrads._ops.math.casts import bitcast as bitcast, cast as cast, saturate_cast as saturate_cast
 from tfgrads._ops.math.clamping import (
     clip_by_value as clip_by_value,

@@ -15,6 +15,17 @@ from tfgrads._ops.image.color import (
     rgb_to_hsv as rgb_to_hsv,
 )
 from tfgrads._ops.image.crop_and_resize import crop_and_resize as crop_and_resize
+from tfgrads._ops.image.hue_and_saturation import (
+    adjust_hue as adjust_hue,
+    adjust_saturation as adjust_saturation,
+)
 from tfgrads._ops.image.resize_functions import ResizeMethod as ResizeMethod, resize as resize
+from tfgrads._ops.image.suppression.functions import (
+    combined_non_max_suppression as combined_non_max_suppression,
+    non_max_suppression as non_max_suppression,
+    non_max_suppression_overlaps as non_max_suppression_overlaps,
+    non_max_suppression_padded as non_max_suppression_padded,
+    non_max_suppression_with_scores as non_max_suppression_with_scores,
+)
 
 _exports.publish(__name__)

@@ -6,8 +6,10 @@ from tfgrads._tools.rules import (
     guided_relu as guided_relu,
     pass_through as pass_through,
     true_fused_batch_norm as true_fused_batch_norm,
+    true_projective_transform as true_projective_transform,
     true_scatter_update as true_scatter_update,
     true_softmax_cross_entropy as true_softmax_cross_entropy,
+    true_truncated_normal as true_truncated_normal,
 )
 
 _exports.publish(__name__)

@@ -142,7 +142,8 @@ def _call(definition: Definition, specialise: Any, args: tuple, kwargs: dict[str
     values = definition.bind(args, kwargs)
     if definition.prepare:
         definition.prepare(values)
-    dynamic = definition.dynamic if values.get(KEY) is None else (*definition.dynamic, KEY)
+    has_key = values.get(KEY) is not None and KEY not in definition.inputs
+    dynamic = (*definition.dynamic, KEY) if has_key else definition.dynamic
     active = dict(overrides.active.value)
     is_overridden = definition.type in active  # Then it is shown a concrete value if there is one.
     for attr in definition.traced_attrs:

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 
 from tfgrads._core import registry
-from tfgrads._core.operation import Operation, saved_by
+from tfgrads._core.operation import Operation, derived_gradient, saved_by
 from tfgrads._core.registry import OPS
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.shapes import summed_to
@@ -14,6 +14,7 @@ from tfgrads._ops.array.scatter import last_writes_gradient
 from tfgrads._ops.nn.channels import Channels
 from tfgrads._ops.nn.fused_batch_norm import reference
 from tfgrads._ops.nn.softmax.functions import softmax
+from tfgrads._ops.random import truncated_normal
 
 
 def _registered(op: Operation, *grads: Any) -> Any:
@@ -100,3 +101,13 @@ def true_scatter_update(op: Operation, grad: jax.Array) -> tuple[Any, ...]:
         None,
         summed_to(last_writes_gradient(grad, indices, **op.attrs), updates.shape),
     )
+
+
+def true_projective_transform(op: Operation, grad: jax.Array) -> list[Any]:
+    """For the ImageProjectiveTransform ops: the derivative by the images, the map and the fill."""
+    return derived_gradient(op, grad)
+
+
+def true_truncated_normal(op: Operation, grad: jax.Array) -> list[Any]:
+    """For StatelessParameterizedTruncatedNormal: the bounds stay as the mean and deviation move."""
+    return truncated_normal.gradients(op, grad, bounds_stay=True)

@@ -11,6 +11,7 @@ from tfgrads._ops.math.arithmetic import (
     polyval as polyval,
     subtract as subtract,
 )
+from tfgrads._ops.math.bins import bincount as bincount
 from tfgrads._ops.math.clamping import maximum as maximum, minimum as minimum
 from tfgrads._ops.math.comparisons import (
     equal as equal,

@@ -17,6 +17,7 @@ from tfgrads._ops.random.stateless import (
     stateless_categorical as stateless_categorical,
     stateless_gamma as stateless_gamma,
     stateless_normal as stateless_normal,
+    stateless_parameterized_truncated_normal as stateless_parameterized_truncated_normal,
     stateless_poisson as stateless_poisson,
     stateless_truncated_normal as stateless_truncated_normal,
     stateless_uniform as stateless_uniform,

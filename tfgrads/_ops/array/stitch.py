@@ -1,5 +1,6 @@
 """Interleaving the slices of several arrays into one."""
 
+import functools
 import itertools
 from collections.abc import Sequence
 from typing import Any
@@ -41,16 +42,7 @@ def _joined(indices: Sequence[jax.Array]) -> jax.Array:
     return jnp.concatenate(flat)[:, None]
 
 
-@builtin_op(
-    "DynamicStitch",
-    own_dtype=("indices",),
-    list_inputs=("indices", "data"),
-    prepare=_find_size,
-    sized_by="size",
-)
-def _dynamic_stitch(
-    indices: list[jax.Array], data: list[jax.Array], *, size: Any = None
-) -> jax.Array:
+def _stitched(indices: list[jax.Array], data: list[jax.Array], *, size: Any = None) -> jax.Array:
     """An array whose row `indices[m][i]` is `data[m][i]`; see `dynamic_stitch`."""
     if len(data) != len(indices):
         raise checks.BadValue(
@@ -64,7 +56,18 @@ def _dynamic_stitch(
     return write_into_zeros((size, *row), _joined(indices), rows, "set", ignore=False)
 
 
-@gradient_of("DynamicStitch")
+_stitch_op = functools.partial(
+    builtin_op,
+    own_dtype=("indices",),
+    list_inputs=("indices", "data"),
+    prepare=_find_size,
+    sized_by="size",
+)
+_dynamic_stitch = _stitch_op("DynamicStitch")(_stitched)
+_stitch_op("ParallelDynamicStitch")(_stitched)
+
+
+@gradient_of("DynamicStitch", "ParallelDynamicStitch")
 def _dynamic_stitch_gradient(op: Operation, grad: jax.Array) -> list[Any]:
     count = len(op.inputs) // 2
     indices, data = op.inputs[:count], op.inputs[count:]

@@ -15,14 +15,14 @@ from tfgrads._ops._common.numerics import widened
 from tfgrads._ops.image.adjustments import from_unit_range, to_unit_range
 
 
-def _channels(images: jax.Array) -> tuple[jax.Array, ...]:
+def rgb_channels(images: jax.Array) -> tuple[jax.Array, ...]:
     checks.floating("images", images)
     if images.shape[-1:] != (3,):
         raise checks.BadValue(f"images must have a last axis of size 3, got shape {images.shape}.")
     return jnp.unstack(widened(images), axis=-1)
 
 
-class _Hexcone(NamedTuple):
+class Hexcone(NamedTuple):
     """A colour's place in the HSV cone."""
 
     leader: jax.Array  # The first of the largest channels. NaN counts as the largest.
@@ -32,7 +32,7 @@ class _Hexcone(NamedTuple):
     turn: jax.Array  # The hue's offset from the leader's, in sixths of a circle.
 
     @classmethod
-    def of(cls, red: jax.Array, green: jax.Array, blue: jax.Array) -> "_Hexcone":
+    def of(cls, red: jax.Array, green: jax.Array, blue: jax.Array) -> "Hexcone":
         largest = jnp.maximum(jnp.maximum(red, green), blue)
         smallest = jnp.minimum(jnp.minimum(red, green), blue)
         is_red, is_green = ((x == largest) | jnp.isnan(x) for x in (red, green))
@@ -54,7 +54,7 @@ def rgb_to_hsv(images: jax.Array) -> jax.Array:
     The gradient makes TensorFlow's choices: of equal channels the first is the largest and the last
     the smallest, and a channel of exactly 0 gets nothing from the saturation.
     """
-    cone = _Hexcone.of(*_channels(images))
+    cone = Hexcone.of(*rgb_channels(images))
     hue = (cone.turn + 2 * cone.leader) / 6
     hsv = [jnp.where(hue < 0, hue + 1, hue), _over(cone.chroma, cone.largest), cone.largest]
     return jnp.stack(hsv, axis=-1).astype(images.dtype)
@@ -62,9 +62,9 @@ def rgb_to_hsv(images: jax.Array) -> jax.Array:
 
 @gradient_of("RGBToHSV")
 def _rgb_to_hsv_gradient(op: Operation, grad: jax.Array) -> jax.Array:
-    rgb = _channels(op.inputs[0])
-    hue_grad, saturation_grad, value_grad = _channels(grad)
-    leader, largest, smallest, chroma, turn = _Hexcone.of(*rgb)
+    rgb = rgb_channels(op.inputs[0])
+    hue_grad, saturation_grad, value_grad = rgb_channels(grad)
+    leader, largest, smallest, chroma, turn = Hexcone.of(*rgb)
     trailer = jnp.where(rgb[2] == smallest, 2, jnp.where(rgb[1] == smallest, 1, 0))
     lean_grad, scaled = _over(hue_grad / 6, chroma), _over(saturation_grad, largest)
     largest_grad = value_grad + scaled * _over(smallest, largest) - lean_grad * turn
@@ -80,7 +80,7 @@ def _rgb_to_hsv_gradient(op: Operation, grad: jax.Array) -> jax.Array:
 
 
 def _rgb(images: jax.Array) -> jax.Array:
-    hue, saturation, value = _channels(images)
+    hue, saturation, value = rgb_channels(images)
     sixths = 6 * hue
 
     def ramp(start: int) -> jax.Array:
@@ -110,7 +110,7 @@ def _hsv_to_rgb_gradient(op: Operation, grad: jax.Array) -> jax.Array:
 @jax.jit
 @one_step
 def _grayscale(images: jax.Array) -> jax.Array:
-    red, green, blue = _channels(to_unit_range("images", images))
+    red, green, blue = rgb_channels(to_unit_range("images", images))
     return from_unit_range(0.2989 * red + 0.587 * green + 0.114 * blue, images.dtype)[..., None]
 
 

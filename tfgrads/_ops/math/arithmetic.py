@@ -82,14 +82,35 @@ def check_terms(inputs: Sequence[jax.Array]) -> None:
         checks.shape(argument, x, inputs[0].shape, "like inputs[0]")
 
 
-@builtin_op("AddN", list_inputs=("inputs",))
-def add_n_op(inputs: list[jax.Array]) -> jax.Array:
-    """The sum of a list of arrays of one shape and dtype."""
+def _sum(inputs: list[jax.Array]) -> jax.Array:
     check_terms(inputs)
     return functools.reduce(jax.lax.add, map(widened, inputs)).astype(inputs[0].dtype)
 
 
-@gradient_of("AddN")
+@builtin_op("AddN", list_inputs=("inputs",))
+def add_n_op(inputs: list[jax.Array]) -> jax.Array:
+    """The sum of a list of arrays of one shape and dtype."""
+    return _sum(inputs)
+
+
+def _check_partial_shape(total: jax.Array, shape: Any) -> None:
+    sizes = total.shape if shape is None else freeze("shape", shape)
+    if not (
+        isinstance(sizes, tuple)
+        and len(sizes) == total.ndim
+        and all(size in (None, -1, actual) for size, actual in zip(sizes, total.shape))
+    ):
+        raise checks.BadValue(f"shape must be that of the inputs, {total.shape}, got {shape}.")
+
+
+@builtin_op("AccumulateNV2", list_inputs=("inputs",))
+def _accumulate_n(inputs: list[jax.Array], *, shape: Any) -> jax.Array:
+    """As AddN, for arrays of this shape. None stands for any size, or any shape."""
+    _check_partial_shape(inputs[0], shape)
+    return _sum(inputs)
+
+
+@gradient_of("AddN", "AccumulateNV2")
 def _add_n_gradient(op: Operation, grad: jax.Array) -> list[jax.Array]:
     return [grad] * len(op.inputs)
 
@@ -106,13 +127,7 @@ def accumulate_n(
     None in `shape` stands for any size.
     """
     total = add_n_op(inputs)
-    sizes = total.shape if shape is None else freeze("shape", shape)
-    if not (
-        isinstance(sizes, tuple)
-        and len(sizes) == total.ndim
-        and all(size is None or size == actual for size, actual in zip(sizes, total.shape))
-    ):
-        raise checks.BadValue(f"shape must be that of the inputs, {total.shape}, got {shape}.")
+    _check_partial_shape(total, shape)
     if tensor_dtype is not None and jax_dtype("tensor_dtype", tensor_dtype) != total.dtype:
         raise checks.BadType(
             f"tensor_dtype must be that of the inputs, {total.dtype}, got {tensor_dtype}."

@@ -1,1 +1,1 @@
-"""Random draws. They are plain JAX, and have its gradients."""
+"""Random draws. Those that are not ops are plain JAX, and have its gradients."""

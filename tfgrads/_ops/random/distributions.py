@@ -1,6 +1,7 @@
 """Each distribution's arguments, checked, and a draw from a JAX key or TensorFlow's stream."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -11,6 +12,7 @@ from tfgrads._core import checks, limits
 from tfgrads._core.arguments import as_array
 from tfgrads._core.debugging import default_modes
 from tfgrads._ops._common.dtypes import FLOATS, jax_dtype
+from tfgrads._ops._common.keys import next_key, seeded
 from tfgrads._ops._common.numerics import accumulator, widened
 from tfgrads._ops._common.shapes import as_shape, common_shape, integer
 from tfgrads._ops.random import stream
@@ -19,6 +21,18 @@ from tfgrads._ops.random.stream import Stream
 Source = jax.Array | Stream
 _INTEGERS = ("int32", "int64", "uint32", "uint64")
 _MOST_BY_GUMBEL = 32  # It resolves rare classes better than a search, but costs a pass a sample.
+
+
+def key_of(key: Any, seed: Any) -> jax.Array:
+    return seeded(next_key(seed)) if key is None else seeded(key, seed)
+
+
+def supply_key(arguments: dict[str, Any]) -> None:
+    """Folds a raw op's two seeds into its key. To such an op, two zeros mean no seed."""
+    seed, seed2 = (integer(name, arguments[name]) for name in ("seed", "seed2"))
+    key = arguments["key"]
+    key = seeded(key_of(key, seed), seed2) if seed or seed2 else key_of(key, None)
+    arguments.update(key=key, seed=0, seed2=0)
 
 
 def sizes_of(shape: Any) -> tuple[int, ...]:
@@ -41,7 +55,7 @@ def _within(shape: Any, dtype: np.dtype, **values: Any) -> list[jax.Array]:
     return [jnp.broadcast_to(x, shape) for x in arrays]
 
 
-def _check_known(rule: str, holds: Any, *values: Any) -> None:
+def check_known(rule: str, holds: Any, *values: Any) -> None:
     known = [checks.concrete(value) for value in values]
     if not any(x is None for x in known) and not np.all(holds(*known)):
         raise checks.BadValue(f"{rule}, got {' and '.join(f'{x!s:.60}' for x in known)}.")
@@ -67,7 +81,7 @@ def _integers(source: Source, shape: Any, minval: Any, maxval: Any, dtype: np.dt
             checks.integer(argument, as_array(argument, bound))
             checks.rank(argument, as_array(argument, bound), 0)
     if 0 not in shape:
-        _check_known("minval must be less than maxval", np.less, minval, maxval)
+        check_known("minval must be less than maxval", np.less, minval, maxval)
     low, high = _parameters(shape, dtype, minval=minval, maxval=maxval)
     if isinstance(source, Stream):
         return stream.integers(source, shape, low, high)
@@ -108,19 +122,27 @@ def categorical(key: jax.Array, logits: Any, num_samples: Any, dtype: Any) -> ja
     return jnp.where(has_class, drawn, scores.shape[1]).astype(dtype)
 
 
-def gamma(key: jax.Array, shape: Any, alpha: Any, beta: Any, dtype: Any) -> jax.Array:
-    shape, dtype = sizes_of(shape), jax_dtype("dtype", dtype, *FLOATS)
-    beta = 1 if beta is None else beta
-    _check_known("alpha must be positive", lambda x: x > 0, alpha)
-    _check_known("beta must be positive", lambda x: x > 0, beta)
-    alpha, beta = _within(shape, dtype, alpha=alpha, beta=beta)
-    drawn = jax.random.gamma(key, alpha, shape, alpha.dtype) / beta
-    return jnp.maximum(drawn.astype(dtype), jnp.finfo(dtype).tiny)
+def check_positive(argument: str, value: Any) -> None:
+    check_known(f"{argument} must be positive", lambda x: x > 0, value)
+
+
+@default_modes()
+def gamma(draw: Callable[[jax.Array], jax.Array], alpha: Any, beta: Any, dtype: Any) -> jax.Array:
+    """`draw` gets alpha, broadcast with beta, and returns samples of rate 1."""
+    dtype, beta = jax_dtype("dtype", dtype, *FLOATS), 1 if beta is None else beta
+    check_positive("alpha", alpha)
+    check_positive("beta", beta)
+    alpha, beta = jnp.broadcast_arrays(*_parameters((), accumulator(dtype), alpha=alpha, beta=beta))
+    return jnp.maximum((draw(alpha) / beta).astype(dtype), jnp.finfo(dtype).tiny)
+
+
+def check_rate(argument: str, rate: Any) -> None:
+    check_known(f"{argument} must be in [0, 2³⁰]", lambda x: (x >= 0) & (x <= 2**30), rate)
 
 
 def poisson(key: jax.Array, shape: Any, lam: Any, dtype: Any) -> jax.Array:
     shape, dtype = sizes_of(shape), jax_dtype("dtype", dtype, *FLOATS, "int32", "int64")
-    _check_known("lam must be in [0, 2³⁰]", lambda x: (x >= 0) & (x <= 2**30), lam)
+    check_rate("lam", lam)
     (rate,) = _within(shape, np.dtype(np.float32), lam=lam)
     # JAX has this one for its default generator alone.
     key = jax.random.wrap_key_data(jax.random.bits(key, (2,), np.uint32), impl="threefry2x32")

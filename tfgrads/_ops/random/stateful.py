@@ -1,5 +1,6 @@
 """The draws that TensorFlow takes from a hidden state. Here they take a JAX key."""
 
+import functools
 from typing import Any
 
 import jax
@@ -7,13 +8,9 @@ import numpy as np
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array, shape_of
-from tfgrads._ops._common.keys import next_key, seeded
-from tfgrads._ops._common.shapes import common_shape
 from tfgrads._ops.random import distributions
-
-
-def _key(key: Any, seed: Any) -> jax.Array:
-    return seeded(next_key(seed)) if key is None else seeded(key, seed)
+from tfgrads._ops.random.distributions import key_of
+from tfgrads._ops.random.gamma import random_gamma
 
 
 @checks.public
@@ -38,7 +35,7 @@ def uniform(
         name: A named scope for the draw.
         key: A JAX random key. An eager call can do without, and then draws afresh each time.
     """
-    return distributions.uniform(_key(key, seed), shape, minval, maxval, dtype)
+    return distributions.uniform(key_of(key, seed), shape, minval, maxval, dtype)
 
 
 @checks.public
@@ -53,7 +50,7 @@ def normal(
     key: jax.Array | None = None,
 ) -> jax.Array:
     """Normal numbers. `seed` and `key` are as for `uniform`."""
-    return distributions.normal(_key(key, seed), shape, mean, stddev, dtype, cut=False)
+    return distributions.normal(key_of(key, seed), shape, mean, stddev, dtype, cut=False)
 
 
 @checks.public
@@ -68,7 +65,7 @@ def truncated_normal(
     key: jax.Array | None = None,
 ) -> jax.Array:
     """As `normal`, but within two `stddev` of the mean. Their own deviation is 0.88 `stddev`."""
-    return distributions.normal(_key(key, seed), shape, mean, stddev, dtype, cut=True)
+    return distributions.normal(key_of(key, seed), shape, mean, stddev, dtype, cut=True)
 
 
 @checks.public
@@ -86,7 +83,7 @@ def categorical(
     As in TensorFlow, only finite logits count, and a row without any gives the number of classes.
     """
     dtype = np.int64 if dtype is None else dtype
-    return distributions.categorical(_key(key, seed), logits, num_samples, dtype)
+    return distributions.categorical(key_of(key, seed), logits, num_samples, dtype)
 
 
 @checks.public
@@ -115,9 +112,8 @@ def gamma(
     key: jax.Array | None = None,
 ) -> jax.Array:
     """Gamma numbers of concentration `alpha` and rate `beta`, whose shape follows `shape`."""
-    each = common_shape(alpha=shape_of(alpha), beta=shape_of(beta))
-    shape = distributions.sizes_of(shape) + each
-    return distributions.gamma(_key(key, seed), shape, alpha, beta, dtype)
+    draw = functools.partial(random_gamma, distributions.sizes_of(shape), key=key_of(key, seed))
+    return distributions.gamma(draw, alpha, beta, dtype)
 
 
 @checks.public
@@ -132,7 +128,7 @@ def poisson(
 ) -> jax.Array:
     """Poisson counts of the rates `lam`, whose shape follows `shape`."""
     shape = distributions.sizes_of(shape) + shape_of(lam)
-    return distributions.poisson(_key(key, seed), shape, lam, dtype)
+    return distributions.poisson(key_of(key, seed), shape, lam, dtype)
 
 
 @checks.public
@@ -159,4 +155,4 @@ def shuffle(
 ) -> jax.Array:
     """`value` with its rows in a random order."""
     x = as_array("value", value)
-    return jax.random.permutation(_key(key, seed), x) if x.ndim else x
+    return jax.random.permutation(key_of(key, seed), x) if x.ndim else x

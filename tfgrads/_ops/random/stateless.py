@@ -10,20 +10,15 @@ from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array, is_typed
 from tfgrads._ops._common.shapes import integer
 from tfgrads._ops.random import distributions, stream
-from tfgrads._ops.random.stream import Stream, stream_of
-
-
-def _seed(seed: TensorLike) -> jax.Array:
-    pair = as_array("seed", seed)
-    checks.integer("seed", pair)
-    checks.shape("seed", pair, (2,), "two integers")
-    return pair if pair.dtype.itemsize >= 4 else pair.astype(np.int32)
+from tfgrads._ops.random.gamma import stateless_v2
+from tfgrads._ops.random.stream import Stream, checked_seed, stream_of
+from tfgrads._ops.random.truncated_normal import truncated_normal_op
 
 
 def _stream(seed: TensorLike, alg: Any = "philox") -> Stream:
     name = getattr(alg, "name", alg)  # Of a `tf.random.Algorithm`.
     checks.one_of("alg", name.lower() if isinstance(name, str) else name, ("auto_select", "philox"))
-    return stream_of(_seed(seed))
+    return stream_of(checked_seed(seed))
 
 
 @checks.public
@@ -104,8 +99,32 @@ def stateless_gamma(
     dtype: Any = np.float32,
     name: str | None = None,
 ) -> jax.Array:
-    """Gamma numbers, other than TensorFlow's. `alpha` and `beta` broadcast to `shape`."""
-    return distributions.gamma(_stream(seed).jax_key, shape, alpha, beta, dtype)
+    """TensorFlow's gamma numbers, up to rounding. `alpha` and `beta` broadcast to `shape`."""
+    sizes = distributions.sizes_of(shape)
+
+    def draw(alpha: jax.Array) -> jax.Array:
+        checks.broadcasts_to("alpha with beta", alpha, "shape", sizes)
+        alpha = jnp.broadcast_to(alpha, sizes[len(sizes) - alpha.ndim :])
+        return stateless_v2(sizes, checked_seed(seed), alpha)
+
+    return distributions.gamma(draw, alpha, beta, dtype)
+
+
+def stateless_parameterized_truncated_normal(
+    shape: TensorLike,
+    seed: TensorLike,
+    means: TensorLike = 0.0,
+    stddevs: TensorLike = 1.0,
+    minvals: TensorLike = -2.0,
+    maxvals: TensorLike = 2.0,
+    name: str | None = None,
+) -> jax.Array:
+    """Normal numbers between `minvals` and `maxvals`, other than TensorFlow's for this seed.
+
+    The parameters broadcast to `shape`, and a bound may be infinite. As in TensorFlow, `means` and
+    `stddevs` get gradients as if the bounds moved with them; see `rules.true_truncated_normal`.
+    """
+    return truncated_normal_op(shape, seed, means, stddevs, minvals, maxvals, name=name)
 
 
 @checks.public
@@ -123,7 +142,9 @@ def stateless_poisson(
 @checks.public
 def split(seed: TensorLike, num: int = 2, alg: Any = "auto_select") -> jax.Array:
     """TensorFlow's `num` new seeds from this one, one a row."""
-    return stream.bits(_stream(seed, alg), (integer("num", num, least=0), 2), _seed(seed).dtype)
+    return stream.bits(
+        _stream(seed, alg), (integer("num", num, least=0), 2), checked_seed(seed).dtype
+    )
 
 
 @checks.public

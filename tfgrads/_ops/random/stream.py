@@ -7,6 +7,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from tfgrads._core import checks
+from tfgrads._core.arguments import TensorLike, as_array
 from tfgrads._ops._common.numerics import accumulator
 from tfgrads._ops._common.philox import philox
 
@@ -24,19 +26,31 @@ class Stream(NamedTuple):
     def jax_key(self) -> jax.Array:
         return jax.random.wrap_key_data(self.key ^ self.counter, impl="threefry2x32")
 
-    def words(self, blocks: Any) -> jax.Array:
-        """Four uint32s for each block, along a new last axis."""
-        counter = jnp.broadcast_arrays(blocks, np.uint32(0), *self.counter)
+    def words(self, blocks: Any, high: Any = 0) -> jax.Array:
+        """Four uint32s for each block, along a new last axis. `high` counts 2³² blocks."""
+        counter = jnp.broadcast_arrays(blocks, jnp.asarray(high, np.uint32), *self.counter)
         return jnp.stack(philox(counter, [*self.key]), -1)
 
     def first_words(self, count: int) -> jax.Array:
         return self.words(jnp.arange(-(-count // 4), dtype=np.uint32)).ravel()[:count]
 
 
+def checked_seed(seed: TensorLike) -> jax.Array:
+    pair = as_array("seed", seed)
+    checks.integer("seed", pair)
+    checks.shape("seed", pair, (2,), "two integers")
+    return pair if pair.dtype.itemsize >= 4 else pair.astype(np.int32)
+
+
+def halves(x: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """The low and the high word of each integer, widened to 64 bits."""
+    return x.astype(np.uint32), ((x >> 16) >> 16).astype(np.uint32)
+
+
 @jax.jit
 def stream_of(seed: jax.Array) -> Stream:
     """TensorFlow scrambles the two 64-bit seeds with one block under a fixed key."""
-    low, high = seed.astype(np.uint32), ((seed >> 16) >> 16).astype(np.uint32)
+    low, high = halves(seed)
     mixed = philox((low[0], high[0], low[1], high[1]), jnp.uint32([0x3EC8F720, 0x02461E29]))
     return Stream(jnp.stack(mixed[:2]), jnp.stack(mixed[2:]))
 
@@ -51,6 +65,16 @@ def _fractions(words: jax.Array, dtype: np.dtype) -> jax.Array:
         words = words[..., ::2].astype(np.uint64) << 32 | words[..., 1::2]
     bits = int(jnp.finfo(dtype).nmant)
     return ((words & (2**bits - 1)).astype(accumulator(dtype)) * 2.0**-bits).astype(dtype)
+
+
+def log_fractions(words: jax.Array, dtype: np.dtype) -> list[jax.Array]:
+    """log u and log(1 - u) for float64's `_fractions`, with all their digits in any dtype."""
+    u, rest = (
+        ((x[..., ::2] & 2**20 - 1).astype(dtype) + (x[..., 1::2].astype(dtype) + carry) / 2.0**32)
+        / 2**20
+        for x, carry in ((words, 0), (~words, 1))
+    )
+    return [jnp.where(x < 0.5, jnp.log(x), jnp.log1p(-y)) for x, y in ((u, rest), (rest, u))]
 
 
 def _normals(words: jax.Array, dtype: np.dtype) -> jax.Array:

@@ -51,6 +51,7 @@ from tfgrads._ops.array.scatter import (
     tensor_scatter_nd_sub as tensor_scatter_sub,
     tensor_scatter_nd_update as tensor_scatter_update,
 )
+from tfgrads._ops.array.sets import setdiff1d as setdiff1d
 from tfgrads._ops.array.shapes import (
     invert_permutation as invert_permutation,
     shape_v1 as shape,
@@ -58,6 +59,7 @@ from tfgrads._ops.array.shapes import (
 )
 from tfgrads._ops.array.tensor_diagonal import tensor_diag as diag, tensor_diag_part as diag_part
 from tfgrads._ops.math.arithmetic import accumulate_n as accumulate_n
+from tfgrads._ops.math.bins import bincount_v1 as bincount
 from tfgrads._ops.math.casts import (
     to_bfloat16 as to_bfloat16,
     to_complex64 as to_complex64,

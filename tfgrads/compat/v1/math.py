@@ -1,6 +1,7 @@
 """What differs in `tf.compat.v1.math`. The rest is as in v2."""
 
 from tfgrads import _exports
+from tfgrads._ops.math.bins import bincount_v1 as bincount
 from tfgrads._ops.math.reduction_functions import (
     argmax_v1 as argmax,
     argmin_v1 as argmin,

@@ -148,7 +148,7 @@ def _derivative_op(a: jax.Array, x: jax.Array, *, order: int) -> jax.Array:
 
 
 @special_op("IgammaGradA")
-def _igamma_grad_a(a: jax.Array, x: jax.Array) -> jax.Array:
+def igamma_grad_a(a: jax.Array, x: jax.Array) -> jax.Array:
     """The derivative of `Igamma` by a."""
     return _derivative_op(a, x, order=1)
 

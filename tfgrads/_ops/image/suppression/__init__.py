@@ -1,0 +1,1 @@
+"""Non-maximum suppression: choosing the best of the boxes that overlap."""

@@ -1,0 +1,49 @@
+"""The ops that draw Poisson counts."""
+
+import functools
+from typing import Any
+
+import jax
+import numpy as np
+
+from tfgrads._core import checks
+from tfgrads._core.op import builtin_op
+from tfgrads._ops._common.shapes import Sizes
+from tfgrads._ops.random import distributions
+
+
+def _prepare(arguments: dict[str, Any]) -> None:
+    distributions.check_rate("rate", arguments["rate"])
+    distributions.supply_key(arguments)
+
+
+_poisson_op = functools.partial(
+    builtin_op, static_inputs=("shape",), prepare=_prepare, random=True, differentiable=False
+)
+
+
+def _counts(key: Any, shape: Sizes, rate: jax.Array, dtype: Any) -> jax.Array:
+    checks.real("rate", rate)
+    return distributions.poisson(key, distributions.sizes_of(shape) + rate.shape, rate, dtype)
+
+
+@_poisson_op("RandomPoisson")
+def _poisson(
+    shape: Sizes, rate: jax.Array, *, seed: int = 0, seed2: int = 0, key: Any = None
+) -> jax.Array:
+    """As RandomPoissonV2, in the dtype of `rate`."""
+    return _counts(key, shape, rate, rate.dtype)
+
+
+@_poisson_op("RandomPoissonV2")
+def _poisson_v2(
+    shape: Sizes,
+    rate: jax.Array,
+    *,
+    seed: int = 0,
+    seed2: int = 0,
+    dtype: Any = np.int64,
+    key: Any = None,
+) -> jax.Array:
+    """Poisson counts of each rate. The shape of `rate` follows `shape`; see `random.poisson`."""
+    return _counts(key, shape, rate, dtype)
