@@ -42,6 +42,7 @@ def test_signatures_are_tensorflows(tf):
 
     def plain(default):
         default = default.as_numpy_dtype if isinstance(default, tf.DType) else default
+        default = default.__name__ if inspect.isfunction(default) else default
         return tuple(default) if isinstance(default, list) else default
 
     paths = [path for path in shared_functions(tf) if path.rpartition(".")[0] not in OWN_MODULES]

@@ -18,7 +18,7 @@ from tfgrads._ops.signal import transforms
 Transform = Callable[[jax.Array, Sizes, Sequence[int]], jax.Array]
 
 
-def _last_axes(input: jax.Array, rank: int) -> tuple[int, ...]:
+def last_axes(input: jax.Array, rank: int) -> tuple[int, ...]:
     checks.min_rank("input", input, rank)
     return tuple(range(-rank, 0))
 
@@ -31,7 +31,10 @@ def given_axes(axes: Any, rank: int) -> tuple[int, ...]:
 
 
 def given_lengths(fft_length: Any, axes: Sequence[int]) -> Sizes:
-    return integer_list("fft_length", fft_length, len(axes), 0, "one for each transformed axis")
+    lengths = integer_list("fft_length", fft_length, len(axes), 0, "one for each transformed axis")
+    if any(map(jax.export.is_symbolic_dim, lengths)):
+        raise checks.BadValue(f"the transformed axes must have fixed sizes, got {lengths}.")
+    return lengths
 
 
 def _complex(transform: Transform, input: jax.Array, fft_length: Any, axes: Any) -> jax.Array:
@@ -65,7 +68,7 @@ def _fourier_op(
     @gradient_of(op_type)
     def gradient(op: Operation, grad: jax.Array) -> list[Any]:
         x, *static = op.inputs
-        axes = _last_axes(x, rank) if rank else given_axes(static[1], x.ndim)
+        axes = last_axes(x, rank) if rank else given_axes(static[1], x.ndim)
         sizes = [x.shape[axis] for axis in axes]
         lengths = static[0].tolist() if static else sizes
         return [
@@ -79,19 +82,19 @@ def _fourier_op(
 def _ops_of_rank(rank: int, suffix: str) -> tuple[OpFunction, ...]:
     def fft(input: jax.Array) -> jax.Array:
         """The discrete Fourier transform over the last axes, as many as the name says."""
-        return _complex(transforms.fft, input, input.shape[-rank:], _last_axes(input, rank))
+        return _complex(transforms.fft, input, input.shape[-rank:], last_axes(input, rank))
 
     def ifft(input: jax.Array) -> jax.Array:
         """The inverse Fourier transform over the last axes, as many as the name says."""
-        return _complex(transforms.ifft, input, input.shape[-rank:], _last_axes(input, rank))
+        return _complex(transforms.ifft, input, input.shape[-rank:], last_axes(input, rank))
 
     def rfft(input: jax.Array, fft_length: Any, *, Tcomplex: Any = np.complex64) -> jax.Array:
-        """The half spectrum of real input, whose last axes are cropped or padded to `fft_length`."""
-        return _from_real(input, fft_length, _last_axes(input, rank), Tcomplex)
+        """The half spectrum of real input, with its last axes cropped or padded to `fft_length`."""
+        return _from_real(input, fft_length, last_axes(input, rank), Tcomplex)
 
     def irfft(input: jax.Array, fft_length: Any, *, Treal: Any = np.float32) -> jax.Array:
         """The real signal with this half spectrum, whose last axes have the sizes `fft_length`."""
-        return _to_real(input, fft_length, _last_axes(input, rank), Treal)
+        return _to_real(input, fft_length, last_axes(input, rank), Treal)
 
     return (
         _fourier_op(f"FFT{suffix}", transforms.fft_adjoint, rank=rank)(fft),

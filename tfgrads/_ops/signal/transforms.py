@@ -79,7 +79,8 @@ def irfft(x: jax.Array, lengths: Sizes, axes: Sequence[int]) -> jax.Array:
 
 
 # In TensorFlow's convention a linear map's gradient is its adjoint. The transform F of N points has
-# F* = N F⁻¹ by Parseval's theorem, in which a half spectrum counts with its multiplicities.
+# F* = N F⁻¹ by Parseval's theorem, in which a half spectrum counts with its multiplicities. These
+# are the gradients of TensorFlow's signal/fft_ops.py, for any axes and lengths.
 
 
 def _points(lengths: Sizes) -> float:

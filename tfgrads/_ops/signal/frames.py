@@ -1,0 +1,135 @@
+"""Cuts a signal into overlapping frames, and adds them up again.
+
+With the signal in blocks of one step, block j of frame i is block i + j. Reading the rows of a
+matrix with another width shifts each by one more than the last, so neither needs a gather.
+"""
+
+import functools
+import math
+
+import jax
+import jax.numpy as jnp
+
+from tfgrads._core import checks, limits
+from tfgrads._core.arguments import TensorLike, as_array, as_arrays, freeze
+from tfgrads._core.debugging import one_step
+from tfgrads._ops._common.numerics import widened
+from tfgrads._ops._common.shapes import integer, padded
+from tfgrads._ops._common.sharding import regrouped
+from tfgrads._ops.signal.transforms import resized
+
+
+def _rewrapped(blocks: jax.Array, width: int) -> jax.Array:
+    """[..., rows, any width, step], read on from row to row as [..., rows, width, step]."""
+    at = blocks.ndim - 3
+    rows, old_width, _ = blocks.shape[at:]
+    flat = resized(regrouped(blocks, at, at + 2, [rows * old_width]), [rows * width], [at])
+    return regrouped(flat, at, at + 1, [rows, width])
+
+
+def _has_few(count: int, span: int) -> bool:
+    """Whether the frames are fewer than their blocks. The fewer make the rows, to save memory."""
+    return not jax.export.is_symbolic_dim(count) and count < span
+
+
+def _count(samples: int, length: int, step: int, pad_end: bool) -> int:
+    return -(-samples // step) if pad_end else jax.core.max_dim((samples - length) // step + 1, 0)
+
+
+def _covered(count: int, length: int, step: int) -> int:
+    return jax.core.max_dim((count - 1) * step + length, 0)
+
+
+def framed(x: jax.Array, length: int, step: int, fill: jax.Array | None = None) -> jax.Array:
+    """[..., samples] as [..., frames, length]. With a `fill`, frames may run past the end."""
+    count = _count(x.shape[-1], length, step, fill is not None)
+    if fill is not None:
+        x = padded(x, [(0, length)], fill)
+    if count in (0, 1) or length == 0:
+        return regrouped(resized(x, [count * length]), x.ndim - 1, x.ndim, [count, length])
+    span, at = -(-length // step), x.ndim - 1
+    rows, width = (count, span) if _has_few(count, span) else (span, count)
+    total = count + span - 1
+    blocks = regrouped(resized(x, [total * step]), at, at + 1, [1, total, step])
+    blocks = jnp.broadcast_to(blocks, (*x.shape[:-1], rows, total, step))
+    blocks = resized(_rewrapped(blocks, total + 1), [width], [-2])
+    blocks = blocks if _has_few(count, span) else blocks.swapaxes(-3, -2)
+    return resized(regrouped(blocks, at + 1, at + 3, [span * step]), [length])
+
+
+def _overlapped(frames: jax.Array, step: int) -> jax.Array:
+    """The transpose of `framed`."""
+    at, (count, length) = frames.ndim - 2, frames.shape[-2:]
+    if count not in (0, 1) and length != 0:
+        span = -(-length // step)
+        blocks = regrouped(resized(frames, [span * step]), at + 1, at + 2, [span, step])
+        blocks = blocks if _has_few(count, span) else blocks.swapaxes(-3, -2)
+        blocks = _rewrapped(resized(blocks, [count + span], [-2]), count + span - 1)
+        frames = blocks.sum(-3, blocks.dtype)
+    samples = regrouped(frames, at, at + 2, [math.prod(frames.shape[-2:])])
+    return resized(samples, [_covered(count, length, step)])
+
+
+@functools.partial(jax.jit, static_argnums=(2, 3, 4))
+@one_step
+def _frame(x: jax.Array, fill: jax.Array | None, length: int, step: int, axis: int) -> jax.Array:
+    wide = widened(x)  # For the gradient, which sums.
+    frames = framed(jnp.moveaxis(wide, axis, -1), length, step, fill)
+    return jnp.moveaxis(frames, (-2, -1), (axis, axis + 1)).astype(x.dtype)
+
+
+@checks.public
+def frame(
+    signal: TensorLike,
+    frame_length: int,
+    frame_step: int,
+    pad_end: bool = False,
+    pad_value: TensorLike = 0,
+    axis: int = -1,
+    name: str | None = None,
+) -> jax.Array:
+    """Replaces an axis of samples by two: the frames, and the samples of each.
+
+    Args:
+        signal: An array of any dtype.
+        frame_length: The samples in a frame.
+        frame_step: The samples from one frame's start to the next's.
+        pad_end: Whether to keep the frames that run past the end.
+        pad_value: The scalar that they are filled with.
+        axis: The axis of samples.
+        name: A named scope for the op.
+    """
+    x, fill = as_array("signal", signal), None
+    checks.min_rank("signal", x, 1)
+    length, step = integer("frame_length", frame_length, 0), integer("frame_step", frame_step, 1)
+    axis = checks.axis("axis", freeze("axis", axis), x.ndim)
+    checks.flags(pad_end=freeze("pad_end", pad_end))
+    if pad_end:
+        fill = as_arrays(signal=x, pad_value=pad_value)[1]
+        checks.rank("pad_value", fill, 0)
+        if x.dtype != bool and not jnp.issubdtype(x.dtype, jnp.inexact):
+            checks.integer("pad_value", fill)
+    count = _count(x.shape[axis], length, step, pad_end)
+    sizes = [length, math.prod((*x.shape[:axis], count, length, *x.shape[axis + 1 :]))]
+    limits.check("frame_length, and the size of the result,", sizes, limits.ELEMENTS)
+    return _frame(x, fill, length, step, axis)
+
+
+@functools.partial(jax.jit, static_argnums=1)
+@one_step
+def _overlap_and_add(frames: jax.Array, step: int) -> jax.Array:
+    return _overlapped(widened(frames), step).astype(frames.dtype)
+
+
+@checks.public
+def overlap_and_add(signal: TensorLike, frame_step: int, name: str | None = None) -> jax.Array:
+    """Adds up [..., frames, frame_length], each `frame_step` samples after the last.
+
+    The result has (frames - 1) * frame_step + frame_length samples.
+    """
+    frames, step = as_array("signal", signal), integer("frame_step", frame_step, 1)
+    checks.numeric("signal", frames)
+    checks.min_rank("signal", frames, 2)
+    size = math.prod(frames.shape[:-2]) * _covered(*frames.shape[-2:], step)
+    limits.check("the size of the result, which follows from frame_step,", [size], limits.ELEMENTS)
+    return _overlap_and_add(frames, step)

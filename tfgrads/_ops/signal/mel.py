@@ -1,0 +1,110 @@
+"""Mel filter banks and cepstral coefficients."""
+
+import functools
+import math
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from tfgrads._core import checks, limits
+from tfgrads._core.arguments import TensorLike, as_array, freeze
+from tfgrads._core.debugging import one_step
+from tfgrads._core.tracing import any_traced
+from tfgrads._ops._common.dtypes import FLOATS, jax_dtype
+from tfgrads._ops._common.numerics import accumulator, widened
+from tfgrads._ops.signal.cosine import check_fixed, cosine_transform
+
+_BREAK_HERTZ = 700  # The mel scale is a multiple of log(1 + hertz / 700).
+
+
+def triangles(hertz: Any, lower: Any, upper: Any, count: int) -> Any:
+    """[frequencies, count]: filters that each rise from the last one's peak and fall to the next's.
+
+    The peaks are evenly spaced in mels between `lower` and `upper`. NumPy input stays on the host.
+    """
+    xp: Any = np if isinstance(hertz, np.ndarray) else jnp
+    position, span = (xp.log1p((f - lower) / (_BREAK_HERTZ + lower)) for f in (hertz, upper))
+    peaks = np.arange(1, count + 1).astype(hertz.dtype)
+    return xp.maximum(1 - abs((position / span * (count + 1))[:, None] - peaks), 0)
+
+
+def _weights(count: int, bins: int, rate: Any, lower: Any, upper: Any) -> Any:
+    hertz = rate / 2 * np.linspace(0, 1, bins).astype(rate.dtype)
+    return triangles(hertz, lower, upper, count) * (hertz > 0)[:, None]
+
+
+@functools.partial(jax.jit, static_argnums=(0, 1))
+@one_step
+def _traced_weights(count: int, bins: int, rate: Any, lower: Any, upper: Any) -> jax.Array:
+    is_valid = (lower >= 0) & (lower < upper) & (upper <= rate / 2)
+    return jnp.where(is_valid, _weights(count, bins, rate, lower, upper), jnp.nan)
+
+
+@checks.public
+def linear_to_mel_weight_matrix(
+    num_mel_bins: int = 20,
+    num_spectrogram_bins: int = 129,
+    sample_rate: TensorLike = 8000,
+    lower_edge_hertz: TensorLike = 125.0,
+    upper_edge_hertz: TensorLike = 3800.0,
+    dtype: Any = np.float32,
+    name: str | None = None,
+) -> jax.Array:
+    """The [num_spectrogram_bins, num_mel_bins] matrix that takes a spectrogram to the mel scale.
+
+    Its columns are triangles of height 1, evenly spaced in mels between the two edges, which must
+    satisfy 0 <= lower < upper <= sample_rate / 2. The rate and the edges may be traced, and then
+    give NaN if they do not.
+    """
+    dtype = jax_dtype("dtype", dtype, *FLOATS)
+    sizes: dict[str, Any] = {
+        "num_mel_bins": freeze("num_mel_bins", num_mel_bins),
+        "num_spectrogram_bins": freeze("num_spectrogram_bins", num_spectrogram_bins),
+    }
+    for argument, size in sizes.items():
+        checks.whole_number(argument, size, 1)
+    count, bins = sizes.values()
+    limits.check("num_mel_bins times num_spectrogram_bins", [count * bins], limits.ELEMENTS)
+    given: dict[str, Any] = {
+        "sample_rate": sample_rate,
+        "lower_edge_hertz": lower_edge_hertz,
+        "upper_edge_hertz": upper_edge_hertz,
+    }
+    for argument, value in given.items():
+        if any_traced(value):
+            checks.real(argument, as_array(argument, value))
+            checks.rank(argument, as_array(argument, value), 0)
+        else:
+            checks.number(argument, freeze(argument, value), 0)
+    if any_traced(given):
+        scalars = [jnp.asarray(value, accumulator(dtype)) for value in given.values()]
+        return _traced_weights(count, bins, *scalars).astype(dtype)
+    rate, lower, upper = map(np.float64, given.values())
+    if not lower < upper <= rate / 2 < math.inf:
+        raise checks.BadValue(
+            "lower_edge_hertz < upper_edge_hertz <= sample_rate / 2 must hold, "
+            f"got {lower}, {upper} and {rate} / 2."
+        )
+    return jnp.asarray(_weights(count, bins, rate, lower, upper), dtype)
+
+
+@jax.jit
+@one_step
+def cepstrum(log_mels: jax.Array) -> jax.Array:
+    y = cosine_transform(widened(log_mels), 2) / math.sqrt(2 * log_mels.shape[-1])
+    return y.astype(log_mels.dtype)
+
+
+@checks.public
+def mfccs_from_log_mel_spectrograms(
+    log_mel_spectrograms: TensorLike, name: str | None = None
+) -> jax.Array:
+    """All the mel-frequency cepstral coefficients: `dct` over the N mel bins, over sqrt(2N)."""
+    x = as_array("log_mel_spectrograms", log_mel_spectrograms)
+    checks.floating("log_mel_spectrograms", x)
+    if x.ndim == 0 or x.shape[-1] == 0:
+        raise checks.BadValue(f"log_mel_spectrograms must have a mel bin or more, got {x.shape}.")
+    check_fixed("log_mel_spectrograms", x)
+    return cepstrum(x)
