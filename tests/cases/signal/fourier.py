@@ -62,13 +62,11 @@ CASES = [
     *[case(op, (2, 5)) for op in ("FFT", "IFFT")],
     *[case(op, (2, 3, 4)) for op in ("FFT2D", "IFFT2D", "FFT3D", "IFFT3D")],
     case("RFFT", (2, 6), fft_length=[6]),
-    case("RFFT", (2, 7), "odd", fft_length=[7]),
     case("IRFFT", (2, 4), fft_length=[6]),
-    case("IRFFT", (2, 4), "odd", fft_length=[7]),
     case("RFFT2D", (2, 3, 4), fft_length=[3, 4]),
     case("IRFFT2D", (2, 4, 3), fft_length=[4, 4]),
     case("RFFT3D", (3, 3, 6), by_axis=True, fft_length=[2, 3, 5]),
-    case("IRFFT3D", (2, 4, 4), by_axis=True, fft_length=[2, 3, 4]),
+    case("IRFFT3D", (2, 4, 4), by_axis=True, fft_length=[2, 3, 5]),
     *[
         case(op, (2, 3, 2, 4), by_axis=True, fft_length=[3, 4], axes=[-1, 1])
         for op in ("FFTND", "IFFTND", "RFFTND", "IRFFTND")

@@ -36,7 +36,7 @@ def _transformed(
     lengths = fourier.given_lengths(given if isinstance(given, tuple) else (given,), axes)
 
     checks.numeric("input_tensor", x)
-    dtype = jnp.promote_types(x.dtype, np.complex64)
+    dtype = np.dtype(np.complex128 if x.dtype in (np.float64, np.complex128) else np.complex64)
     arguments: dict[str, Any] = {"axes": axes} if op_type.endswith("ND") else {}
     if op_type.startswith("RFFT"):
         arguments["Tcomplex"] = dtype

@@ -1,11 +1,12 @@
 """Cuts a signal into overlapping frames, and adds them up again.
 
-With the signal in blocks of one step, block j of frame i is block i + j. Reading the rows of a
-matrix with another width shifts each by one more than the last, so neither needs a gather.
+With the signal in blocks of one step, block j of frame i is block i + j. So both jobs shift
+each row of a matrix of blocks by one more than the last, and neither needs a gather or a scatter.
 """
 
 import functools
 import math
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -13,18 +14,52 @@ import jax.numpy as jnp
 from tfgrads._core import checks, limits
 from tfgrads._core.arguments import TensorLike, as_array, as_arrays, freeze
 from tfgrads._core.debugging import one_step
+from tfgrads._core.op import builtin_op, transposes
 from tfgrads._ops._common.numerics import widened
-from tfgrads._ops._common.shapes import integer, padded
+from tfgrads._ops._common.shapes import padded
 from tfgrads._ops._common.sharding import regrouped
 from tfgrads._ops.signal.transforms import resized
 
+_MOST_UNROLLED = 16  # Rows that are added one by one, which runs faster but compiles slower.
+
+
+def fixed_size(argument: str, value: Any, least: int = 1) -> int:
+    """A static integer that is not symbolic."""
+    size: Any = freeze(argument, value)
+    checks.whole_number(argument, size, least)
+    return size
+
 
 def _rewrapped(blocks: jax.Array, width: int) -> jax.Array:
-    """[..., rows, any width, step], read on from row to row as [..., rows, width, step]."""
+    """[..., rows, any width, step], read on from row to row as [..., rows, width, step].
+
+    A width that differs by one shifts all the rows at once.
+    """
     at = blocks.ndim - 3
     rows, old_width, _ = blocks.shape[at:]
     flat = resized(regrouped(blocks, at, at + 2, [rows * old_width]), [rows * width], [at])
     return regrouped(flat, at, at + 1, [rows, width])
+
+
+@builtin_op("_ShiftedCopies", listed=False)
+def _shifted_copies(row: jax.Array, *, rows: int) -> jax.Array:
+    """[..., 1, rows + width - 1, step] to [..., rows, width, step], with row i from block i on."""
+    total = row.shape[-2]
+    copies = jnp.broadcast_to(row, (*row.shape[:-3], rows, *row.shape[-2:]))
+    return resized(_rewrapped(copies, total + 1), [total - rows + 1], [-2])
+
+
+@builtin_op("_ShiftedSum", listed=False)
+def _shifted_sum(blocks: jax.Array, *, rows: int) -> jax.Array:
+    if rows <= _MOST_UNROLLED:
+        each = enumerate(jnp.split(blocks, rows, -3))
+        return functools.reduce(jnp.add, [padded(x, [(i, rows - 1 - i), (0, 0)]) for i, x in each])
+    total = rows + blocks.shape[-2] - 1
+    blocks = _rewrapped(resized(blocks, [total + 1], [-2]), total)
+    return blocks.sum(-3, blocks.dtype, keepdims=True)
+
+
+transposes(_shifted_copies, _shifted_sum)
 
 
 def _has_few(count: int, span: int) -> bool:
@@ -48,11 +83,9 @@ def framed(x: jax.Array, length: int, step: int, fill: jax.Array | None = None) 
     if count in (0, 1) or length == 0:
         return regrouped(resized(x, [count * length]), x.ndim - 1, x.ndim, [count, length])
     span, at = -(-length // step), x.ndim - 1
-    rows, width = (count, span) if _has_few(count, span) else (span, count)
     total = count + span - 1
     blocks = regrouped(resized(x, [total * step]), at, at + 1, [1, total, step])
-    blocks = jnp.broadcast_to(blocks, (*x.shape[:-1], rows, total, step))
-    blocks = resized(_rewrapped(blocks, total + 1), [width], [-2])
+    blocks = _shifted_copies(blocks, rows=count if _has_few(count, span) else span)
     blocks = blocks if _has_few(count, span) else blocks.swapaxes(-3, -2)
     return resized(regrouped(blocks, at + 1, at + 3, [span * step]), [length])
 
@@ -64,8 +97,7 @@ def _overlapped(frames: jax.Array, step: int) -> jax.Array:
         span = -(-length // step)
         blocks = regrouped(resized(frames, [span * step]), at + 1, at + 2, [span, step])
         blocks = blocks if _has_few(count, span) else blocks.swapaxes(-3, -2)
-        blocks = _rewrapped(resized(blocks, [count + span], [-2]), count + span - 1)
-        frames = blocks.sum(-3, blocks.dtype)
+        frames = _shifted_sum(blocks, rows=blocks.shape[-3]).squeeze(-3)
     samples = regrouped(frames, at, at + 2, [math.prod(frames.shape[-2:])])
     return resized(samples, [_covered(count, length, step)])
 
@@ -101,14 +133,14 @@ def frame(
     """
     x, fill = as_array("signal", signal), None
     checks.min_rank("signal", x, 1)
-    length, step = integer("frame_length", frame_length, 0), integer("frame_step", frame_step, 1)
+    length, step = fixed_size("frame_length", frame_length, 0), fixed_size("frame_step", frame_step)
     axis = checks.axis("axis", freeze("axis", axis), x.ndim)
     checks.flags(pad_end=freeze("pad_end", pad_end))
     if pad_end:
         fill = as_arrays(signal=x, pad_value=pad_value)[1]
         checks.rank("pad_value", fill, 0)
-        if x.dtype != bool and not jnp.issubdtype(x.dtype, jnp.inexact):
-            checks.integer("pad_value", fill)
+        if x.dtype != bool:  # Which the default of 0 must suit too.
+            checks.same_dtype(signal=x, pad_value=fill)
     count = _count(x.shape[axis], length, step, pad_end)
     sizes = [length, math.prod((*x.shape[:axis], count, length, *x.shape[axis + 1 :]))]
     limits.check("frame_length, and the size of the result,", sizes, limits.ELEMENTS)
@@ -127,9 +159,10 @@ def overlap_and_add(signal: TensorLike, frame_step: int, name: str | None = None
 
     The result has (frames - 1) * frame_step + frame_length samples.
     """
-    frames, step = as_array("signal", signal), integer("frame_step", frame_step, 1)
+    frames, step = as_array("signal", signal), fixed_size("frame_step", frame_step)
     checks.numeric("signal", frames)
     checks.min_rank("signal", frames, 2)
-    size = math.prod(frames.shape[:-2]) * _covered(*frames.shape[-2:], step)
+    *batch, count, length = frames.shape
+    size = math.prod(batch) * _covered(count, length, step)
     limits.check("the size of the result, which follows from frame_step,", [size], limits.ELEMENTS)
     return _overlap_and_add(frames, step)

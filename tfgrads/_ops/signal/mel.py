@@ -15,6 +15,7 @@ from tfgrads._core.tracing import any_traced
 from tfgrads._ops._common.dtypes import FLOATS, jax_dtype
 from tfgrads._ops._common.numerics import accumulator, widened
 from tfgrads._ops.signal.cosine import check_fixed, cosine_transform
+from tfgrads._ops.signal.frames import fixed_size
 
 _BREAK_HERTZ = 700  # The mel scale is a multiple of log(1 + hertz / 700).
 
@@ -27,7 +28,9 @@ def triangles(hertz: Any, lower: Any, upper: Any, count: int) -> Any:
     xp: Any = np if isinstance(hertz, np.ndarray) else jnp
     position, span = (xp.log1p((f - lower) / (_BREAK_HERTZ + lower)) for f in (hertz, upper))
     peaks = np.arange(1, count + 1).astype(hertz.dtype)
-    return xp.maximum(1 - abs((position / span * (count + 1))[:, None] - peaks), 0)
+    past_peak = (position / span * (count + 1))[:, None] - peaks
+    height = 1 + xp.where(past_peak <= 0, past_peak, -past_peak)  # With TensorFlow's ties.
+    return xp.where(height <= 0, 0, height)
 
 
 def _weights(count: int, bins: int, rate: Any, lower: Any, upper: Any) -> Any:
@@ -59,13 +62,8 @@ def linear_to_mel_weight_matrix(
     give NaN if they do not.
     """
     dtype = jax_dtype("dtype", dtype, *FLOATS)
-    sizes: dict[str, Any] = {
-        "num_mel_bins": freeze("num_mel_bins", num_mel_bins),
-        "num_spectrogram_bins": freeze("num_spectrogram_bins", num_spectrogram_bins),
-    }
-    for argument, size in sizes.items():
-        checks.whole_number(argument, size, 1)
-    count, bins = sizes.values()
+    count = fixed_size("num_mel_bins", num_mel_bins)
+    bins = fixed_size("num_spectrogram_bins", num_spectrogram_bins)
     limits.check("num_mel_bins times num_spectrogram_bins", [count * bins], limits.ELEMENTS)
     given: dict[str, Any] = {
         "sample_rate": sample_rate,

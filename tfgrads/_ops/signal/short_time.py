@@ -9,22 +9,16 @@ import jax.numpy as jnp
 import numpy as np
 
 from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array, freeze
+from tfgrads._core.arguments import TensorLike, as_array
 from tfgrads._ops._common.dtypes import FLOATS, jax_dtype
 from tfgrads._ops._common.numerics import accumulator, widened
 from tfgrads._ops.signal.cosine import check_fixed, dct
 from tfgrads._ops.signal.fourier_functions import irfft, rfft
-from tfgrads._ops.signal.frames import frame, overlap_and_add
+from tfgrads._ops.signal.frames import fixed_size, frame, overlap_and_add
 from tfgrads._ops.signal.transforms import resized
 from tfgrads._ops.signal.windows import hann_window, vorbis_window
 
 WindowFn = Callable[..., TensorLike] | None
-
-
-def _positive(argument: str, value: Any) -> int:
-    number: Any = freeze(argument, value)
-    checks.whole_number(argument, number, 1)
-    return number
 
 
 def power_of_two_from(length: int) -> int:
@@ -32,9 +26,9 @@ def power_of_two_from(length: int) -> int:
 
 
 def _lengths(frame_length: Any, frame_step: Any, fft_length: Any) -> tuple[int, int, int]:
-    length = _positive("frame_length", frame_length)
+    length = fixed_size("frame_length", frame_length)
     points = power_of_two_from(length) if fft_length is None else fft_length
-    return length, _positive("frame_step", frame_step), _positive("fft_length", points)
+    return length, fixed_size("frame_step", frame_step), fixed_size("fft_length", points)
 
 
 def _floats(argument: str, value: TensorLike, least_rank: int) -> jax.Array:
@@ -118,11 +112,11 @@ def inverse_stft_window_fn(
 
     It is the forward window over the sum of its overlapping squares, or 0 where that is 0.
     """
-    step = _positive("frame_step", frame_step)
+    step = fixed_size("frame_step", frame_step)
 
     def window_fn(frame_length: int, dtype: Any = np.float32) -> jax.Array:
         with checks.errors_named("inverse_stft_window_fn"):
-            length = _positive("frame_length", frame_length)
+            length = fixed_size("frame_length", frame_length)
             dtype = jax_dtype("dtype", dtype, *FLOATS)
             window = jnp.ones(length, accumulator(dtype))
             if forward_window_fn is not None:
@@ -155,7 +149,7 @@ def mdct(
         norm: None or "ortho", as for `dct`.
         name: A named scope for the op.
     """
-    x, length = _floats("signals", signals, 1), _positive("frame_length", frame_length)
+    x, length = _floats("signals", signals, 1), fixed_size("frame_length", frame_length)
     checks.one_of("norm", norm, (None, "ortho"))
     if length % 4:
         raise checks.BadValue(f"frame_length must be a multiple of 4, got {length}.")

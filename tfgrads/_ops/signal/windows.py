@@ -13,11 +13,11 @@ from tfgrads._core.debugging import one_step
 from tfgrads._ops._common.dtypes import FLOATS, jax_dtype
 from tfgrads._ops._common.numerics import accumulator
 from tfgrads._ops.math.special.bessel import bessel_i0e
+from tfgrads._ops.signal.frames import fixed_size
 
 
 def _checked(window_length: Any, dtype: Any) -> tuple[int, np.dtype]:
-    length: Any = freeze("window_length", window_length)
-    checks.whole_number("window_length", length, 0)
+    length = fixed_size("window_length", window_length, 0)
     limits.check("window_length", [length], limits.ELEMENTS)
     return length, jax_dtype("dtype", dtype, *FLOATS)
 
