@@ -30,7 +30,9 @@ def _best_paths(logits: jax.Array, frames: jax.Array, merge: bool, blank: int) -
     is_kept = is_frame & (best != blank)
     if merge:
         is_kept &= best != padded(best, [(1, 0)], -1)[:, :-1]
-    indices = jnp.stack([jnp.indices(best.shape)[0], is_kept.cumsum(1) - 1], 2)
+    indices = jnp.stack(
+        [jax.lax.broadcasted_iota(best.dtype, best.shape, 0), is_kept.cumsum(1) - 1], 2
+    )
     indices = jnp.where(is_kept[..., None], indices, padding_index((batch, time)))
     cost = jnp.where(is_frame, -widened(logits.max(2)).T, 0).sum(1, keepdims=True)
     return (

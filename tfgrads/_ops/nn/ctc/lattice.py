@@ -44,12 +44,12 @@ def sum_over_alignments(
     _, visits = jax.lax.scan(
         functools.partial(_outward, may_skip), probabilities, shares, reverse=True
     )
-    visits = jnp.concatenate([visits[:-1, 0], visits[::-1, 1, :, ::-1]])[:time]
+    visits = jnp.concatenate([visits[:-1, 0], jnp.flip(visits[:, 1], (0, 2))])[:time]
     return total.log(), 1 - visits.sum(-1, keepdims=True), visits
 
 
 def _with_mirror(x: jax.Array) -> jax.Array:
-    return jnp.stack([x, x[..., ::-1]])
+    return jnp.stack([x, jnp.flip(x, -1)])
 
 
 def _folded(x: jax.Array, after_the_end: float) -> jax.Array:
@@ -57,7 +57,7 @@ def _folded(x: jax.Array, after_the_end: float) -> jax.Array:
     half = x.shape[0] // 2
     first = padded(x[:half], [(0, 1), (0, 0), (0, 0)])
     second = padded(x[half:], [(0, 2 * half + 1 - x.shape[0]), (0, 0), (0, 0)], after_the_end)
-    return jnp.stack([first, second[::-1, :, ::-1]], 1)
+    return jnp.stack([first, jnp.flip(second, (0, 2))], 1)
 
 
 def _inward(may_skip: Any, state: tuple[Scaled, Scaled], frame: tuple) -> tuple[tuple, tuple]:
@@ -76,7 +76,7 @@ def _inward(may_skip: Any, state: tuple[Scaled, Scaled], frame: tuple) -> tuple[
 def _meet(blank: Scaled, label: Scaled) -> tuple[Scaled, tuple[jax.Array, jax.Array]]:
     """The total weight, and each state's probability at the middle frame, for both halves."""
     paths = [
-        Scaled(x.fraction[0], x.exponent[0]).times(Scaled(*(part[1, :, ::-1] for part in x)))
+        Scaled(x.fraction[0], x.exponent[0]).times(Scaled(*(jnp.flip(p[1], 1) for p in x)))
         for x in (blank, label)
     ]
     exponent = jnp.concatenate([x.exponent for x in paths], -1).max(-1)

@@ -15,6 +15,8 @@ from tfgrads._ops.nn.ctc.columns import add_to_columns, take_columns
 from tfgrads._ops.nn.ctc.lattice import sum_over_alignments
 from tfgrads._ops.nn.ctc.scaled import LOG_ZERO
 
+_LANES = 8  # Rows are padded to whole vectors, since a CPU takes the remainder one by one.
+
 
 def sharded_by_example(
     function: functools.partial, logits: jax.Array, *others: jax.Array
@@ -54,7 +56,8 @@ def loss_and_gradient(
     is_valid &= (is_label | (jnp.arange(width) >= lengths[:, None])).all(1)
     is_valid &= (lengths >= 0) & (lengths <= width) & (frames >= 0) & (frames <= time)
     labels = jnp.where(is_label, labels, blank).astype(jnp.int32)
-    labels = padded(labels, [(0, 1)], blank) if width == 0 else labels
+    vectors = jax.core.max_dim((width + _LANES - 1) // _LANES, 1)
+    labels = padded(labels, [(0, vectors * _LANES - width)], blank)
     columns = padded(labels, [(1, 0)], blank)
 
     # A frame past the end holds a blank for certain, and so changes nothing.
@@ -66,7 +69,7 @@ def loss_and_gradient(
     log_total, *visits = sum_over_alignments(
         weights[..., :1],
         jnp.where(is_used, weights[..., 1:], LOG_ZERO),
-        lengths,
+        lengths.astype(jnp.int32),
         labels[:, 1:] != labels[:, :-1] if merge else None,
     )
 

@@ -53,8 +53,11 @@ class Scaled(NamedTuple):
 def _power_of_two(n: jax.Array) -> jax.Array:
     """Exact, unlike exp2, and 0 below the normal range."""
     info = jnp.finfo(n.dtype)
-    biased = jnp.maximum(n + (info.maxexp - 1), 0).astype(f"int{info.bits}")
-    return jax.lax.bitcast_convert_type(biased << info.nmant, n.dtype)
+    bias = info.maxexp - 1
+    # The sum's lowest bits hold the biased exponent. A cast would not be vectorised on a CPU.
+    lowest = jnp.where(n > -bias, n, -bias) + float(2**info.nmant + bias)
+    bits = jax.lax.bitcast_convert_type(lowest, f"int{info.bits}")
+    return jax.lax.bitcast_convert_type(bits << info.nmant, n.dtype)
 
 
 def _floor_log2(x: jax.Array) -> jax.Array:

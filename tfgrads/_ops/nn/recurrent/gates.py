@@ -1,5 +1,6 @@
 """What the LSTM and the GRU share."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,6 +9,7 @@ import jax.numpy as jnp
 
 from tfgrads._core import checks
 from tfgrads._ops._common.numerics import widened
+from tfgrads._ops._common.sharding import left_to_xla
 
 
 def check_shapes(x: jax.Array, cells: int, expected: Mapping[str, tuple[jax.Array, tuple]]) -> None:
@@ -42,4 +44,5 @@ def tanh_slope(y: jax.Array) -> jax.Array:
 def weight_gradient(x: jax.Array, h: jax.Array, grad: jax.Array) -> jax.Array:
     """The gradient of w in [x, h] @ w, summed over the leading axes."""
     leading = list(range(x.ndim - 1))
-    return jnp.concatenate([jnp.tensordot(part, grad, (leading, leading)) for part in (x, h)])
+    product = functools.partial(jnp.tensordot, axes=(leading, leading))
+    return jnp.concatenate([left_to_xla(jax.P(), product, part, grad) for part in (x, h)])
