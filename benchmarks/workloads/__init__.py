@@ -10,6 +10,7 @@ from benchmarks.workloads import (
     networks,
     normalisation,
     pooling,
+    sequences,
     variants,
 )
 
@@ -19,6 +20,6 @@ def all_workloads() -> list[Workload]:
         return list(large.workloads())
     return [
         work
-        for module in (normalisation, losses, pooling, convolution, variants, networks)
+        for module in (normalisation, losses, sequences, pooling, convolution, variants, networks)
         for work in module.workloads()
     ]

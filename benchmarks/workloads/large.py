@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from benchmarks.workload import Workload
-from benchmarks.workloads import losses, networks, normalisation, pooling
+from benchmarks.workloads import losses, networks, normalisation, pooling, sequences
 
 _IMAGES = [(128, 56, 56, 256), (128, 112, 112, 64), (512, 27, 27, 384)]
 _LOGITS = [(4096, 32000), (131072, 1000)]
@@ -26,3 +26,4 @@ def workloads() -> Iterator[Workload]:
     yield normalisation.bias_gradient(_IMAGES[0])
     yield normalisation.lrn(_IMAGES[0])
     yield losses.top_k(16, _LOGITS[0])
+    yield sequences.ctc((1000, 128, 1024), 200)
