@@ -12,6 +12,7 @@ from tfgrads._core.arguments import TensorLike, as_array
 from tfgrads._core.operation import Operation, conjugate
 from tfgrads._core.registry import gradient_of
 from tfgrads._ops._common.dtypes import jax_dtype
+from tfgrads._ops._common.numerics import shrink_factor
 from tfgrads._ops.linalg.definition import matrix_op, precisely
 from tfgrads._ops.linalg.gaps import inverse_gaps, skew_over_gaps
 from tfgrads._ops.linalg.lu import solve_op
@@ -24,6 +25,7 @@ from tfgrads._ops.linalg.matrices import (
     epsilon,
     hermitian_from_lower,
     is_finite,
+    largest,
     on_diagonal,
 )
 from tfgrads._ops.linalg.schur import eigenpairs_by_rotations
@@ -52,18 +54,19 @@ def _eigh_gradient(op: Operation, e_grad: jax.Array | None, v_grad: jax.Array | 
 
 
 def _eigenpairs(matrix: jax.Array) -> Pair:
-    """JAX has this for a CPU and a GPU, but not for a TPU."""
+    """JAX has this for a CPU, for a GPU as a call that cannot be exported, and not for a TPU."""
 
-    def by_library(matrix: jax.Array) -> Pair:
+    def by_library(matrix: jax.Array, results: Any = None) -> Pair:
         e, v = jax.lax.linalg.eig(matrix, compute_left_eigenvectors=False)
         return e, v
 
     portable = precisely(eigenpairs_by_rotations)
-    reference = functools.partial(
-        jax.lax.platform_dependent, cpu=by_library, cuda=by_library, default=portable
-    )
-    form = forms.Form("rotations", [forms.TPU], portable)
-    return forms.in_best_form(reference, matrix, forms=[form])
+    reference = functools.partial(jax.lax.platform_dependent, cpu=by_library, default=portable)
+    others = [
+        forms.Form("geev", [forms.GPU], by_library, is_kernel=True),
+        forms.Form("rotations", [forms.GPU, forms.TPU], portable),
+    ]
+    return forms.in_best_form(reference, matrix, forms=others)
 
 
 def _leading_entries(v: jax.Array, sizes: jax.Array) -> jax.Array:
@@ -86,12 +89,13 @@ def eig_op(input: jax.Array, *, Tout: Any, compute_v: bool = True) -> Pair:
     checks.one_of(f"Tout, for input of {input.dtype},", dtype.name, [_complex_dtype(input).name])
     if input.size == 0:
         return jnp.zeros(input.shape[:-1], dtype), jnp.zeros(input.shape * compute_v, dtype)
-    valid = is_finite(input)
-    e, v = _eigenpairs(jnp.where(valid, input, 0))
+    # LAPACK's own scaling of a very large or small matrix has been seen to stay in its results.
+    valid, shrink = is_finite(input), shrink_factor(largest(input))
+    e, v = _eigenpairs(jnp.where(valid, input * shrink, 0))
     # Rounding must not decide the order of a conjugate pair: the one above the real axis is first.
     tilt = 0 if jnp.iscomplexobj(input) else 1024 * epsilon(input)
     order = jnp.argsort(jnp.abs(e) - tilt * e.imag)
-    e = jnp.where(valid[..., 0], jnp.take_along_axis(e, order, -1), jnp.nan)
+    e = jnp.where(valid[..., 0], jnp.take_along_axis(e, order, -1) / shrink[..., 0], jnp.nan)
     if not compute_v:
         return e, jnp.zeros((), dtype)
     v = jnp.take_along_axis(v, order[..., None, :], -1)

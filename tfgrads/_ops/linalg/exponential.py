@@ -1,5 +1,6 @@
 """The matrix exponential, with derivatives of every order that need no eigenvectors."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -14,34 +15,48 @@ from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops.linalg.definition import check_matrices, helper_op
-from tfgrads._ops.linalg.matrices import dagger, identity_like
+from tfgrads._ops.linalg.matrices import dagger, identity_like, largest
 
-# By the bits of a real number: the approximant's degree, and the 1-norm up to which it is exact.
-_PADE = {32: (7, 3.92), 64: (13, 5.37)}
+# By the bits of a real number: how many terms of the series, and the size up to which they suffice.
+_SERIES = {32: (16, 2.0), 64: (20, 1.25)}
 
 
-def _pade(x: jax.Array, degree: int) -> jax.Array:
-    weights = [math.comb(degree, k) / math.perm(2 * degree, k) for k in range(degree + 1)]
-    powers = [identity_like(x), x @ x]
-    while len(powers) <= degree // 2:
-        powers.append(powers[-1] @ powers[1])
-    even = sum(w * power for w, power in zip(weights[::2], powers))
-    odd = x @ sum(w * power for w, power in zip(weights[1::2], powers))
-    return jnp.linalg.solve(even - odd, even + odd)
+def _series(x: jax.Array, terms: int) -> jax.Array:
+    """Horner's rule in x⁴. Unlike a Padé approximant it needs no solve, which would pivot."""
+    square = x @ x
+    powers, fourth = [identity_like(x), x, square, square @ x], square @ square
+    blocks = [
+        sum(powers[k] * (1 / math.factorial(start + k)) for k in (3, 2, 1, 0))
+        for start in range(terms - 4, -1, -4)
+    ]
+    return jnp.asarray(functools.reduce(lambda total, block: block + total @ fourth, blocks))
+
+
+def _size(matrix: jax.Array) -> jax.Array:
+    """A bound on ‖Aᵏ‖^(1/k) for large k. It may be far below ‖A‖, and each halving costs a bit.
+
+    See Al-Mohy and Higham, "A new scaling and squaring algorithm" (2009). Taken of the entries'
+    magnitudes, it bounds the rounding of the powers too.
+    """
+    sizes = jnp.abs(jax.lax.stop_gradient(matrix))
+    norm = largest(sizes.sum(-2, keepdims=True))
+    sizes /= jnp.where(norm == 0, 1, norm)
+    fourth = sizes.sum(-2, keepdims=True) @ sizes @ sizes @ sizes
+    fifth = jnp.maximum(largest(fourth @ sizes), jnp.finfo(sizes.dtype).tiny ** 0.75)
+    return norm * jnp.maximum(largest(fourth) ** (1 / 4), fifth ** (1 / 5))
 
 
 def _exponential(matrix: jax.Array) -> jax.Array:
-    """Higham, "The scaling and squaring method for the matrix exponential revisited" (2005)."""
-    degree, reach = _PADE[jnp.finfo(matrix.dtype).bits]
-    sums = jnp.abs(jax.lax.stop_gradient(matrix)).sum(-2, keepdims=True)
-    norm = jnp.max(sums, -1, keepdims=True, initial=0)
+    """Halves the matrix until the series suffices, and squares the sum as many times."""
+    terms, reach = _SERIES[jnp.finfo(matrix.dtype).bits]
+    norm = _size(matrix)
     halvings = jnp.where(jnp.isfinite(norm), jnp.frexp(norm / reach)[1].clip(0), 0)
     scale = jnp.where(jnp.isfinite(norm), jnp.ldexp(jnp.ones_like(norm), -halvings), jnp.nan)
     return jax.lax.fori_loop(
         np.int32(0),
         jnp.max(halvings, initial=0),
         lambda count, y: jnp.where(count < halvings, y @ y, y),
-        _pade(matrix * scale, degree),
+        _series(matrix * scale, terms),
     )
 
 

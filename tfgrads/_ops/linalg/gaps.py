@@ -1,8 +1,11 @@
-"""Division by the gaps between eigenvalues or singular values, which may be repeated.
+"""Division by eigenvalues or singular values and by their gaps, any of which may be 0.
 
 The vectors of a repeated value are any basis of one space. A loss that has a gradient does not
 change when they turn within it, so the term that would be divided by their gap is 0 / 0. It is
 taken as 0, which is right if the loss does not pair each vector with its own value.
+
+A divisor that is small beside the largest value may be real, or a 0 that rounding has moved. The
+numerator tells which: in the second case it is only rounding too.
 """
 
 import jax
@@ -35,23 +38,40 @@ def inverse_gaps(values: jax.Array) -> jax.Array:
 
 
 def skew_over_gaps(x: jax.Array, values: jax.Array) -> jax.Array:
-    """(x - xᴴ) / (values[j] - values[i]) at [i, j].
+    """(x - xᴴ) / (values[j] - values[i]) at [i, j]."""
+    return _skew(x, _is_small(_gaps(values), values)) * inverse_gaps(values)
 
-    Two values that are small beside the largest may be distinct, or one that rounding has split.
-    The difference in x tells which: in the second case it is only rounding too.
-    """
+
+def skew_over_sums(x: jax.Array, values: jax.Array) -> jax.Array:
+    """(x - xᴴ) / (values[j] + values[i]) at [i, j]."""
+    sums = values[..., None, :] + values[..., :, None]
+    return _skew(x, _is_small(sums, values)) * reciprocal_unless(sums == 0, sums)
+
+
+def difference_over_values(x: jax.Array, y: jax.Array, values: jax.Array) -> jax.Array:
+    """(x - y) / values[j] at [i, j]."""
+    row = values[..., None, :]
+    difference = _difference(jnp.stack([x, y]), _is_small(row, values), is_skew=False)
+    return difference * reciprocal_unless(row == 0, row)
+
+
+def _is_small(divisors: jax.Array, values: jax.Array) -> jax.Array:
     largest = jnp.max(jnp.abs(values), -1, initial=0)[..., None, None]
-    is_close = jnp.abs(_gaps(values)) <= _rounding(values) * largest
-    return _skew(x, is_close) * inverse_gaps(values)
+    return jnp.abs(divisors) <= _rounding(values) * largest
 
 
-@helper_op("_Skew", own_dtype=("is_close",), linear_in=["x"])
-def _skew(x: jax.Array, is_close: jax.Array) -> jax.Array:
-    """x - xᴴ, with a difference that is mere rounding made 0 where `is_close`."""
-    skew, noise = x - dagger(x), 4 * epsilon(x) * column_norms(x)
-    return jnp.where(is_close & (jnp.abs(skew) < noise + noise.mT), 0, skew)
+def _skew(x: jax.Array, is_small: jax.Array) -> jax.Array:
+    return _difference(jnp.stack([x, dagger(x)]), is_small, is_skew=True)
 
 
-@gradient_of("_Skew")
-def _skew_gradient(op: Operation, grad: jax.Array) -> tuple[jax.Array, None]:
-    return grad - dagger(grad), None
+@helper_op("_Difference", own_dtype=("is_small",), linear_in=["pair"])
+def _difference(pair: jax.Array, is_small: jax.Array, *, is_skew: bool) -> jax.Array:
+    """The first minus the second, but 0 where that is mere rounding and its divisor `is_small`."""
+    difference, noise = pair[0] - pair[1], 4 * epsilon(pair) * column_norms(pair[0])
+    noise += noise.mT if is_skew else noise
+    return jnp.where(is_small & (jnp.abs(difference) < noise), 0, difference)
+
+
+@gradient_of("_Difference")
+def _difference_gradient(op: Operation, grad: jax.Array) -> tuple[jax.Array, None]:
+    return jnp.stack([grad, -grad]), None

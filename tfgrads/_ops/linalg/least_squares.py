@@ -25,6 +25,7 @@ from tfgrads._ops.linalg.matrices import (
     or_identity,
 )
 from tfgrads._ops.linalg.pseudo_inverse import pseudo_inverse
+from tfgrads._ops.linalg.qr import factored
 from tfgrads._ops.linalg.triangular import cholesky_grad_op, cholesky_solve, substituted
 
 
@@ -42,7 +43,7 @@ def _regularised_qr(tall: jax.Array, weight: jax.Array) -> Pair:
     """q and r with `tall = q r` and rᴴ r = tallᴴ tall + weight I. r is NaN if it is singular."""
     rows, columns = tall.shape[-2:]
     ridge = jnp.sqrt(weight) * identity_like(tall[..., :columns, :])
-    q, r = jax.lax.linalg.qr(jnp.concatenate([tall, ridge], -2), full_matrices=False)
+    q, r = factored(jnp.concatenate([tall, ridge], -2))
     least = jnp.where(weight > 0, 0, _rounding(tall)) * column_norms(r)
     valid = (jnp.abs(diagonal(r))[..., None, :] > least).all(-1, keepdims=True)
     return q[..., :rows, :], jnp.where(valid, r, jnp.nan)
@@ -74,7 +75,7 @@ def _least_norm(matrix: jax.Array, columns: jax.Array) -> jax.Array:
 @matrix_op(
     "MatrixSolveLs",
     square=False,
-    needs="of full rank, without an l2_regularizer or fast=False",
+    needs="of full rank (unless there is an l2_regularizer, or fast is False)",
     own_dtype=("l2_regularizer",),
     linear_in=["rhs"],
     prepare=_check_regularizer,

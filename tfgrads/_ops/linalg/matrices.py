@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -10,6 +11,7 @@ from tfgrads._core import checks
 from tfgrads._core.operation import conjugate
 from tfgrads._ops._common.numerics import shrink_factor
 from tfgrads._ops._common.shapes import common_shape
+from tfgrads._ops._common.sharding import left_to_xla
 
 Pair = tuple[jax.Array, jax.Array]
 
@@ -24,7 +26,7 @@ def diagonal(x: jax.Array) -> jax.Array:
 
 
 def on_diagonal(x: jax.Array) -> jax.Array:
-    return jnp.broadcast_to(jnp.eye(x.shape[-2], x.shape[-1], dtype=bool), x.shape)
+    return jnp.eye(x.shape[-2], x.shape[-1], dtype=bool)
 
 
 def diagonal_matrix(entries: jax.Array) -> jax.Array:
@@ -72,6 +74,11 @@ def has_pivots(triangle: jax.Array) -> jax.Array:
 def or_identity(valid: jax.Array, x: jax.Array) -> jax.Array:
     """Stands in for a failed matrix in a rule, so that masking its result masks its NaN too."""
     return jnp.where(valid, x, identity_like(x))
+
+
+def batchwise(function: Callable[[jax.Array], Any], matrix: jax.Array) -> Any:
+    """For the steps of JAX that fail when the batch axes are sharded explicitly."""
+    return left_to_xla(jax.P(*jax.typeof(matrix).sharding.spec[:-2]), function, matrix)
 
 
 def check_system(argument: str, matrix: jax.Array, rows: int, rhs: jax.Array) -> None:

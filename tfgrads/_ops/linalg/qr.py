@@ -11,6 +11,7 @@ from tfgrads._ops._common.indexing import spoiled
 from tfgrads._ops.linalg.definition import matrix_op
 from tfgrads._ops.linalg.matrices import (
     Pair,
+    batchwise,
     dagger,
     has_pivots,
     hermitian_from_lower,
@@ -19,11 +20,16 @@ from tfgrads._ops.linalg.matrices import (
 from tfgrads._ops.linalg.triangular import triangular_solve_op
 
 
+def factored(matrix: jax.Array, full_matrices: bool = False) -> Pair:
+    """q and r in plain JAX."""
+    return batchwise(lambda x: jax.lax.linalg.qr(x, full_matrices=full_matrices), matrix)
+
+
 @matrix_op("Qr", square=False, outputs=("q", "r"))
 def qr_op(input: jax.Array, *, full_matrices: bool = False) -> Pair:
     """Orthonormal columns q and an upper triangular r, with `input = q @ r`."""
     checks.flags(full_matrices=full_matrices)
-    return jax.lax.linalg.qr(input, full_matrices=bool(full_matrices))
+    return factored(input, bool(full_matrices))
 
 
 def leading_columns_gradient(basis: jax.Array, grad: jax.Array, count: int) -> jax.Array:

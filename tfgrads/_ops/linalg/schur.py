@@ -2,25 +2,23 @@
 
 It is the QR algorithm with one implicit shift, as in chapter 7 of Golub and Van Loan's "Matrix
 computations". T and Z are kept one above the other, since their columns turn together.
+Callers scale each matrix so that its largest entry is near 1.
 """
 
-import functools
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import forms
-from tfgrads._ops._common.numerics import shrink_factor
 from tfgrads._ops.linalg.definition import precisely
 from tfgrads._ops.linalg.matrices import (
     Pair,
+    batchwise,
     column_norms,
     dagger,
     diagonal,
     epsilon,
     identity_like,
-    largest,
 )
 
 _SWEEPS_PER_ROW = 30  # Two or three are usual.
@@ -86,14 +84,13 @@ def _swept(state: Pair) -> Pair:
     return _deflated(jax.lax.fori_loop(0, len(rows), rotated, stack)), count + 1
 
 
-def _by_rotations(matrix: jax.Array) -> Pair:
+def by_rotations(matrix: jax.Array) -> Pair:
     matrix, size = matrix.astype(jnp.promote_types(matrix.dtype, jnp.complex64)), matrix.shape[-1]
     if size == 1:
         return matrix, jnp.ones_like(matrix)
 
     def one(matrix: jax.Array) -> Pair:
-        shrink = shrink_factor(largest(matrix))
-        stack = jnp.concatenate([matrix * shrink, identity_like(matrix)])
+        stack = jnp.concatenate([matrix, identity_like(matrix)])
         stack = _deflated(jax.lax.fori_loop(0, size - 2, _reflected, stack))
         stack, _ = jax.lax.while_loop(
             lambda state: _subdiagonal(state[0]).any() & (state[1] < _SWEEPS_PER_ROW * size),
@@ -101,9 +98,9 @@ def _by_rotations(matrix: jax.Array) -> Pair:
             (stack, jnp.int32(0)),
         )
         t, z = jnp.split(jnp.where(_subdiagonal(stack).any(), jnp.nan, stack), 2)
-        return t / shrink, z
+        return t, z
 
-    return jnp.vectorize(one, signature="(n,n)->(n,n),(n,n)")(matrix)
+    return batchwise(jnp.vectorize(one, signature="(n,n)->(n,n),(n,n)"), matrix)
 
 
 def schur(matrix: jax.Array) -> Pair:
@@ -113,23 +110,19 @@ def schur(matrix: jax.Array) -> Pair:
         t, z = jax.lax.linalg.schur(matrix.astype(jnp.promote_types(matrix.dtype, jnp.complex64)))
         return t, z
 
-    portable = precisely(_by_rotations)
-    reference = functools.partial(jax.lax.platform_dependent, cpu=by_library, default=portable)
-    form = forms.Form("rotations", [forms.GPU, forms.TPU], portable)
-    return forms.in_best_form(reference, matrix, forms=[form])
+    return jax.lax.platform_dependent(matrix, cpu=by_library, default=precisely(by_rotations))
 
 
 def eigenpairs_by_rotations(matrix: jax.Array) -> Pair:
     """Eigenvalues, and eigenvectors of any length, found by back substitution in T all at once."""
-    t, z = _by_rotations(matrix)
+    t, z = by_rotations(matrix)
     values, size = diagonal(t), t.shape[-1]
-    t *= shrink_factor(largest(t))
-    scaled, eps, index = diagonal(t), epsilon(t), jnp.arange(size)
-    least_gap = eps * jnp.maximum(jnp.abs(scaled), eps)
+    eps, index = epsilon(t), jnp.arange(size)
+    least_gap = eps * jnp.maximum(jnp.abs(values), eps)
 
     def with_row(step: Any, vectors: jax.Array) -> jax.Array:
         row = size - 1 - step
-        gaps = scaled - scaled[..., row, None]
+        gaps = values - values[..., row, None]
         gaps = jnp.where(jnp.abs(gaps) < least_gap, least_gap, gaps)
         found = (t[..., row, None, :] @ vectors) / gaps[..., None, :]
         vectors = jnp.where((index[:, None] == row) & (index > row), found, vectors)

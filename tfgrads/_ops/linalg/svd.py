@@ -8,7 +8,7 @@ from tfgrads._core.arguments import TensorLike
 from tfgrads._core.operation import Operation
 from tfgrads._core.registry import gradient_of
 from tfgrads._ops.linalg.definition import matrix_op
-from tfgrads._ops.linalg.gaps import reciprocal_unless, skew_over_gaps
+from tfgrads._ops.linalg.gaps import difference_over_values, skew_over_gaps, skew_over_sums
 from tfgrads._ops.linalg.matrices import dagger, diagonal_matrix, is_finite
 from tfgrads._ops.linalg.qr import leading_columns_gradient
 
@@ -54,15 +54,13 @@ def _svd_gradient(op: Operation, s_grad: jax.Array | None, *vector_grads: jax.Ar
         for basis, grad in zip(bases, vector_grads)
     )
     left, right = dagger(u) @ u_grad, dagger(v) @ v_grad
-    apart, sums = left - right, s[..., None, :] + s[..., :, None]
-    turns = skew_over_gaps(left + right, s)
-    turns += (apart - dagger(apart)) * reciprocal_unless(sums == 0, sums)
-    middle, inverse = turns / 2 + diagonal_matrix(s_grad), reciprocal_unless(s == 0, s)
+    turns = skew_over_gaps(left + right, s) + skew_over_sums(left - right, s)
+    middle = turns / 2 + diagonal_matrix(s_grad)
     if u.shape[-2] == v.shape[-2]:
         return u @ middle @ dagger(v)
     if u.shape[-2] == size:
-        return u @ dagger(v @ dagger(middle) + (v_grad - v @ right) * inverse[..., None, :])
-    return (u @ middle + (u_grad - u @ left) * inverse[..., None, :]) @ dagger(v)
+        return u @ dagger(v @ dagger(middle) + difference_over_values(v_grad, v @ right, s))
+    return (u @ middle + difference_over_values(u_grad, u @ left, s)) @ dagger(v)
 
 
 def svd(

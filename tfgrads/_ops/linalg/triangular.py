@@ -1,5 +1,7 @@
 """Triangular systems, and the Cholesky decomposition."""
 
+import functools
+
 import jax
 import jax.numpy as jnp
 
@@ -14,6 +16,7 @@ from tfgrads._ops.linalg.definition import check_matrices, matrix_op
 from tfgrads._ops.linalg.matrices import (
     Pair,
     as_columns,
+    batchwise,
     check_system,
     dagger,
     has_pivots,
@@ -62,7 +65,8 @@ def _triangular_solve_gradient(op: Operation, grad: jax.Array) -> Pair:
 @matrix_op("Cholesky", needs="positive definite")
 def cholesky_op(input: jax.Array) -> jax.Array:
     """The lower triangular L with L Lᴴ = `input`, of which only the lower triangle is read."""
-    factor = jax.lax.linalg.cholesky(hermitian_from_lower(input), symmetrize_input=False)
+    factored = functools.partial(jax.lax.linalg.cholesky, symmetrize_input=False)
+    factor = batchwise(factored, hermitian_from_lower(input))
     return jnp.where(has_pivots(factor), factor, jnp.nan)
 
 
