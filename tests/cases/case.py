@@ -30,6 +30,8 @@ class Case:
         differentiable: False for an op without a gradient, such as a comparison. Only its
             signature and values are tested, and it needs no float input and no `empty`.
         wide_output: Half precision gives a float32 result.
+        slow_forms: Its forms take seconds to compile, so here they are only compared with the
+            reference and lowered. The op's own tests must do the rest.
     """
 
     op: str
@@ -44,6 +46,7 @@ class Case:
     true_derivative: bool = True
     differentiable: bool = True
     wide_output: bool = False
+    slow_forms: bool = False
     _forms: dict = dataclasses.field(default_factory=dict, init=False, repr=False)
 
     @property

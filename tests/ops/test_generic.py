@@ -43,6 +43,10 @@ def over(cases, deep=False):
 every_op = over([case for case in FIRST if case.differentiable], deep=True)
 
 
+def quick_forms(case, dtype, without):
+    return [forms.REFERENCE] if case.slow_forms else case.forms(dtype, without)
+
+
 def in_every_form(test, dtype=np.float32):
     """Repeats a test in each form that its case could run in, on any platform."""
 
@@ -50,7 +54,7 @@ def in_every_form(test, dtype=np.float32):
     def repeated(case, **fixtures):
         # The narrower instruction sets are left to `test_forms_match_the_reference`.
         narrower = library.instruction_sets()[1:]
-        for name in case.forms(np.float64 if "x64" in fixtures else dtype, without=narrower):
+        for name in quick_forms(case, np.float64 if "x64" in fixtures else dtype, narrower):
             with forms.forced(name):
                 try:
                     test(case, **fixtures)
@@ -218,9 +222,9 @@ def test_empty_input(case):
 
 @over([case for case in CASES if case.differentiable], deep=True)
 def test_forms_match_the_reference(case):
-    def run(name):
+    def run(name, jit=quick_jit if case.slow_forms else jax.jit):
         with forms.forced(name):
-            lowered = jax.jit(case.outputs_and_gradients).lower(case.inputs())
+            lowered = jit(case.outputs_and_gradients).lower(case.inputs())
         assert bool(forms.chosen(lowered)) == (name != forms.REFERENCE)
         return lowered.compile()(case.inputs())
 
@@ -234,13 +238,13 @@ def test_forms_match_the_reference(case):
 def test_float32_matches_float64_on_the_cpu(case):
     """An oracle for a host without TensorFlow: the other tests hold the reference to that."""
 
-    def run(dtype):
+    def run(dtype, jit=jax.jit):
         inputs = {name: x.astype(dtype) for name, x in case.inputs().items()}
-        return jax.jit(case.outputs_and_gradients)(inputs)
+        return jit(case.outputs_and_gradients)(inputs)
 
     with jax.enable_x64(), jax.default_device(jax.devices("cpu")[0]), forms.forced(forms.REFERENCE):
-        want = jax.device_get(run(np.float64))
-    for name in case.forms(without=library.instruction_sets()):
+        want = jax.device_get(run(np.float64, quick_jit))
+    for name in quick_forms(case, np.float32, library.instruction_sets()):
         with forms.forced(name):
             assert_close(run(np.float32), want)
 

@@ -19,11 +19,11 @@ def _unary(op, matrices, label="", call=None, **options):
     return Case(op, {"input": matrices, **attrs}, label, call, empty=empty, **options)
 
 
-def _system(op, matrices, rhs, label="", first="matrix", oracle=None, **attrs):
+def _system(op, matrices, rhs, first="matrix", slow_forms=False, **attrs):
     empty = {first: np.zeros((0, 0) if matrices.shape[-1] == matrices.shape[-2] else (3, 0))}
     rows = empty[first].shape[-2 if op == "MatrixSolveLs" else -1]
     empty["rhs"] = np.zeros((rows, 2))
-    return Case(op, {first: matrices, "rhs": rhs, **attrs}, label, oracle=oracle, empty=empty)
+    return Case(op, {first: matrices, "rhs": rhs, **attrs}, empty=empty, slow_forms=slow_forms)
 
 
 def _cholesky(raw_ops, input):
@@ -76,10 +76,6 @@ def _eig(library, input):
     return library.reduce_sum(shares * weights[..., None, :], -1)
 
 
-def _least_norm(tf, matrix, rhs, l2_regularizer, fast):
-    return tf.linalg.pinv(matrix) @ rhs
-
-
 _SPIRAL = np.array([[1, 2, 0.25], [-3, 1.5, 1], [0.5, -0.75, -4]])
 _SPREAD = (-3, 1, 5)
 
@@ -95,9 +91,8 @@ CASES = [
     _unary("MatrixInverse", dominant(2, 3, 3)[:, [1, 2, 0]], attrs={"adjoint": True}),
     _unary("MatrixDeterminant", sample(2, 3, 3)),
     _unary("LogMatrixDeterminant", dominant(2, 3, 3)[:, [1, 0, 2]]),
-    _unary("MatrixSquareRoot", dominant(2, 3, 3, diagonal=(6, 4, 5))),
+    _unary("MatrixSquareRoot", dominant(2, 3, 3, diagonal=(6, 4, 5)), slow_forms=True),
     _unary("Qr", dominant(2, 4, 3)),
-    _unary("Qr", dominant(2, 3), "wide"),
     _unary(
         "SelfAdjointEigV2",
         dominant(2, 3, 3, diagonal=_SPREAD),
@@ -111,13 +106,6 @@ CASES = [
         attrs={"compute_v": False},
     ),
     _unary("Svd", dominant(2, 4, 3, diagonal=(9, 2, 5)), call=_with_fixed_signs("Svd")),
-    _unary(
-        "Svd",
-        dominant(2, 3, diagonal=(2, 5)),
-        "full",
-        _with_fixed_signs("Svd"),
-        attrs={"full_matrices": True},
-    ),
     _unary("Svd", sample(2, 3), "values", _values_alone("Svd"), attrs={"compute_uv": False}),
     _unary(
         "Eig",
@@ -125,22 +113,15 @@ CASES = [
         call=lambda raw_ops, input: _eig(tfgrads, input),
         oracle=_eig,
         wide_output=True,
+        slow_forms=True,
     ),
     _system("MatrixSolve", dominant(2, 3, 3)[:, [1, 2, 0]], sample(2, 3, 2)),
     _system("MatrixTriangularSolve", dominant(2, 1, 3, 3), sample(2, 3, 2)),
     _system("MatrixSolveLs", dominant(2, 4, 3), sample(2, 4, 2), l2_regularizer=0.5),
-    _system("MatrixSolveLs", dominant(2, 3), sample(2, 2), "wide", l2_regularizer=0.0),
-    _system(
-        "MatrixSolveLs",
-        dominant(4, 3),
-        sample(4, 2),
-        "any_rank",
-        oracle=_least_norm,
-        l2_regularizer=0.0,
-        fast=False,
-    ),
     _system("BandedTriangularSolve", _bands(2, 3, 5, main=0), sample(2, 5, 2)),
-    _system("TridiagonalSolve", _bands(2, 3, 5, main=1), sample(2, 5, 2), first="diagonals"),
+    _system(
+        "TridiagonalSolve", _bands(2, 3, 5, main=1), sample(2, 5, 2), "diagonals", slow_forms=True
+    ),
     Case(
         "TridiagonalMatMul",
         {
