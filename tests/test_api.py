@@ -41,6 +41,7 @@ def test_signatures_are_tensorflows(tf):
         return [(p.name, plain(p.default)) for p in parameters if p.kind != p.KEYWORD_ONLY]
 
     def plain(default):
+        default = repr(default) if type(default).__name__ == "KeywordRequired" else default
         default = default.as_numpy_dtype if isinstance(default, tf.DType) else default
         default = default.__name__ if inspect.isfunction(default) else default
         return tuple(default) if isinstance(default, list) else default

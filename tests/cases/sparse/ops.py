@@ -61,6 +61,12 @@ _PARTS = {
     "values": [np.float32(sample(5)), np.float32(sample(3))],
     "shapes": [_SHAPE, _SHAPE],
 }
+_ROWS = {
+    "grad": sample(3, 2),
+    "indices": np.int32([3, 0, 3, 5]),
+    "segment_ids": np.int32([0, 0, 2, 2]),
+    "dense_output_dim0": 6,
+}
 _TO_DENSE = {"sparse_indices": _A, "output_shape": _SHAPE, "sparse_values": sample(5)}
 
 CASES = [
@@ -113,5 +119,10 @@ CASES = [
     _without_gradient_in_tensorflow("SparseConcat", _PARTS | {"concat_dim": -1}),
     _without_gradient_in_tensorflow(
         "SparseReshape", {"input_indices": _A, "input_shape": _SHAPE, "new_shape": (2, -1, 2)}
+    ),
+    _without_gradient_in_tensorflow("SparseSplit", _tensor("") | {"split_dim": 1, "num_split": 2}),
+    *(
+        _without_gradient_in_tensorflow(f"SparseSegment{kind}GradV2", _ROWS)
+        for kind in ("Sum", "Mean", "SqrtN")
     ),
 ]

@@ -15,13 +15,16 @@ from tfgrads._core.debugging import default_modes
 from tfgrads._core.op import OpFunction, builtin_op
 from tfgrads._core.tracing import any_traced, outside_all_transforms
 from tfgrads._ops._common.dtypes import index_dtype
-from tfgrads._ops._common.shapes import integer, padded
+from tfgrads._ops._common.shapes import as_shape, integer, padded
 from tfgrads._ops._common.sharding import left_to_xla
 from tfgrads._ops._common.sparse_tensor import (
     Shape,
+    SparseTensor,
     as_coordinates,
     as_dense_shape,
+    assembled,
     check_inside,
+    check_sparse,
     is_padding,
     padding_index,
 )
@@ -151,6 +154,25 @@ def _with_known_indices(op: OpFunction, given: Arguments, results: list[Any]) ->
     with outside_all_transforms():
         indices, _, *others = map(np.asarray, op(**rest))
     return [indices, results[1], *others]
+
+
+def at_once(function: Callable[..., Any], *args: Any) -> Any:
+    """A call that gives concrete results for concrete arguments, even under jit."""
+    if any_traced(args) or not is_static(args):
+        return function(*args)
+    with outside_all_transforms():
+        return function(*args)
+
+
+def tensor_of(indices: Any, values: jax.Array, shape: Any) -> SparseTensor:
+    """A SparseTensor of an op's results."""
+    return assembled(at_once(jnp.asarray, indices), values, as_shape("shape", shape))
+
+
+def parts_of(argument: str, x: SparseTensor) -> tuple[jax.Array, jax.Array, Shape]:
+    """A SparseTensor as an op's inputs."""
+    check_sparse(argument, x)
+    return x.indices, x.values, x.dense_shape
 
 
 def is_static(sizes: Any) -> bool:

@@ -12,7 +12,7 @@ from tfgrads._core.arguments import as_array, freeze
 from tfgrads._core.debugging import default_modes
 from tfgrads._core.op import builtin_op
 from tfgrads._core.outputs import output_tuple
-from tfgrads._core.tracing import any_traced, outside_all_transforms
+from tfgrads._core.tracing import any_traced
 from tfgrads._ops._common.shapes import integers
 from tfgrads._ops._common.sparse_tensor import (
     Shape,
@@ -23,7 +23,7 @@ from tfgrads._ops._common.sparse_tensor import (
     is_padding,
     padding_index,
 )
-from tfgrads._ops.sparse.definitions import is_static, replicated, shape_array
+from tfgrads._ops.sparse.definitions import at_once, is_static, replicated, shape_array
 
 _OUTPUTS = ("output_indices", "output_shape")
 
@@ -88,9 +88,6 @@ def SparseReshape(
     old = as_dense_shape("input_shape", input_shape)
     new = _inferred(old, new_shape)
     check_inside("input_indices", input_indices, old)
-    if any_traced(input_indices) or not is_static(old):
-        indices: Any = _reshaped(as_array("input_indices", input_indices), old, new)
-    else:
-        with outside_all_transforms():
-            indices = np.asarray(_reshaped(as_array("input_indices", input_indices), old, new))
+    indices = at_once(_reshaped, at_once(as_array, "input_indices", input_indices), old, new)
+    indices = indices if any_traced(indices) else np.asarray(indices)
     return output_tuple(*_OUTPUTS)(indices, shape_array(new))
