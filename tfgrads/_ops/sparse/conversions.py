@@ -49,7 +49,8 @@ def from_dense(
             ) from None
         count = 0
     length = count if num_entries is None else integer("num_entries", num_entries, least=count)
-    return tensor_of(*at_once(_nonzero, dense, length), shape)
+    indices, values = at_once(_nonzero, dense, length)
+    return tensor_of(indices, values, shape)
 
 
 @jax.jit(static_argnums=1, inline=True)

@@ -55,7 +55,7 @@ def sparse_op(op_type: str, *tensors: str, **facts: Any) -> _Decorator:
             return replicated(forward, **given)
 
         facts["static_inputs"] = (*facts.get("static_inputs", ()), *(n[2] for n in names))
-        defaults = {"prepare": check_concrete, "own_dtype": [n[0] for n in names]}
+        defaults: Arguments = {"prepare": check_concrete, "own_dtype": [n[0] for n in names]}
         return builtin_op(op_type, **defaults | facts)(checked)
 
     return define

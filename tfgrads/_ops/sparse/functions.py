@@ -59,7 +59,8 @@ def maximum(
 ) -> SparseTensor:
     """The larger of two tensors wherever either has an entry. `num_entries` is as in `add`."""
     inputs = *parts_of("sp_a", sp_a), *parts_of("sp_b", sp_b)
-    return tensor_of(*maximum_op(*inputs, num_entries=num_entries), sp_a.shape)
+    indices, values = maximum_op(*inputs, num_entries=num_entries)
+    return tensor_of(indices, values, sp_a.shape)
 
 
 @checks.public
@@ -72,7 +73,8 @@ def minimum(
 ) -> SparseTensor:
     """The smaller of two tensors wherever either has an entry. `num_entries` is as in `add`."""
     inputs = *parts_of("sp_a", sp_a), *parts_of("sp_b", sp_b)
-    return tensor_of(*minimum_op(*inputs, num_entries=num_entries), sp_a.shape)
+    indices, values = minimum_op(*inputs, num_entries=num_entries)
+    return tensor_of(indices, values, sp_a.shape)
 
 
 @checks.public

@@ -51,7 +51,8 @@ def _relabelled(indices: jax.Array, old: Shape, new: Shape, axes: tuple, more: t
 @checks.public
 def reorder(sp_input: SparseTensor, name: str | None = None) -> SparseTensor:
     """The same entries in row-major order, which no function here depends on."""
-    return tensor_of(*reorder_op(*parts_of("sp_input", sp_input)), sp_input.shape)
+    indices, values = reorder_op(*parts_of("sp_input", sp_input))
+    return tensor_of(indices, values, sp_input.shape)
 
 
 @checks.public
