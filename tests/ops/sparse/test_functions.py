@@ -11,6 +11,7 @@ import tfgrads
 from tests.ops.sparse.support import all_dense, assert_same, dense, random_tensor, to_tf, untidy
 from tests.support import assert_close, cpu_mesh, normal, quick_jit
 from tfgrads import raw_ops, sparse
+from tfgrads._ops.sparse.conversions import sparse_to_dense
 from tfgrads.sparse import SparseTensor
 
 A, B = random_tensor(5, 4, count=7), random_tensor(5, 4, count=7, seed=1)
@@ -137,6 +138,8 @@ def test_functions_whose_size_follows_concrete_values(tf):
             v1.merge(ids, a, 6),
             v1.reduce_sum(a, reduction_axes=0, keep_dims=True),
             v1.split(sp_input=a, num_split=2, axis=0),
+            v1.concat(None, [a, a], concat_dim=1),
+            v1.add(a, a, thresh=1.0),
         ]
 
     ids = A.with_values(np.int32([5, 0, 3, 1, 2, 4, 0]))
@@ -187,11 +190,27 @@ def test_edges_of_values():
             sparse.reduce_max(row(-3, -2)),
             sparse.add(row(np.nan, 1.0), row(1.0, -1.0)).values,
             tfgrads.compat.v1.sparse.reduce_sum(sparse.eye(300, dtype=jnp.bfloat16)),
-            raw_ops.SparseToDense([2, 0], [3], 7, -1),
+            sparse_to_dense([2, 0], [3], 7, -1),
+            sparse.to_dense(sparse.slice(row(True, True), [0, 1], [1, 1])),
+            sparse.reduce_max(row(1.0, np.nan)),
         )
 
     want = [4.248354e-18, -4.248354e-18], [0.5, 0.5], -2, [np.nan, 0], 300, [7, -1, 7]
+    want += [[True]], np.nan
     assert_close(run(), tuple(map(np.float32, want)))
+
+
+@pytest.mark.slow
+def test_a_graph_with_constant_indices_imports(tf):
+    @tf.function
+    def model(values):
+        corner = tf.sparse.slice(to_tf(tf, A).with_values(values), [0, 0], [4, 4])
+        total = tf.sparse.add(tf.sparse.transpose(corner), tf.sparse.eye(4))
+        return tf.sparse.sparse_dense_matmul(total, MATRIX, adjoint_b=True), total.values
+
+    values = np.asarray(A.values)
+    apply, variables = tfgrads.from_tf(model, values)
+    assert_close(quick_jit(apply)(variables, values)[0], model(values))
 
 
 def test_mask_drops_rows_or_zeroes_traced_ones():

@@ -40,8 +40,9 @@ def read(table: jax.Array, *coordinates: jax.Array) -> jax.Array:
 
 
 def totals(shape: Shape, values: jax.Array, *coordinates: jax.Array) -> jax.Array:
-    """The transpose of `read`."""
-    return scattered(jnp.zeros(shape, values.dtype), coordinates, values, "add")
+    """The transpose of `read`. Bools add up by `or`."""
+    how = "max" if values.dtype == bool else "add"
+    return scattered(jnp.zeros(shape, values.dtype), coordinates, values, how)
 
 
 def places(x: jax.Array) -> jax.Array:
