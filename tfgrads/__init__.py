@@ -112,7 +112,10 @@ from tfgrads._ops.math.arithmetic import (
     negative as negative,
     subtract as subtract,
 )
-from tfgrads._ops.math.bins import histogram_fixed_width as histogram_fixed_width
+from tfgrads._ops.math.bins import (
+    histogram_fixed_width as histogram_fixed_width,
+    searchsorted as searchsorted,
+)
 from tfgrads._ops.math.casts import bitcast as bitcast, cast as cast, saturate_cast as saturate_cast
 from tfgrads._ops.math.clamping import (
     clip_by_value as clip_by_value,

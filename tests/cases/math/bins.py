@@ -14,7 +14,12 @@ def _segment_sum(tf, arr, size, weights):
     return tf.math.unsorted_segment_sum(weights, np.where(arr < size, arr, -1), size)
 
 
+_SORTED = {"sorted_inputs": np.int32([[1, 3, 3, 8], [0, 0, 2, 5]]), "values": _BINS}
+
 CASES = [
+    Case("LowerBound", _SORTED, differentiable=False),
+    Case("UpperBound", _SORTED, differentiable=False),
+    Case("PopulationCount", {"x": np.int16([0, 7, -1, -300])}, differentiable=False),
     Case(
         "AccumulateNV2",
         {"a": sample(3), "b": sample(3, seed=1)},

@@ -6,11 +6,12 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from tfgrads._importer.frame import Frame, handles
 from tfgrads._ops.random import distributions
 from tfgrads._ops.random.stateful import shuffle
-from tfgrads._ops.random.stream import Stream, stream_of
+from tfgrads._ops.random.stream import PHILOX, Stream, stream_of
 
 
 def _handle_draw(draw: Callable[..., jax.Array], stateful_op: str, stateless_op: str) -> None:
@@ -45,6 +46,36 @@ def _keyed_integers(
     return distributions.uniform(Stream(key, counter), shape, low, high, low.dtype)
 
 
+@handles("StatelessRandomUniformInt")
+def _seeded_integers(frame: Frame, shape: Any, seed: Any, low: Any, high: Any) -> jax.Array:
+    return distributions.uniform(_stream(frame, seed), shape, low, high, low.dtype)
+
+
+@handles("StatelessRandomUniformFullIntV2")
+def _keyed_bits(
+    frame: Frame, shape: Any, key: Any, counter: Any, alg: Any, *, dtype: Any
+) -> jax.Array:
+    return distributions.uniform(Stream(key, counter), shape, None, None, dtype)
+
+
+@handles("StatelessRandomUniformFullInt")
+def _seeded_bits(frame: Frame, shape: Any, seed: Any, *, dtype: Any) -> jax.Array:
+    return distributions.uniform(_stream(frame, seed), shape, None, None, dtype)
+
+
+@handles("StatelessRandomPoisson")
+def _seeded_counts(frame: Frame, shape: Any, seed: Any, lam: Any, *, dtype: Any) -> jax.Array:
+    return distributions.poisson(_stream(frame, seed).jax_key, shape, lam, dtype)
+
+
+@handles("StatelessMultinomial")
+def _seeded_categorical(
+    frame: Frame, logits: Any, num_samples: Any, seed: Any, *, output_dtype: Any
+) -> jax.Array:
+    key = _stream(frame, seed).jax_key
+    return distributions.categorical(key, logits, num_samples, output_dtype)
+
+
 @handles("RandomShuffle")
 def _shuffle(frame: Frame, value: Any, *, seed: int, seed2: int) -> jax.Array:
     return shuffle(value, key=frame.next_key())
@@ -60,3 +91,13 @@ def _categorical(
 @handles("StatelessRandomGetKeyCounter")
 def _stream(frame: Frame, seed: Any) -> Stream:
     return stream_of(jnp.asarray(seed))
+
+
+@handles("StatelessRandomGetAlg")
+def _algorithm(frame: Frame) -> np.ndarray:
+    return np.array(PHILOX, np.int32)
+
+
+@handles("StatelessRandomGetKeyCounterAlg")
+def _stream_and_algorithm(frame: Frame, seed: Any) -> tuple[Any, ...]:
+    return *_stream(frame, seed), _algorithm(frame)

@@ -11,7 +11,7 @@ import numpy as np
 from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, freeze
 from tfgrads._core.op import builtin_op
-from tfgrads._core.rows import take_rows
+from tfgrads._core.rows import scattered, take_rows
 from tfgrads._ops._common.data_sizes import settled_size
 from tfgrads._ops._common.indexing import as_indices, nan_unless
 from tfgrads._ops._common.shapes import check_length, integer, padded
@@ -46,9 +46,8 @@ def _dynamic_partition(
     checks.shape("partitions", partitions, data.shape[: partitions.ndim], "the start of data's")
     ids = jnp.ravel(as_indices("partitions", partitions))
     rows = data.reshape(ids.size, *data.shape[partitions.ndim :])
-    order = jnp.argsort(ids)
-    starts = jnp.searchsorted(jnp.take(ids, order), jnp.arange(num_partitions + 1, dtype=ids.dtype))
-    counts = jnp.diff(starts)
+    counts = scattered(jnp.zeros(num_partitions, np.int32), ids, 1, "add")
+    order, starts = jnp.argsort(ids), jnp.cumsum(counts) - counts
     fits = (counts.sum() == ids.size) & (counts <= jnp.array(size)).all()
     # Spare places read a last row of zeros.
     rows = padded(rows, [(0, 1)] + [(0, 0)] * (rows.ndim - 1))

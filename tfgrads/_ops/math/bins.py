@@ -1,6 +1,7 @@
 """Putting values into bins, and counting them there."""
 
 import functools
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,11 +10,12 @@ import jax.numpy as jnp
 import numpy as np
 
 from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array, freeze
+from tfgrads._core.arguments import TensorLike, as_array, as_arrays, freeze
 from tfgrads._core.op import builtin_op
+from tfgrads._core.tracing import has_gradient
 from tfgrads._ops._common.data_sizes import counted
-from tfgrads._ops._common.dtypes import jax_dtype, numeric_dtype
-from tfgrads._ops._common.indexing import as_indices
+from tfgrads._ops._common.dtypes import index_dtype, jax_dtype, numeric_dtype
+from tfgrads._ops._common.indexing import as_indices, nan_unless
 from tfgrads._ops._common.numerics import shrink_factor, split, widened
 from tfgrads._ops._common.shapes import integer
 from tfgrads._ops.math.segments.arithmetic import Segments, checked_count
@@ -29,12 +31,16 @@ def _totals(argument: str, bins: jax.Array, size: Any, weights: jax.Array, by_ro
     """The sum of the weights in each bin. A negative bin is a mistake, which gives NaN."""
     bins, size = as_indices(argument, bins), checked_count("size", size)
     checks.numeric("weights", weights)
-    if weights.size == 0:
-        weights = jnp.ones(bins.shape, weights.dtype)
+    if weights.size == 0 and bins.size:  # A float would stop counting at 2²⁴.
+        counts = _totals(argument, bins, size, jnp.ones_like(bins, index_dtype()), by_row)
+        return nan_unless(
+            not has_gradient(weights) or (bins >= 0).all(), counts.astype(weights.dtype)
+        )
+    weights = weights if weights.size else weights.reshape(bins.shape)
     checks.shape("weights", weights, bins.shape, f"like {argument}, or be empty")
 
     def totals(bins: jax.Array, weights: jax.Array) -> jax.Array:
-        ids = jnp.where(bins < 0, size, jnp.where(bins < size, bins.astype(np.int32), -1))
+        ids = jnp.where(bins < 0, size, jnp.where(bins < size, bins.astype(index_dtype()), -1))
         return Segments(ids.ravel(), size).total(weights.ravel()).astype(weights.dtype)
 
     return (jax.vmap(totals) if by_row else totals)(bins, weights)
@@ -153,12 +159,14 @@ def _histogram(
     checks.same_dtype(values=values, value_range=value_range)
     checks.shape("value_range", value_range, (2,), "a lower and an upper end")
     nbins = checked_count("nbins", integer("nbins", nbins, least=1))
-    low, high = widened(value_range)
-    offsets, width = jnp.clip(widened(values).ravel(), low, high) - low, high - low
+    x = jnp.clip(widened(values).ravel(), *widened(value_range))
     if jnp.issubdtype(values.dtype, jnp.integer):  # Unsigned, a difference cannot overflow.
-        unsigned = f"uint{8 * values.dtype.itemsize}"
-        offsets, width = (x.astype(unsigned).astype(float) for x in (offsets, width))
-    offsets, width = (x * shrink_factor(width) for x in (offsets, width))
+        unsigned, (low, high) = f"uint{8 * values.dtype.itemsize}", value_range
+        offsets, width = ((y - low).astype(unsigned).astype(float) for y in (x, high))
+    else:
+        scale = shrink_factor(jnp.abs(widened(value_range)).max())
+        low, high = widened(value_range) * scale
+        offsets, width = x * scale - low, high - low
     edge = jnp.round(offsets / width * nbins)  # The nearest. A quotient cannot tell on which side.
     is_below = _product_difference(offsets, jnp.asarray(nbins, edge.dtype), edge, width) < 0
     bins = jnp.minimum((edge - is_below).astype(np.int32), nbins - 1)
@@ -193,3 +201,50 @@ def _bucketize(input: jax.Array, *, boundaries: Sequence[float]) -> jax.Array:
         raise checks.BadValue(f"boundaries must be sorted, got {list(boundaries)}.")
     edges = np.array(boundaries, np.float32)
     return jnp.searchsorted(edges, input, side="right").astype(np.int32)
+
+
+def _places(rows: jax.Array, values: jax.Array, side: str, out_type: Any) -> jax.Array:
+    checks.real("sorted_inputs", rows)
+    checks.same_dtype(sorted_inputs=rows, values=values)
+    checks.rank("sorted_inputs", rows, 2)
+    checks.rank("values", values, 2)
+    checks.shape("values", values, (rows.shape[0], values.shape[1]), "a row for each sorted one")
+    places = jax.vmap(functools.partial(jnp.searchsorted, side=side))(rows, values)
+    return places.astype(jax_dtype("out_type", out_type, "int32", "int64"))
+
+
+@builtin_op("LowerBound", differentiable=False)
+def _lower(sorted_inputs: jax.Array, values: jax.Array, *, out_type: Any = np.int32) -> jax.Array:
+    """For each value, how many entries in its row of `sorted_inputs` are below it."""
+    return _places(sorted_inputs, values, "left", out_type)
+
+
+@builtin_op("UpperBound", differentiable=False)
+def _upper(sorted_inputs: jax.Array, values: jax.Array, *, out_type: Any = np.int32) -> jax.Array:
+    """For each value, how many entries in its row of `sorted_inputs` are not above it."""
+    return _places(sorted_inputs, values, "right", out_type)
+
+
+@checks.public
+def searchsorted(
+    sorted_sequence: TensorLike,
+    values: TensorLike,
+    side: str = "left",
+    out_type: Any = np.int32,
+    name: str | None = None,
+) -> jax.Array:
+    """Where each value would go in the last axis of `sorted_sequence`. The other axes are a batch.
+
+    `side`, "left" or "right", is that of any equal entries. NaN is the largest value.
+    """
+    checks.one_of("side", side, ("left", "right"))
+    rows, sought = as_arrays(sorted_sequence=sorted_sequence, values=values)
+    checks.min_rank("sorted_sequence", rows, 1)
+    checks.min_rank("values", sought, 1)
+    batch = math.prod(rows.shape[:-1])
+    if math.prod(sought.shape[:-1]) != batch:
+        raise checks.BadValue(
+            f"values must have the batch of sorted_sequence, {rows.shape[:-1]}, got {sought.shape}."
+        )
+    flat = (x.reshape(batch, x.shape[-1]) for x in (rows, sought))
+    return (_lower if side == "left" else _upper)(*flat, out_type=out_type).reshape(sought.shape)

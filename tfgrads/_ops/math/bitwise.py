@@ -5,6 +5,7 @@ import functools
 import jax
 
 from tfgrads._core import checks
+from tfgrads._core.op import builtin_op
 from tfgrads._ops._common.elementwise import elementwise
 
 _bitwise = functools.partial(elementwise, check=checks.integer, differentiable=False)
@@ -44,3 +45,10 @@ def left_shift(x: jax.Array, y: jax.Array) -> jax.Array:
 def right_shift(x: jax.Array, y: jax.Array) -> jax.Array:
     """x >> y, with broadcasting, keeping any sign. A y out of range shifts every bit out."""
     return x >> y
+
+
+@builtin_op("PopulationCount", differentiable=False)
+def _population_count(x: jax.Array) -> jax.Array:
+    """How many bits are set, as uint8."""
+    checks.integer("x", x)
+    return jax.lax.population_count(x).astype("uint8")

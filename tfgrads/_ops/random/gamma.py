@@ -23,8 +23,6 @@ from tfgrads._ops.math.special.incomplete_gamma import igamma_grad_a, poisson_te
 from tfgrads._ops.random import distributions, stream
 from tfgrads._ops.random.stream import Stream
 
-_PHILOX, _AUTO_SELECT = 1, 3
-
 
 def _advanced(place: jax.Array, free: jax.Array) -> tuple[jax.Array, jax.Array]:
     """The next place to read, and the next free block. A block has two places, read backwards."""
@@ -65,9 +63,11 @@ def _draw(source: Stream, skipped: jax.Array, alpha: jax.Array, numbers: jax.Arr
             jnp.where(t > -1, at_test, at_uniform),
         )
 
-    start = [jnp.zeros(numbers.shape, dtype) for dtype in (bool, d.dtype, *[np.uint32] * 3)]
-    start = varying_like(start, source, skipped, alpha)
-    result = jax.lax.while_loop(lambda state: ~state[0].all(), attempt, tuple(start))[1]
+    zeros = jnp.zeros_like(numbers)
+    start = varying_like(
+        (zeros != 0, zeros.astype(d.dtype), zeros, zeros, zeros), source, skipped, alpha
+    )
+    result = jax.lax.while_loop(lambda state: ~state[0].all(), attempt, start)[1]
     return jnp.where(is_valid, result, jnp.nan)
 
 
@@ -96,8 +96,10 @@ def random_gamma(
     shape: Sizes, alpha: jax.Array, *, seed: int = 0, seed2: int = 0, key: Any = None
 ) -> jax.Array:
     """Gamma numbers of each concentration. The shape of `alpha` follows `shape`."""
-    source = Stream(*jax.random.bits(key, (2, 2), np.uint32))
-    return _samples(source, distributions.sizes_of(shape) + alpha.shape, alpha)
+    words = jax.random.key_data(key)
+    return _samples(
+        Stream(words[:2], words[-2:]), distributions.sizes_of(shape) + alpha.shape, alpha
+    )
 
 
 @_gamma_op("StatelessRandomGammaV2", own_dtype=("seed",))
@@ -111,7 +113,7 @@ def _stateless_v3(
     shape: Sizes, key: jax.Array, counter: jax.Array, alg: int, alpha: jax.Array
 ) -> jax.Array:
     """As StatelessRandomGammaV2, from Philox's key of one uint64 and its counter of two."""
-    checks.one_of("alg", integer("alg", alg), (_PHILOX, _AUTO_SELECT))
+    checks.one_of("alg", integer("alg", alg), (stream.PHILOX, stream.AUTO_SELECT))
     checks.integer("key", key)
     checks.integer("counter", counter)
     checks.shape("counter", counter, (2,), "two integers")

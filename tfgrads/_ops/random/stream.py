@@ -13,6 +13,7 @@ from tfgrads._ops._common.numerics import accumulator
 from tfgrads._ops._common.philox import philox
 
 Shape = tuple[int, ...]
+PHILOX, AUTO_SELECT = 1, 3  # The values of an op's `alg` that mean this stream.
 _CANDIDATES = 16  # For each four truncated normals. Too few pass once in 10¹⁴ times.
 
 

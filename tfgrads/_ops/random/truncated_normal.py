@@ -21,9 +21,8 @@ _FAR = -60  # Below this logarithm, a probability nears the end of float32's ran
 
 def _log_quantiles(seed: jax.Array, shape: Sizes, dtype: Any) -> list[jax.Array]:
     """log u and log(1 - u) for the quantile u of each sample."""
-    low, high = stream.halves(stream.checked_seed(seed))
-    key = jax.random.wrap_key_data(low ^ high * np.uint32(0x9E3779B9), impl="threefry2x32")
-    words = jax.random.bits(key, (*shape, 2), np.uint32)
+    source = stream.Stream(*stream.halves(stream.checked_seed(seed)))
+    words = source.first_words(2 * math.prod(shape))
     return [x.reshape(shape) for x in stream.log_fractions(words, np.dtype(dtype))]
 
 

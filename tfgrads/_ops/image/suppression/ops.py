@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from tfgrads._core import checks
-from tfgrads._core.arguments import as_array, shape_of
+from tfgrads._core.arguments import as_array, is_typed, shape_of
 from tfgrads._core.op import builtin_op
 from tfgrads._ops._common.data_sizes import counted, settled_size
 from tfgrads._ops._common.shapes import integer, padded
@@ -19,6 +19,10 @@ _NUMBERS = ("iou_threshold", "overlap_threshold", "score_threshold", "soft_nms_s
 
 
 def check_numbers(arguments: dict[str, Any]) -> None:
+    """Also makes lists float32, even of integers."""
+    for argument in ("boxes", "overlaps", "scores"):
+        if argument in arguments and not is_typed(arguments[argument]):
+            arguments[argument] = as_array(argument, arguments[argument], np.float32)
     for argument, most in (("iou_threshold", 1), ("soft_nms_sigma", np.inf)):
         value = checks.concrete(arguments.get(argument, 0))
         if value is None or value.dtype.kind not in "iufV" or value.ndim:
@@ -45,7 +49,7 @@ def _settle_size(arguments: dict[str, Any]) -> None:
     names = [name for name in ("boxes", "overlaps", "scores", *_NUMBERS) if name in arguments]
     most = _at_most(most, (*shape_of(arguments["scores"]), 0)[0])
 
-    def count(*values: Any) -> int:
+    def count(*values: Any) -> Any:
         return np.count_nonzero(np.asarray(choose(most, *map(as_array, names, values))) >= 0)
 
     found = counted(count, *(arguments[name] for name in names))
