@@ -29,6 +29,7 @@ CASES = [
     _values("UniqueV2", x=_COLUMNS, axis=[1]),
     _values("UniqueWithCountsV2", x=_COLUMNS.T, axis=[0]),
     _values("ListDiff", x=_X, y=np.int32([7, 9, -1])),
+    *[_values(op, x=_X, i=[5, 0, 5], v=_X[:3] * 3) for op in ("InplaceUpdate", "InplaceAdd")],
     Case("Empty", {"shape": [2, 3], "dtype": np.uint8}, oracle=_zeros, differentiable=False),
     Case("DeepCopy", {"x": sample(2)}, oracle=_identity, empty={"x": np.zeros(0)}),
     Case(

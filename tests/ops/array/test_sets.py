@@ -69,6 +69,15 @@ def test_a_gradient_goes_to_the_entry_that_was_taken():
     assert_close(jax.grad(lambda x: tfgrads.unique(x).y.sum())(x), np.float32([1, 1, 0]))
 
 
+def test_inplace_ops_leave_their_input_alone_and_have_gradients():
+    def loss(x, v):
+        y = raw_ops.InplaceUpdate(x, [1, 1], v) + 10 * raw_ops.InplaceAdd(x, [0, 0], v)
+        return (y + 100 * x).sum()
+
+    grads = quick_jit(jax.grad(loss, (0, 1)))(np.ones(2, np.float32), np.ones(2, np.float32))
+    assert [grad.tolist() for grad in grads] == [[111, 110], [10, 11]]
+
+
 def test_each_shard_and_example_has_its_own_entries():
     mesh = cpu_mesh((2,), ("a",), (jax.sharding.AxisType.Auto,))
     distinct = jax.vmap(lambda x: tfgrads.unique(x, size=2).y)
@@ -92,6 +101,7 @@ ERRORS = {
     "DynamicPartition: partitions must be in": lambda: tfgrads.dynamic_partition(X, PARTS, 2),
     "DynamicPartition: size must be at": lambda: tfgrads.dynamic_partition(X, PARTS, 3, size=3),
     "DynamicPartition: partitions must have shape": lambda: tfgrads.dynamic_partition(X, [0], 1),
+    "InplaceAdd: i must be in": lambda: raw_ops.InplaceAdd(X, [-1], [1]),
     "AccumulateNV2: shape must be that": lambda: raw_ops.AccumulateNV2([X], shape=[2]),
 }
 

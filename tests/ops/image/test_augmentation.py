@@ -64,6 +64,11 @@ def test_the_true_gradient_of_a_warp():
     assert transforms_grad[0, [0, 2, 6]].tolist() == [4, 8, -3]
 
 
+def test_a_hue_wraps_round():
+    turned = quick_jit(jax.vmap(lambda delta: tfgrads.image.adjust_hue(COLOURS, delta)))
+    assert_close(*turned(np.float32([2.25, 0.25])))
+
+
 def test_errors():
     with pytest.raises(ValueError, match=r"V3: transforms must have shape \(3, 8\)"):
         warp(tfgrads, normal(3, 2, 2, 1), WARPS, [2, 2])
