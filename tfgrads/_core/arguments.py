@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
+from tfgrads._core import checks, shape_arithmetic, tracing
 from tfgrads._core.checks import BadType, BadValue
 
 TensorLike = jax.typing.ArrayLike | Sequence[Any]
@@ -65,6 +65,8 @@ def as_array(argument: str, value: Any, dtype: Any = None) -> jax.Array:
     try:
         if value is None:
             raise TypeError
+        if isinstance(value, np.ndarray | np.generic) and shape_arithmetic.are_sizes([value]):
+            return shape_arithmetic.concrete(value, dtype)
         return jnp.asarray(value, dtype)
     except OverflowError as error:
         message = f"{argument} must be an array of numbers that fit its dtype, got {value!r:.80}."
@@ -127,7 +129,21 @@ def convert_inputs(values: Mapping[str, Any], own_dtype: Sequence[str]) -> list[
         for argument in sharing:
             if not is_typed(values[argument]) and _level(arrays[argument].dtype) <= _level(dtype):
                 arrays[argument] = as_array(argument, values[argument], dtype)
+    if tracing.any_traced(arrays) and not tracing.any_traced(values) and _are_sizes(values, arrays):
+        return [shape_arithmetic.concrete(values[name], x.dtype) for name, x in arrays.items()]
     return list(arrays.values())
+
+
+def _are_sizes(values: Mapping[str, Any], arrays: Mapping[str, Any]) -> bool:
+    """Under jit, JAX traces even its conversion of a Python number."""
+    if any(map(jax.export.is_symbolic_dim, jax.tree.leaves(values))):
+        return False
+    return shape_arithmetic.are_sizes(
+        [
+            jax.ShapeDtypeStruct(x.shape, x.dtype) if tracing.any_traced(x) else x
+            for x in arrays.values()
+        ]
+    )
 
 
 def _level(dtype: np.dtype) -> int:

@@ -7,7 +7,7 @@ from typing import Any
 
 import jax
 
-from tfgrads._core import arguments, checks, overrides, registry
+from tfgrads._core import arguments, checks, overrides, registry, shape_arithmetic
 from tfgrads._core.definition import KEY, Definition
 from tfgrads._core.operation import Operation, derived_gradient, linear_gradient
 from tfgrads._core.specialised import Specialised
@@ -162,6 +162,10 @@ def _call(definition: Definition, specialise: Any, args: tuple, kwargs: dict[str
             arguments.check_fits(argument, array)
     static = [None if n in dynamic else arguments.freeze(n, values[n]) for n in definition.static]
     specialised = specialise(dynamic, *static)
+    if not (is_overridden or definition.random) and shape_arithmetic.are_sizes(arrays):
+        sizes = shape_arithmetic.computed(lambda: specialised.compiled(*arrays))
+        if sizes is not None:
+            return sizes
     if not active:
         return specialised.compiled(*arrays)
     with overrides.active(()):  # Or each new map would compile every op again.
