@@ -36,6 +36,7 @@ from tfgrads._core.registry import (
 )
 from tfgrads._importer.compare import compare as compare
 from tfgrads._importer.from_tf import from_tf as from_tf
+from tfgrads._importer.load import load as load
 from tfgrads._native.dispatch import native_kernels as native_kernels
 from tfgrads._ops._common.containers import IndexedSlices as IndexedSlices
 from tfgrads._ops.array.blocks import (

@@ -86,6 +86,32 @@ def test_shapes_are_worked_out_while_tracing_for_any_batch(tf):
         apply(variables, X.astype(np.int32))
 
 
+def test_symbolic_sizes(tf):
+    def function(x):
+        batch, _ = tf.unstack(tf.shape(x))
+        flat = tf.reshape(x, [tf.reduce_prod(tf.shape(x))]) / tf.cast(batch, tf.float32)
+        padded = tf.concat([tf.zeros(tf.stack([batch * 2, 1])), tf.tile(x, [2, 1])], 1)
+        summed = tf.scan(tf.add, x) + tf.cast(tf.range(batch), tf.float32)[:, None]
+        branch = tf.cond(tf.equal(batch, 3), lambda: x, lambda: -x)
+        return flat, padded, summed, branch, tf.tensordot(x, tf.ones([3, 2]), 1), batch
+
+    apply, variables = tfgrads.from_tf(function, X)
+    batch = jax.ShapeDtypeStruct(jax.export.symbolic_shape("b, 3"), np.float32)
+    exported = jax.export.export(jax.jit(lambda x: apply(variables, x)[0]))(batch)
+    for x in (X, X[:3]):
+        assert_close(exported.call(x), function(x))
+
+
+def test_tensorflow_1_source_code_imports_as_trainable(tf):
+    def model(x):
+        return x * tf.compat.v1.get_variable("w", initializer=2.0)
+
+    apply, variables = tfgrads.from_tf(
+        tf.compat.v1.wrap_function(model, [tf.TensorSpec([])]), X[0, 0]
+    )
+    assert variables["trainable"] == {"w": 2} and apply(variables, 3.0)[0] == 6
+
+
 def test_a_function_that_needs_its_batch_size_keeps_it(tf):
     apply, variables = assert_imports(tf, lambda x: tf.unstack(x)[-1] / x.shape[0], X)
     with pytest.raises(ValueError, match=r"must have shape \(4, 3\), got \(2, 3\)"):
@@ -212,29 +238,25 @@ def test_all_that_is_unsupported_is_listed_at_once(tf):
     def function(x):
         tf.print("This is dropped.")
         tf.strings.as_string(x)  # No output needs it.
-        summed = lambda x: tf.raw_ops.CrossReplicaSum(input=x, group_assignment=[[0]])
-        inner = tf.function(lambda x: summed(x) + summed(-x))
-        with tf.compat.v1.get_default_graph().gradient_override_map({"Sin": "Unheard"}):
-            return tf.sin(
-                tf.raw_ops.CollectivePermute(input=inner(x), source_target_pairs=[[0, 0]])
-            )
+        python = lambda x: tf.py_function(abs, [x], x.dtype)
+        inner = tf.function(lambda x: python(x) + python(-x))
+        return tf.strings.length(tf.strings.as_string(inner(x)))
 
     with pytest.raises(NotImplementedError) as error:
         tfgrads.from_tf(tf.function(function), X)
+    strings = "(JAX has no strings: leave them out with input_names and output_names)"
     assert str(error.value).splitlines() == [
         "from_tf: these cannot be imported:",
-        "  CollectivePermute, at 'CollectivePermute'",
-        "  CrossReplicaSum, at 'CrossReplicaSum' and 1 more",
-        "  the gradient 'Unheard' of Sin, which neither TensorFlow nor tfgrads has registered, "
-        "at 'Sin'",
+        f"  AsString {strings}, at 'AsString_1'",
+        "  EagerPyFunc (Python code), at 'EagerPyFunc' and 1 more",
+        f"  StringLength {strings}, at 'StringLength'",
     ]
 
 
 def test_every_op_takes_each_input_and_attribute_of_its_nodes(tf):
     from tensorflow.python.framework import op_def_registry
 
-    from tfgrads._importer import frame
-    from tfgrads._importer.formats.live import reader
+    from tfgrads._importer import build, frame
 
     for op in {*tfgrads.list_ops(), *frame.HANDLERS} - {"_Variable"}:
         if (definition := op_def_registry.get(op)) is None:  # Another test defined it.
@@ -250,7 +272,7 @@ def test_every_op_takes_each_input_and_attribute_of_its_nodes(tf):
             for a in definition.input_arg
             for name in (a.type_attr, a.number_attr, a.type_list_attr)
         }
-        attrs = {reader._RENAMED.get(a.name, a.name) for a in definition.attr} - inferred
+        attrs = {build.RENAMED.get(a.name, a.name) for a in definition.attr} - inferred
         assert attrs <= {p.name for p in parameters if p.kind == p.KEYWORD_ONLY}, op
 
 

@@ -1,4 +1,4 @@
-"""Gradients that a graph replaces are kept, or the import fails."""
+"""Gradients that a graph replaces are kept, or differentiating fails."""
 
 import jax
 import numpy as np
@@ -114,19 +114,52 @@ def test_our_overrides_reach_an_imported_graph(tf):
         assert jax.grad(lambda x: apply(variables, x)[0])(-1.0) == 1
 
 
-def test_a_gradient_that_cannot_be_kept_is_an_error(tf, tmp_path):
+def test_a_gradient_that_cannot_be_kept_is_an_error_when_it_is_needed(tf):
     def with_gradient(gradient):
         return tf.function(tf.custom_gradient(lambda x: (x + 1, gradient)))
 
-    with pytest.raises(NotImplementedError, match="EagerPyFunc"):
-        tfgrads.from_tf(with_gradient(lambda g: tf.py_function(abs, [g], tf.float32)), X)
-    with pytest.raises(
-        NotImplementedError, match=r"the gradient .* of IdentityN: division by zero"
-    ):
-        tfgrads.from_tf(with_gradient(lambda g: 1 / 0), X)
+    def assert_refused(cause, *arguments, **names):
+        apply, variables = tfgrads.from_tf(*arguments, **names)
+        f = lambda x: apply(variables, x)[0]
+        assert_close(f(X), X + 1)
+        for derivative in (jax.jacrev(f), jax.jacfwd(f)):
+            with pytest.raises(LookupError, match=cause):
+                derivative(X)
 
+    assert_refused("EagerPyFunc", with_gradient(lambda g: tf.py_function(abs, [g], tf.float32)), X)
+    assert_refused("could not be imported: division by zero", with_gradient(lambda g: 1 / 0), X)
     graph_def = with_gradient(lambda g: -g).get_concrete_function(X).graph.as_graph_def()
     node = next(node for node in graph_def.node if node.op == "IdentityN")
     node.attr["_gradient_op_type"].s = b"CustomGradient-from-another-process"
-    with pytest.raises(NotImplementedError, match="neither TensorFlow nor tfgrads has registered"):
-        tfgrads.from_tf(graph_def, input_names=["x"], output_names=node.name)
+    assert_refused("holds only its name", graph_def, input_names=["x"], output_names=node.name)
+
+
+def test_a_gradient_that_reads_a_later_result_does_not_disturb_the_outputs(tf):
+    def function(x):
+        name = f"LaterForImport{id(x)}"
+        tf.RegisterGradient(name)(lambda op, grad: grad * later)
+        with overriding(tf, Sin=name):
+            later = tf.exp(tf.sin(x))
+        return later
+
+    apply, variables = tfgrads.from_tf(function, X)
+    assert_close(apply(variables, X)[0], np.exp(np.sin(X)))
+    with pytest.raises(LookupError, match="it reads a later result"):
+        jax.grad(lambda x: apply(variables, x)[0].sum())(X)
+
+
+def test_a_gradient_that_calls_itself(tf):
+    @tf.custom_gradient
+    def doubled(x):
+        return 2 * x, lambda grad: doubled(grad)
+
+    apply, variables = tfgrads.from_tf(doubled, np.float32(1))
+    assert jax.grad(lambda x: apply(variables, x)[0])(1.0) == 2
+    assert jax.grad(jax.grad(lambda x: apply(variables, x)[0] ** 2))(1.0) == 8
+
+
+def test_a_function_from_jax_is_refused(tf):
+    from jax.experimental import jax2tf
+
+    with pytest.raises(NotImplementedError, match=r"XlaCallModule \(a program that JAX compiled"):
+        tfgrads.from_tf(jax2tf.convert(jax.numpy.sin), X)

@@ -4,7 +4,7 @@ import importlib.util
 
 
 def require(package: str, user: str, extra: str) -> None:
-    if importlib.util.find_spec(package) is None:
+    if not all(map(importlib.util.find_spec, (package.partition(".")[0], package))):
         raise ModuleNotFoundError(
             f"{user} needs {package}. Install it, or install tfgrads with its [{extra}] extra.",
             name=package,

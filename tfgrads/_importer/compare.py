@@ -106,7 +106,7 @@ def compare(
     arrays = [np.asarray(x, spec.dtype) for x, spec in zip(given, specs)]
     floats = [i for i, x in enumerate(arrays) if tracing.has_gradient(x)]
     traced = sources.Traced(tf_function, signature)
-    program = traced.program(Reader(with_rules=False), specs)
+    program = traced.program(Reader(), specs, with_rules=False)
     wanted, original_pullback = traced.vjp(arrays, floats)
 
     def port(*arrays: jax.Array) -> list[jax.Array]:

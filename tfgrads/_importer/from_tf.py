@@ -1,21 +1,15 @@
 """Imports a TensorFlow model as a pure JAX function."""
 
-import collections
-from collections.abc import Callable, Mapping, Sequence
+import warnings
+from collections.abc import Callable
 from typing import Any
-
-import jax
-import jax.numpy as jnp
 
 from tfgrads import _extras
 from tfgrads._core import checks
-from tfgrads._core.arguments import as_array
-from tfgrads._importer import handlers  # noqa: F401
-from tfgrads._importer.frame import Frame
-from tfgrads._importer.program import Program, Signature
+from tfgrads._importer.function import Apply, State, Variables, check_importable, function_of
+from tfgrads._importer.graph import Graph
 
-Variables = dict[str, dict[str, jax.Array]]
-_GROUPS = ("trainable", "non_trainable")
+_OTHER_SIZES = "For other sizes, give from_tf a TensorSpec with None."
 
 
 @checks.public
@@ -25,8 +19,9 @@ def from_tf(
     *example_args: Any,
     input_names: Any = None,
     output_names: Any = None,
+    with_losses: bool | None = None,
     **example_kwargs: Any,
-) -> tuple[Callable[..., tuple[Any, Variables]], Variables]:
+) -> tuple[Apply, Variables]:
     """Turns a TensorFlow function into a JAX one that keeps its gradients, overrides included.
 
     Args:
@@ -36,101 +31,61 @@ def from_tf(
             values are fixed in the graph. A function that declares its inputs needs none.
         input_names: For a `GraphDef`, the tensors that become the arguments, in order.
         output_names: For a `GraphDef`, the name of the result, or a structure of names.
+        with_losses: For a Keras model, True makes the outputs a pair: the model's own, and the sum
+            of its regularizers and added losses. False leaves that out without a warning.
         **example_kwargs: More examples, such as `training=True`.
 
     Returns:
         `apply` and `variables`, which is `{"trainable": {name: array}, "non_trainable": {...}}`.
         `apply(variables, *args, key=None)` returns the outputs and the variables as the call left
         them. It is pure, and needs `key` if the graph draws random numbers.
+        `apply.constrain(variables)` applies the variables' constraints, as is due after a step.
 
     Raises:
-        NotImplementedError: Lists every op, attribute and gradient that cannot be imported.
+        NotImplementedError: Lists every op and attribute that cannot be imported.
     """
     _extras.require("tensorflow", "from_tf", "tensorflow")
-    from tfgrads._importer.formats.live import sources
-    from tfgrads._importer.formats.live.reader import Reader
+    from tfgrads._importer import cuts
+    from tfgrads._importer.formats.live import keras_models, sources
+    from tfgrads._importer.formats.live.reader import LiveGraphDef, Reader
 
-    reader = Reader()
+    reader, model = Reader(), None
+    if keras_models.is_layer(function):
+        model = keras_models.WithLosses(function, bool(with_losses))
+    elif with_losses:
+        raise checks.BadValue("with_losses is only for a Keras model or layer.")
     if type(function).__name__ == "GraphDef":
-        signature, programs = sources.read_graph_def(reader, function, input_names, output_names)
+        signature, program = cuts.cut(LiveGraphDef(function, reader), input_names, output_names)
+        programs = [program]
     elif input_names is not None or output_names is not None:
         raise checks.BadValue("input_names and output_names are only for a GraphDef.")
     else:
-        signature, programs = sources.read_function(reader, function, example_args, example_kwargs)
-    if problems := _problems(programs[0]):
-        raise NotImplementedError(f"from_tf: these cannot be imported:{problems}")
-    programs = [program for program in programs if not _problems(program)]
-    variables = sources.variables_of(reader, function)
-    return _function(signature, programs, jax.tree.map(jnp.shape, variables)), variables
+        examples = sources.examples_for(function, example_args, example_kwargs)
+        signature, programs = sources.read_function(reader, model or function, *examples)
+    check_importable("from_tf", programs[0].graph)
+
+    constraints = sources.read_constraints(reader, function)
+    is_incomplete = constraints or (model and model.has_losses)
+    if is_incomplete and with_losses is None and example_kwargs.get("training") is not False:
+        warnings.warn(
+            "from_tf: the model has regularizers, added losses or constraints, which are not part "
+            "of its outputs. To train as Keras does, pass with_losses=True, add the second output "
+            "to the loss, and call apply.constrain(variables) after each step. with_losses=False "
+            "silences this.",
+            stacklevel=3,
+        )
+    variables, names = sources.variables_of(reader, function)
+    state, programs = State(variables, names), [p for p in programs if not p.graph.problems]
+    apply: Any = function_of(signature, programs, state, _OTHER_SIZES)
+    apply.constrain = _constraining(constraints or Graph([], [], []), state)
+    return apply, variables
 
 
-def _problems(program: Program) -> str:
-    places = collections.defaultdict(list)
-    for node in program.graph.all_nodes():
-        if node.problem:
-            places[node.problem].append(node.name)
-    return "".join(
-        f"\n  {problem}, at {names[0]!r}" + f" and {len(names) - 1} more" * (len(names) > 1)
-        for problem, names in sorted(places.items())
-    )
-
-
-def _function(
-    signature: Signature, programs: Sequence[Program], shapes: Mapping[str, Mapping[str, Any]]
-) -> Callable[..., tuple[Any, Variables]]:
+def _constraining(graph: Graph, state: State) -> Callable[[Variables], Variables]:
     @checks.public
-    def apply(
-        variables: Variables, /, *args: Any, key: jax.Array | None = None, **kwargs: Any
-    ) -> tuple[Any, Variables]:
-        """Runs the imported function. Returns its outputs, and the variables as it left them."""
-        inputs = signature.inputs(args, kwargs, programs[0].specs)
-        program = _program_for(signature, programs, inputs)
-        frame = Frame(_by_name(variables, shapes), key, is_taken=True)
-        if key is not None:
-            _reseed_keras(frame)
-        outputs = map(jnp.asarray, frame.run(program.graph, inputs))
-        new = {
-            group: {name: frame.variables[name] for name in variables[group]} for group in _GROUPS
-        }
-        return jax.tree.unflatten(program.structure, outputs), new
+    def constrain(variables: Variables) -> Variables:
+        """The variables, each passed through its constraint if it has one."""
+        check_importable("constrain", graph)
+        return state.run(graph, variables, [], None)[1]
 
-    return apply
-
-
-def _program_for(
-    signature: Signature, programs: Sequence[Program], inputs: Sequence[jax.Array]
-) -> Program:
-    for program in programs:
-        misfits = [
-            f"{signature.names[i]} must have shape {spec.shape}, got {x.shape}."
-            for i, spec, x in zip(signature.arrays, program.specs, inputs)
-            if not spec.admits(x.shape)
-        ]
-        if not misfits:
-            return program
-    raise checks.BadValue(f"{misfits[0]} For other sizes, give from_tf a TensorSpec with None.")
-
-
-def _by_name(variables: Any, shapes: Mapping[str, Mapping[str, Any]]) -> dict[str, jax.Array]:
-    """A variable may have been moved to the other group, to freeze or thaw it."""
-    if not isinstance(variables, Mapping) or set(variables) != set(_GROUPS):
-        raise checks.BadValue(f"variables must be a dict with the keys {_GROUPS}, as from from_tf.")
-    given, expected = (
-        {n: x for g in _GROUPS for n, x in tree[g].items()} for tree in (variables, shapes)
-    )
-    if given.keys() != expected.keys():
-        missing, unknown = sorted(expected.keys() - given), sorted(given.keys() - expected)
-        raise checks.BadValue(f"variables lacks {missing}, and has the unknown {unknown}.")
-    values = {name: as_array(f"the variable {name}", x) for name, x in given.items()}
-    for name, x in values.items():
-        checks.shape(f"the variable {name}", x, expected[name], "as in TensorFlow")
-    return values
-
-
-def _reseed_keras(frame: Frame) -> None:
-    """Keras 3 keeps its seeds in variables. A caller who gives a key expects that to decide."""
-    for name, seed in sorted(frame.variables.items()):
-        if "seed_generator_state" in name:
-            frame.variables[name] = jax.random.randint(
-                frame.next_key(), seed.shape, 0, 2**30, seed.dtype
-            )
+    return constrain

@@ -1,10 +1,13 @@
-"""A TensorFlow graph as plain data, and the removal of what no output needs."""
+"""A graph that is ready to run, and the removal of what no output needs."""
 
 import dataclasses
+import functools
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import jax
+
+from tfgrads._importer.formats.nodes import flat
 
 Tensor = str | None  # A name such as "dense/MatMul:0", or None for one that nothing needs.
 
@@ -25,24 +28,67 @@ class Graph:
         """Includes those of nested functions and of gradients."""
         for node in self.nodes:
             yield node
-            for graph in [*node.functions, *([node.rule.graph] if node.rule else [])]:
+            for graph in node.graphs:
                 yield from graph.all_nodes()
+
+    @functools.cached_property
+    def size(self) -> int:
+        return sum(1 + sum(graph.size for graph in node.graphs) for node in self.nodes)
+
+    @functools.cached_property
+    def depth(self) -> int:
+        return 1 + max((graph.depth for node in self.nodes for graph in node.graphs), default=0)
+
+    @functools.cached_property
+    def makers(self) -> dict[Tensor, "Node"]:
+        return {y: node for node in self.nodes for y in node.outputs}
+
+    @functools.cached_property
+    def replayed(self) -> set[str]:
+        return {name for node in self.nodes if node.rule for name in node.rule.replays.values()}
+
+    @functools.cached_property
+    def _pruned(self) -> dict[frozenset[int] | None, "Graph"]:
+        return {}
 
     @property
     def has_effects(self) -> bool:
         return any(node.has_effects for node in self.nodes)
 
+    @property
+    def changes_variables(self) -> bool:
+        return any(node.changes_variables for node in self.nodes)
+
+    @property
+    def problems(self) -> dict[str, list[str]]:
+        """Each reason why it cannot be imported, with the names of the nodes."""
+        places: dict[str, list[str]] = {}
+        for node in self.all_nodes():
+            if node.problem:
+                places.setdefault(node.problem, []).append(node.name)
+        return places
+
+    def source(self, tensor: Tensor) -> Tensor:
+        """The tensor that this one merely passes on."""
+        while (node := self.makers.get(tensor)) and node.op in ("Identity", "IdentityN"):
+            if node.override:
+                break
+            tensor = flat(node.inputs)[node.outputs.index(str(tensor))]
+        return tensor
+
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Rule:
-    """A gradient function from TensorFlow's registry, traced for one node.
+    """A gradient function of TensorFlow's, traced for one node.
 
     Its graph takes a gradient per output of the node and then the captures, which are tensors of
-    the node's own graph. It returns a gradient per input of the node.
+    the node's own graph. It returns a gradient per input of the node. `replays` gives the node of
+    the forward pass that each of its own repeats, if that draws or writes.
     """
 
     graph: Graph
     captures: Sequence[str]
+    replays: Mapping[str, str] = dataclasses.field(default_factory=dict)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -52,9 +98,10 @@ class Node:
     Attributes:
         inputs: An entry per argument: a tensor, or a list of them.
         attrs: Python values. Functions are graphs.
-        writes: The op itself changes a variable, or checks something.
+        writes, checks, draws: The op itself changes a variable, may raise, or is random.
+        types, source_type: The names of its outputs' types, and of a cast's input's.
         override: The name of the gradient that replaces the op's own.
-        rule: That gradient, unless it is tfgrads that has it registered.
+        rule: That gradient, unless it is left to tfgrads' registry.
         problem: Why the node cannot be imported.
         refusal: Why it cannot be differentiated.
     """
@@ -65,18 +112,34 @@ class Node:
     outputs: Sequence[str]
     attrs: Mapping[str, Any]
     writes: bool = False
+    checks: bool = False
+    draws: bool = False
+    types: Sequence[str] = ()
+    source_type: str = ""
     override: str | None = None
     rule: Rule | None = None
     problem: str | None = None
     refusal: str | None = None
 
-    @property
+    @functools.cached_property
     def functions(self) -> list[Graph]:
-        return [x for x in jax.tree.leaves(dict(self.attrs)) if isinstance(x, Graph)]
+        return [x for x in flat([*self.attrs.values()]) if isinstance(x, Graph)]
 
     @property
+    def graphs(self) -> list[Graph]:
+        return [*self.functions, self.rule.graph] if self.rule else self.functions
+
+    @functools.cached_property
     def has_effects(self) -> bool:
-        return self.writes or any(graph.has_effects for graph in self.functions)
+        return self.writes or self.checks or any(graph.has_effects for graph in self.functions)
+
+    @functools.cached_property
+    def changes_variables(self) -> bool:
+        return self.writes or any(graph.changes_variables for graph in self.functions)
+
+    @functools.cached_property
+    def is_random(self) -> bool:
+        return self.draws or any(n.is_random for graph in self.functions for n in graph.nodes)
 
 
 def pruned(graph: Graph, wanted: Collection[int] | None = None) -> Graph:
@@ -85,30 +148,37 @@ def pruned(graph: Graph, wanted: Collection[int] | None = None) -> Graph:
     Differentiating a function makes TensorFlow add outputs to its loops and branches, in place.
     Those use ops that are not supported, and go here.
     """
-    outputs = [y if wanted is None or i in wanted else None for i, y in enumerate(graph.outputs)]
-    needed, nodes = set(outputs), []
-    for node in reversed(graph.nodes):
-        used = {i for i, y in enumerate(node.outputs) if y in needed}
-        if used or node.has_effects:
-            nodes.append(node := _pruned_node(node, used))
-            needed.update(jax.tree.leaves(node.inputs), node.rule.captures if node.rule else ())
-    return Graph([x if x in needed else None for x in graph.inputs], nodes[::-1], outputs)
+    key = None if wanted is None else frozenset(wanted)
+    if key not in graph._pruned:  # Or nested loops would take exponential time.
+        outputs = [y if key is None or i in key else None for i, y in enumerate(graph.outputs)]
+        needed, nodes = set(outputs), []
+        for node in reversed(graph.nodes):
+            used = {i for i, y in enumerate(node.outputs) if y in needed}
+            if used or node.has_effects:
+                nodes.append(node := _pruned_node(node, used))
+                needed.update(flat(node.inputs), node.rule.captures if node.rule else ())
+        inputs = [x if x in needed else None for x in graph.inputs]
+        graph._pruned[key] = Graph(inputs, nodes[::-1], outputs)
+    return graph._pruned[key]
 
 
 def pruned_loop(cond: Graph, body: Graph, wanted: Collection[int]) -> tuple[Graph, Graph]:
     """Keeps the wanted loop variables, and those that they or the condition depend on."""
     cond = pruned(cond)
-    live = {*wanted, *_used_inputs(cond)}
-    while not (used := _used_inputs(pruned(body, live))) <= live:
+    live = {*wanted, *used_inputs(cond)}
+    while not (used := used_inputs(pruned(body, live))) <= live:
         live |= used
     return cond, pruned(body, live)
 
 
-def _used_inputs(*graphs: Graph) -> set[int]:
+def used_inputs(*graphs: Graph) -> set[int]:
     return {i for graph in graphs for i, x in enumerate(graph.inputs) if x is not None}
 
 
 def _pruned_node(node: Node, used: set[int]) -> Node:
+    if node.op == "IdentityN" and not node.override and not node.problem:
+        passed = [x if i in used else None for i, x in enumerate(node.inputs[0])]
+        return dataclasses.replace(node, inputs=[passed])
     if node.problem or not node.functions:
         return node
     attrs = dict(node.attrs)
@@ -116,7 +186,8 @@ def _pruned_node(node: Node, used: set[int]) -> Node:
         attrs["cond"], attrs["body"] = pruned_loop(attrs["cond"], attrs["body"], used)
         live = {i for i, y in enumerate(attrs["body"].outputs) if y is not None}
     else:
-        attrs = jax.tree.map(lambda x: pruned(x, used) if isinstance(x, Graph) else x, attrs)
-        live = _used_inputs(*dataclasses.replace(node, attrs=attrs).functions)
-    passed = [x if i in live else None for i, x in enumerate(node.inputs[-1])]
+        wanted = None if node.override else used  # Its gradient may read any of them.
+        attrs = jax.tree.map(lambda x: pruned(x, wanted) if isinstance(x, Graph) else x, attrs)
+        live = used_inputs(*dataclasses.replace(node, attrs=attrs).functions)
+    passed = [x if i in live or node.override else None for i, x in enumerate(node.inputs[-1])]
     return dataclasses.replace(node, inputs=[*node.inputs[:-1], passed], attrs=attrs)

@@ -14,7 +14,7 @@ from tfgrads._importer.graph import Graph
 
 class Spec(NamedTuple):
     shape: tuple[int | None, ...] | None  # None stands for any size, or any rank.
-    dtype: np.dtype
+    dtype: np.dtype | None  # None for the output of a custom op.
 
     def admits(self, shape: Sequence[int]) -> bool:
         if self.shape is None:
@@ -54,6 +54,9 @@ class Signature:
     def arrays(self) -> list[int]:
         return [i for i, value in enumerate(self.fixed) if value is None]
 
+    def renamed(self, names: Sequence[str]) -> "Signature":
+        return dataclasses.replace(self, names=names)
+
     def arguments(self, arrays: Sequence[Any]) -> Any:
         return jax.tree.unflatten(self.structure, tracing.replaced(self.fixed, self.arrays, arrays))
 
@@ -70,6 +73,11 @@ class Signature:
         try:
             leaves = self.structure.flatten_up_to((args, {**optional, **kwargs}))
         except ValueError:
+            if not self.names or not self.names[0].startswith(("args[", "kwargs[")):
+                raise checks.BadValue(
+                    f"the graph takes the positional arguments {list(self.names)}, got "
+                    f"{len(args)} and the keywords {sorted(kwargs)}."
+                ) from None
             raise checks.BadValue(
                 f"the arguments must be structured like the examples, {self.structure}, "
                 f"got {jax.tree.structure((args, kwargs))}."
@@ -84,6 +92,8 @@ class Signature:
 
 
 def _input(name: str, value: Any, spec: Spec) -> jax.Array:
+    if spec.dtype is None:
+        return as_array(name, value)
     dtype = jax.dtypes.canonicalize_dtype(spec.dtype)
     x = as_array(name, value, None if is_typed(value) else dtype)
     if x.dtype != dtype:

@@ -1,3 +1,11 @@
 """Runs the ops that are not functions of arrays alone. Importing this registers them."""
 
-from tfgrads._importer.handlers import control_flow, random_draws, state, tensor_lists  # noqa: F401
+from tfgrads._importer.handlers import (  # noqa: F401
+    branches,
+    loops,
+    random_draws,
+    state,
+    tables,
+    tensor_arrays,
+    tensor_lists,
+)

@@ -8,16 +8,16 @@ import jax.numpy as jnp
 import numpy as np
 
 from tfgrads._core import checks, registry
-from tfgrads._importer.frame import Frame, Handle, handles
+from tfgrads._importer.frame import Frame, Handle, Reference, handles
 from tfgrads._tools.surgery import grad_pass_through
 
 
 @handles("Const")
-def _constant(frame: Frame, *, value: np.ndarray, dtype: Any) -> np.ndarray:
+def _constant(frame: Frame, *, value: np.ndarray, dtype: Any = None) -> np.ndarray:
     return value
 
 
-@handles("Identity", "PlaceholderWithDefault")
+@handles("Identity", "RefIdentity", "PlaceholderWithDefault")
 def _identity(frame: Frame, input: Any, *, shape: Any = None) -> Any:
     is_array = isinstance(input, jax.Array) and jnp.issubdtype(input.dtype, jnp.inexact)
     return registry.OPS["Identity"](input) if is_array else input
@@ -28,12 +28,19 @@ def _identities(frame: Frame, input: Sequence[Any]) -> Sequence[Any]:
     return input
 
 
-@handles("NoOp")
+@handles("Print")
+def _print(
+    frame: Frame, input: Any, data: Any, *, message: Any, first_n: int, summarize: int
+) -> Any:
+    return input
+
+
+@handles("NoOp", "ControlTrigger")
 def _nothing(frame: Frame) -> tuple[()]:
     return ()
 
 
-@handles("Assert", writes=True)
+@handles("Assert")
 def _assert(frame: Frame, condition: Any, data: Sequence[Any], *, summarize: int) -> tuple[()]:
     """Compiled code cannot raise, so a traced condition is not checked."""
     known = checks.concrete(condition)
@@ -44,8 +51,13 @@ def _assert(frame: Frame, condition: Any, data: Sequence[Any], *, summarize: int
 
 
 @handles("_Variable")
-def _variable(frame: Frame, *, name: str) -> Handle:
-    return Handle(name)
+def _variable(frame: Frame, *, name: str, is_reference: bool = False) -> Handle:
+    return Reference(name) if is_reference else Handle(name)
+
+
+@handles("VarIsInitializedOp", "IsVariableInitialized")
+def _is_initialized(frame: Frame, variable: Any) -> np.ndarray:
+    return np.array(True)
 
 
 @handles("ReadVariableOp")
@@ -86,30 +98,42 @@ def _assign(
 ) -> tuple[()]:
     old = frame.variables[resource]
     checks.shape(f"the new value of {resource}", value, old.shape, "like the old one")
-    new = jnp.asarray(value, old.dtype)
+    new = frame.array(f"the new value of {resource}", value).astype(old.dtype)
     # TensorFlow gives the gradient of a later read to the variable, and none to what was assigned.
     frame.variables[resource] = grad_pass_through(lambda _: new)(old)
     return ()
 
 
-@handles("AssignAddVariableOp", writes=True)
-def _assign_add(frame: Frame, resource: Handle, value: Any) -> tuple[()]:
-    return _assign(frame, resource, frame.variables[resource] + value)
+@handles("Assign", writes=True)
+def _assign_reference(
+    frame: Frame, ref: Reference, value: Any, *, validate_shape: bool, use_locking: bool
+) -> Reference:
+    _assign(frame, ref, value)
+    return ref
 
 
-@handles("AssignSubVariableOp", writes=True)
-def _assign_sub(frame: Frame, resource: Handle, value: Any) -> tuple[()]:
-    return _assign(frame, resource, frame.variables[resource] - value)
+def _handle_arithmetic(kind: str) -> None:
+    """An op on a resource variable returns nothing. Its twin returns its reference variable."""
+
+    @handles(f"Assign{kind}VariableOp", f"Assign{kind}", writes=True)
+    def update(frame: Frame, variable: Handle, value: Any, *, use_locking: bool = False) -> Any:
+        _assign(frame, variable, registry.OPS[kind](frame.variables[variable], value))
+        return variable if isinstance(variable, Reference) else ()
 
 
 def _handle_scatter(kind: str) -> None:
-    @handles(f"ResourceScatter{kind}", writes=True)
-    def scatter(frame: Frame, resource: Handle, indices: Any, updates: Any) -> tuple[()]:
-        table = frame.variables[resource]
+    @handles(f"ResourceScatter{kind}", f"Scatter{kind}", writes=True)
+    def scatter(
+        frame: Frame, variable: Handle, indices: Any, updates: Any, *, use_locking: bool = False
+    ) -> Any:
+        table = frame.variables[variable]
         updates = jnp.broadcast_to(updates, (*indices.shape, *table.shape[1:]))
         rows = indices.reshape(-1, 1), updates.reshape(indices.size, *table.shape[1:])
-        return _assign(frame, resource, registry.OPS[f"TensorScatter{kind}"](table, *rows))
+        _assign(frame, variable, registry.OPS[f"TensorScatter{kind}"](table, *rows))
+        return variable if isinstance(variable, Reference) else ()
 
 
+for _kind in ("Add", "Sub"):
+    _handle_arithmetic(_kind)
 for _kind in ("Update", "Add", "Sub", "Min", "Max"):
     _handle_scatter(_kind)

@@ -1,6 +1,7 @@
 """TensorFlow's tensor lists, each as one array with a row per item."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import Any
 
 import jax
@@ -8,20 +9,32 @@ import jax.numpy as jnp
 import numpy as np
 
 from tfgrads._core import checks, registry
-from tfgrads._core.arguments import freeze
+from tfgrads._core.arguments import as_array, freeze
+from tfgrads._importer import padded
 from tfgrads._importer.frame import Frame, handles
 
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
 class TensorList:
-    """`rows` is None until the first item is written, which is when its shape becomes known."""
+    """A list of `length` items.
 
-    rows: jax.Array | None
+    Attributes:
+        rows: None until the first item is written, which is when its shape becomes known. A tuple
+            if the items differ in shape.
+        size: While a loop makes it grow, how many of the items count.
+        grows: Writing past its end lengthens it. Only TensorFlow 1 says so beforehand.
+    """
+
+    rows: Any
     length: int = dataclasses.field(metadata={"static": True})
+    size: Any = None
+    grows: bool = dataclasses.field(default=False, metadata={"static": True})
 
     def filled(self, element_shape: Any, dtype: Any) -> jax.Array:
         """The rows, with zeros for items that were never written."""
+        if isinstance(self.rows, tuple):
+            return registry.OPS["Pack"](self.items())
         if self.rows is not None:
             return self.rows
         shape: Any = freeze("element_shape", element_shape)
@@ -29,15 +42,36 @@ class TensorList:
             raise checks.BadValue("a tensor list is read before the shape of its items is known.")
         return jnp.zeros((self.length, *shape), jax.dtypes.canonicalize_dtype(dtype))
 
+    def items(self) -> list[jax.Array]:
+        if any(item is None for item in self.rows):
+            raise checks.BadValue("a list of items of several shapes is read before it is full.")
+        return list(self.rows)
 
-def _size(argument: str, value: Any) -> int:
+    def with_room(self, length: int) -> "TensorList":
+        return dataclasses.replace(self.lengthened(length), size=np.int32(self.length))
+
+    def lengthened(self, length: int) -> "TensorList":
+        missing, rows = max(length - self.length, 0), self.rows
+        if isinstance(rows, tuple):
+            rows = (*rows, *[None] * missing)
+        elif rows is not None and missing:
+            rows = jnp.pad(rows, [(0, missing), *[(0, 0)] * (rows.ndim - 1)])
+        return dataclasses.replace(self, rows=rows, length=self.length + missing)
+
+    def trimmed(self, length: int) -> "TensorList":
+        return TensorList(
+            None if self.rows is None else self.rows[:length], length, None, self.grows
+        )
+
+
+def size_of(argument: str, value: Any) -> int:
     size: Any = freeze(argument, value)
     return size
 
 
 @handles("TensorListReserve")
 def _reserve(frame: Frame, element_shape: Any, size: Any, *, element_dtype: Any) -> TensorList:
-    return TensorList(None, _size("the size of a tensor list", size))
+    return TensorList(None, size_of("the size of a tensor list", size))
 
 
 @handles("EmptyTensorList")
@@ -47,38 +81,54 @@ def _empty(frame: Frame, element_shape: Any, largest: Any, *, element_dtype: Any
 
 @handles("TensorListFromTensor")
 def _from_tensor(frame: Frame, tensor: Any, element_shape: Any) -> TensorList:
-    return TensorList(jnp.asarray(tensor), len(tensor))
+    return TensorList(frame.array("tensor", tensor), tensor.shape[0])
 
 
 @handles("TensorListLength")
-def _length(frame: Frame, items: TensorList) -> np.ndarray:
-    return np.array(items.length, np.int32)
+def length(frame: Frame, items: TensorList) -> Any:
+    if items.size is not None:
+        return items.size
+    return np.array(items.length, object if jax.export.is_symbolic_dim(items.length) else np.int32)
 
 
 @handles("TensorListStack")
 def _stack(
     frame: Frame, items: TensorList, element_shape: Any, *, element_dtype: Any, num_elements: int
-) -> jax.Array:
-    return items.filled(element_shape, element_dtype)
+) -> Any:
+    rows = items.filled(element_shape, element_dtype)
+    return rows if items.size is None else padded.Padded(rows, items.size)
 
 
 @handles("TensorListConcatV2")
-def _concatenate(
+def concatenated(
     frame: Frame, items: TensorList, element_shape: Any, leading_dims: Any, *, element_dtype: Any
-) -> tuple[jax.Array, np.ndarray]:
+) -> tuple[Any, Any]:
+    if isinstance(items.rows, tuple):
+        return jnp.concatenate(items.items()), np.array([len(item) for item in items.rows])
     rows = items.filled(element_shape, element_dtype)
-    return jax.lax.collapse(rows, 0, 2), np.full(items.length, rows.shape[1])
+    joined, lengths = jax.lax.collapse(rows, 0, 2), np.full(items.length, rows.shape[1])
+    if items.size is None:
+        return joined, lengths
+    return padded.Padded(joined, items.size * rows.shape[1]), padded.Padded(lengths, items.size)
 
 
 @handles("TensorListGetItem", "TensorListGather")
-def _get(
+def item_at(
     frame: Frame, items: TensorList, index: Any, element_shape: Any, *, element_dtype: Any
 ) -> jax.Array:
+    if isinstance(items.rows, tuple):
+        checks.indices_in_range("the index of a tensor list", index, items.length)
+        chosen = [items.rows[i] for i in np.ravel(size_of("the index of a tensor list", index))]
+        chosen = TensorList((*chosen,), len(chosen)).items()
+        return registry.OPS["Pack"](chosen) if index.ndim else chosen[0]
+    index = frame.array("the index of a tensor list", index) if index.dtype == object else index
+    if items.size is not None:
+        index = jnp.where(index < items.size, index, -1)
     return registry.OPS["Gather"](items.filled(element_shape, element_dtype), index)
 
 
 @handles("TensorListSetItem")
-def _set(
+def with_item(
     frame: Frame,
     items: TensorList,
     index: Any,
@@ -86,26 +136,38 @@ def _set(
     *,
     resize_if_index_out_of_bounds: bool = False,
 ) -> TensorList:
-    rows = items.filled(item.shape, item.dtype)
-    if resize_if_index_out_of_bounds:
-        missing = max(_size("the index of a growing tensor list", index) + 1 - len(rows), 0)
-        rows = jnp.pad(rows, [(0, missing), *[(0, 0)] * item.ndim])
-    checks.shape("an item of a tensor list", item, rows.shape[1:], "like the others")
-    checks.indices_in_range("the index of a tensor list", index, len(rows))
+    item = frame.array("an item of a tensor list", item)
+    if items.size is not None:
+        items = dataclasses.replace(items, size=jnp.maximum(items.size, index + 1).astype(np.int32))
+    elif resize_if_index_out_of_bounds:
+        items = items.lengthened(size_of("the index of a growing tensor list", index) + 1)
+    checks.indices_in_range("the index of a tensor list", index, items.length)
+    rows = items.rows if isinstance(items.rows, tuple) else items.filled(item.shape, item.dtype)
+    if isinstance(rows, tuple) or rows.shape[1:] != item.shape:
+        at = size_of("the index of a list of items of several shapes", index)
+        return dataclasses.replace(items, rows=(*rows[:at], item, *rows[at + 1 :]))
     if jnp.issubdtype(rows.dtype, jnp.inexact):  # A bad traced index spoils the nearest item.
-        item = jnp.where((index >= 0) & (index < len(rows)), item, jnp.nan)
+        item = jnp.where((index >= 0) & (index < items.length), item, jnp.nan)
     rows = jax.lax.dynamic_update_index_in_dim(rows, item, index, 0, allow_negative_indices=False)
-    return TensorList(rows, len(rows))
+    return dataclasses.replace(items, rows=rows)
 
 
 @handles("TensorListScatterIntoExistingList")
-def _scatter(frame: Frame, items: TensorList, tensor: Any, indices: Any) -> TensorList:
+def scattered(frame: Frame, items: TensorList, tensor: Any, indices: Any) -> TensorList:
     rows = items.filled(tensor.shape[1:], tensor.dtype)
-    return TensorList(
-        registry.OPS["TensorScatterUpdate"](rows, indices[:, None], tensor), len(rows)
-    )
+    rows = registry.OPS["TensorScatterUpdate"](rows, indices[:, None], tensor)
+    return dataclasses.replace(items, rows=rows)
 
 
 @handles("TensorListPushBack")
 def _push(frame: Frame, items: TensorList, tensor: Any) -> TensorList:
-    return _set(frame, items, items.length, tensor, resize_if_index_out_of_bounds=True)
+    return with_item(frame, items, length(frame, items), tensor, resize_if_index_out_of_bounds=True)
+
+
+@handles("TensorListSplit")
+def split(frame: Frame, tensor: Any, element_shape: Any, lengths: Any) -> TensorList:
+    pieces: Sequence[jax.Array] = registry.OPS["SplitV"](
+        as_array("tensor", tensor), lengths, 0, num_split=len(lengths)
+    )
+    are_alike = len({piece.shape for piece in pieces}) == 1
+    return TensorList(jnp.stack(pieces) if are_alike else (*pieces,), len(pieces))

@@ -1,4 +1,4 @@
-"""Gets graphs out of what users bring: functions, Keras models, and frozen GraphDefs."""
+"""Gets graphs out of what users bring: functions and Keras models."""
 
 import contextlib
 import dataclasses
@@ -11,8 +11,12 @@ import numpy as np
 import tensorflow as tf
 
 from tfgrads._core import checks
+from tfgrads._importer.build import Builder
+from tfgrads._importer.formats.live import keras_models
 from tfgrads._importer.formats.live.reader import Reader
-from tfgrads._importer.graph import pruned
+from tfgrads._importer.function import GROUPS, Variables, on_device
+from tfgrads._importer.graph import Graph
+from tfgrads._importer.names import LiveNames
 from tfgrads._importer.program import Program, Signature, Spec
 
 
@@ -62,9 +66,10 @@ class Traced:
         )
         self.flat = tf.function(call)
 
-    def program(self, reader: Reader, specs: Sequence[Spec]) -> Program:
+    def program(self, reader: Reader, specs: Sequence[Spec], with_rules: bool = True) -> Program:
         concrete = self.flat.get_concrete_function(*(tf.TensorSpec(*spec) for spec in specs))
-        return Program(pruned(reader.function(concrete.graph)), specs, self.structure)
+        graph = Builder(reader, with_rules).graph(reader.body(concrete.graph))
+        return Program(graph, specs, self.structure)
 
     def vjp(self, arrays: Sequence[Any], watched: Sequence[int]) -> tuple[list, Callable]:
         """The outputs, and a map from some outputs' gradients to those of the watched arrays."""
@@ -93,17 +98,25 @@ def signature_of(args: Sequence[Any], kwargs: Mapping[str, Any]) -> tuple[Signat
     ]
 
 
+def examples_for(
+    function: Any, args: Sequence[Any], kwargs: Mapping[str, Any]
+) -> tuple[Sequence[Any], Mapping[str, Any]]:
+    """Those that were given, or else the inputs that the function declares."""
+    if not callable(function):
+        raise checks.BadType(
+            f"function must be a tf.function, a Keras model or a GraphDef, got {function!r:.80}. "
+            "For a file, use load."
+        )
+    if any(map(is_array, jax.tree.leaves(plain((args, kwargs))))):
+        return args, kwargs
+    declared_args, declared_kwargs = _declared_inputs(function)
+    return args or declared_args, {**declared_kwargs, **kwargs}
+
+
 def read_function(
     reader: Reader, function: Any, args: Sequence[Any], kwargs: Mapping[str, Any]
 ) -> tuple[Signature, list[Program]]:
     """The graph for the examples, and one for other batch sizes if the function allows that."""
-    if not callable(function):
-        raise checks.BadType(
-            f"function must be a tf.function, a Keras model or a GraphDef, got {function!r:.80}."
-        )
-    if not any(map(is_array, jax.tree.leaves(plain((args, kwargs))))):
-        declared_args, declared_kwargs = _declared_inputs(function)
-        args, kwargs = args or declared_args, {**declared_kwargs, **kwargs}
     signature, specs = signature_of(args, kwargs)
     traced = Traced(function, signature)
     programs = [traced.program(reader, specs)]
@@ -130,36 +143,22 @@ def _declared_inputs(function: Any) -> tuple[Sequence[Any], Mapping[str, Any]]:
     return (), {}
 
 
-def read_graph_def(
-    reader: Reader, graph_def: Any, input_names: Any, output_names: Any
-) -> tuple[Signature, list[Program]]:
-    with tf.Graph().as_default() as graph:
-        tf.import_graph_def(graph_def, name="")
+def read_constraints(reader: Reader, function: Any) -> Graph | None:
+    """A graph that assigns to each constrained variable, if there is one."""
+    weights = keras_models.constrained(function, (v for _, v in reader.variables.values()))
 
-    def tensors(argument: str, names: Any) -> list[Any]:
-        if names is None:
-            raise checks.BadValue(f"a GraphDef needs {argument}.")
-        try:
-            return [
-                graph.get_tensor_by_name(n if ":" in n else f"{n}:0")
-                for n in jax.tree.leaves(names)
-            ]
-        except KeyError as error:
-            raise checks.BadValue(
-                f"{argument} must name tensors of the graph. {error.args[0]}"
-            ) from None
+    def constrain() -> None:
+        for weight in weights:
+            weight.assign(weight.constraint(weight))
 
-    inputs, outputs = tensors("input_names", input_names), tensors("output_names", output_names)
-    signature, specs = signature_of(inputs, {})
-    structure = jax.tree.structure(output_names)
-    return signature, [Program(pruned(reader.between(inputs, outputs)), specs, structure)]
+    return Traced(constrain, signature_of((), {})[0]).program(reader, []).graph if weights else None
 
 
-def variables_of(reader: Reader, function: Any) -> dict[str, dict[str, Any]]:
-    """The values of the variables. Only a Keras model knows which of its layers are frozen."""
-    frozen = {id(w.handle) for w in getattr(function, "non_trainable_weights", ())}
-    groups: dict[str, dict[str, Any]] = {"trainable": {}, "non_trainable": {}}
-    for handle, (name, variable) in reader.variables.items():
-        group = "trainable" if variable.trainable and handle not in frozen else "non_trainable"
-        groups[group][name] = jax.numpy.asarray(variable.numpy())
-    return groups
+def variables_of(reader: Reader, function: Any) -> tuple[Variables, LiveNames]:
+    frozen = keras_models.frozen(function)
+    names = LiveNames({name: variable.handle for name, variable in reader.variables.values()})
+    groups: Variables = {group: {} for group in GROUPS}
+    for handle, (own, variable) in reader.variables.items():
+        group, name = GROUPS[not variable.trainable or handle in frozen], names.public[own]
+        groups[group][name] = on_device(name, variable.numpy())
+    return groups, names
