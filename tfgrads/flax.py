@@ -10,6 +10,7 @@ from tfgrads._extras.flax_convolution import (
     ConvTranspose as ConvTranspose,
     DepthwiseConv as DepthwiseConv,
 )
+from tfgrads._extras.flax_imported import Imported as Imported
 from tfgrads._extras.flax_layers import (
     FractionalAvgPool as FractionalAvgPool,
     FractionalMaxPool as FractionalMaxPool,
