@@ -76,7 +76,7 @@ def _filtered(values: jax.Array, features: jax.Array, backwards: bool) -> jax.Ar
     table = table.at[slot].add(shares[..., None] * values[:, None, :])
     # Each blur is symmetric, but with corners missing they do not commute. So the transpose is
     # the same blurs in the opposite order.
-    directions = np.vstack([np.eye(d), np.ones(d)]).astype(np.int32)
+    directions = jnp.vstack([jnp.eye(d), jnp.ones(d)]).astype(np.int32)
     table, _ = jax.lax.scan(blur, table, directions, reverse=backwards)
     corners_under_gaussian = (4 * math.pi / 3) ** (d / 2) * math.sqrt(d + 1)
     return corners_under_gaussian * (shares[..., None] * table[slot]).sum(1)

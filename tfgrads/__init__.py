@@ -39,6 +39,7 @@ from tfgrads._importer.from_tf import from_tf as from_tf
 from tfgrads._importer.load import load as load
 from tfgrads._native.dispatch import native_kernels as native_kernels
 from tfgrads._ops._common.containers import IndexedSlices as IndexedSlices
+from tfgrads._ops._common.sparse_tensor import SparseTensor as SparseTensor
 from tfgrads._ops.array.blocks import (
     batch_to_space as batch_to_space,
     required_space_to_batch_paddings as required_space_to_batch_paddings,
@@ -107,6 +108,8 @@ from tfgrads._ops.array.tiling import (
     repeat as repeat,
     tile as tile,
 )
+from tfgrads._ops.linalg.eigen import eig as eig, eigvals as eigvals
+from tfgrads._ops.linalg.square_root import sqrtm as matrix_square_root
 from tfgrads._ops.math.arithmetic import (
     add as add,
     multiply as multiply,

@@ -86,6 +86,10 @@ from tfgrads._ops.nn.top_k import (
     top_k as top_k,
 )
 from tfgrads._tools.embedding import embedding_lookup as embedding_lookup
+from tfgrads._tools.sparse_embedding import (
+    embedding_lookup_sparse as embedding_lookup_sparse,
+    safe_embedding_lookup_sparse as safe_embedding_lookup_sparse,
+)
 
 swish = silu
 lrn = local_response_normalization

@@ -24,7 +24,7 @@ NOT_IN_TENSORFLOW = ("LinearCrossEntropy",)
 HEADLINE = (
     "FusedBatchNormV3",
     "BiasAdd",
-    "SparseSoftmax",
+    "SparseSoftmaxCrossEntropy",
     "FractionalMaxPool",
     "FractionalAvgPool",
 )

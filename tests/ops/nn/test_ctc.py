@@ -9,9 +9,8 @@ from jax.sharding import AxisType, NamedSharding, PartitionSpec as P
 
 import tfgrads
 from tests.support import assert_close, cpu_mesh, normal, quick_jit, tf_value_and_vjp
-from tfgrads import nn, raw_ops
+from tfgrads import SparseTensor, nn, raw_ops
 from tfgrads._core import forms
-from tfgrads._ops._common.sparse_tensor import SparseTensor
 
 v1 = tfgrads.compat.v1.nn
 LOGITS, WEIGHTS = 2 * normal(8, 4, 5), np.float32([1, -2, 0.5, 3])

@@ -58,6 +58,17 @@ from tfgrads._ops.array.shapes import (
     size_v1 as size,
 )
 from tfgrads._ops.array.tensor_diagonal import tensor_diag as diag, tensor_diag_part as diag_part
+from tfgrads._ops.linalg.determinants import det as matrix_determinant
+from tfgrads._ops.linalg.eigen import eigh as self_adjoint_eig, eigvalsh as self_adjoint_eigvals
+from tfgrads._ops.linalg.least_squares import lstsq as matrix_solve_ls
+from tfgrads._ops.linalg.lu import inv as matrix_inverse, solve as matrix_solve
+from tfgrads._ops.linalg.qr import qr as qr
+from tfgrads._ops.linalg.svd import svd as svd
+from tfgrads._ops.linalg.triangular import (
+    cholesky as cholesky,
+    cholesky_solve as cholesky_solve,
+    triangular_solve as matrix_triangular_solve,
+)
 from tfgrads._ops.math.arithmetic import accumulate_n as accumulate_n
 from tfgrads._ops.math.bins import bincount_v1 as bincount
 from tfgrads._ops.math.casts import (
@@ -151,6 +162,45 @@ from tfgrads._ops.random.stateful import (
     truncated_normal as truncated_normal,
     uniform as random_uniform,
 )
+from tfgrads._ops.signal.fourier_functions import (
+    fft as fft,
+    fft2d as fft2d,
+    fft3d as fft3d,
+    ifft as ifft,
+    ifft2d as ifft2d,
+    ifft3d as ifft3d,
+)
+from tfgrads._ops.sparse.conversions import (
+    merge as sparse_merge,
+    sparse_to_dense as sparse_to_dense,
+    to_dense as sparse_tensor_to_dense,
+    to_indicator as sparse_to_indicator,
+)
+from tfgrads._ops.sparse.functions import (
+    maximum as sparse_maximum,
+    minimum as sparse_minimum,
+    softmax as sparse_softmax,
+    sparse_dense_matmul as sparse_tensor_dense_matmul,
+)
+from tfgrads._ops.sparse.layout_functions import (
+    fill_empty_rows as sparse_fill_empty_rows,
+    mask as sparse_mask,
+    reorder as sparse_reorder,
+    reset_shape as sparse_reset_shape,
+    reshape as sparse_reshape,
+    retain as sparse_retain,
+    slice as sparse_slice,
+    transpose as sparse_transpose,
+)
+from tfgrads._ops.sparse.v1 import (
+    sparse_add as sparse_add,
+    sparse_concat as sparse_concat,
+    sparse_reduce_max as sparse_reduce_max,
+    sparse_reduce_max_sparse as sparse_reduce_max_sparse,
+    sparse_reduce_sum as sparse_reduce_sum,
+    sparse_reduce_sum_sparse as sparse_reduce_sum_sparse,
+    sparse_split as sparse_split,
+)
 from tfgrads._tools.clipping import global_norm as global_norm
 from tfgrads._tools.indexed_slices import convert_to_tensor_v1 as convert_to_tensor
 from tfgrads._tools.scopes import name_scope_v1 as name_scope
@@ -163,6 +213,7 @@ from tfgrads.compat.v1 import (
     nn as nn,
     random as random,
     sparse as sparse,
+    spectral as spectral,
     test as test,
 )
 
