@@ -12,6 +12,7 @@ import tensorflow as tf
 from tensorflow.python.framework import ops
 
 import tfgrads
+from tfgrads._importer import v1_control_flow
 from tfgrads._importer.frame import HANDLERS
 
 PAGE = pathlib.Path(__file__).with_name("coverage.md")
@@ -49,8 +50,6 @@ _REASONS = {  # By a pattern for the whole name.
     "TensorArray[A-Za-z]*(V2)?": "They need an op that TensorFlow has retired for TensorArrayV3",
     "TensorList(Concat|PopBack|Resize|Scatter|ScatterV2)": "`from_tf` has no handler for them. "
     "`tf.TensorArray` does not emit them in a forward pass, and JAX makes the backward one",
-    "(Ref)?(Enter|Exit|Identity|Merge|NextIteration|Switch)|LoopCond|Print|TensorArray.*V3"
-    "|TensorListSplit": "`from_tf` has no handler for them",
 }
 
 
@@ -72,7 +71,8 @@ def _differentiable_ops() -> dict[str, set[str]]:
 
 
 def _importable() -> set[str]:
-    return {*tfgrads.list_ops(), *HANDLERS}
+    twins = {f"Ref{op}" for op in v1_control_flow.OPS} & vars(tf.raw_ops).keys()
+    return {*tfgrads.list_ops(), *HANDLERS, *v1_control_flow.OPS, *twins}
 
 
 def counts() -> dict[str, Counts]:
