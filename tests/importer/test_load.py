@@ -324,3 +324,20 @@ def test_a_users_op_fills_a_gap(tf, tmp_path):
     tfgrads.RegisterGradient("ScaleToLoad")(lambda op, grad: -grad)
     for apply, variables in (tfgrads.load(path, **NAMES), tfgrads.from_tf(graph_def, **NAMES)):
         assert jax.value_and_grad(lambda x: apply(variables, x)[0])(2.0) == (6, -1)  # noqa: B023
+
+
+def test_ops_that_graph_tools_leave(tf, tmp_path):
+    images, filters, pads = normal(1, 4, 4, 2), normal(3, 3, 2, 2), [[0, 0], [1, 1], [2, 0], [0, 0]]
+
+    def function(x):
+        common = {"paddings": pads, "filter": tf.guarantee_const(filters), "mode": "REFLECT"}
+        common |= {"input": x, "strides": [1, 2, 1, 1], "padding": "VALID"}
+        return [
+            tf.raw_ops.FusedPadConv2D(**common),
+            tf.raw_ops.FusedResizeAndPadConv2D(size=[7, 5], **common),
+            tf.raw_ops.ToBool(input=x[0, 0, 0, 0]),
+            tf.shape(tf.raw_ops.FakeParam(dtype=tf.float32, shape=[2])),
+        ]
+
+    apply, variables = saved_function(tf, tmp_path, function, tf.TensorSpec(images.shape))
+    assert_close([*jax.jit(apply)(variables, images)[0].values()], function(images))

@@ -114,3 +114,28 @@ def test_an_application(tf, keras, name):
         weights=None, input_shape=(75, 75, 3), classes=10, classifier_activation=None
     )
     assert_model_imports(tf, model, normal(2, 75, 75, 3), training=False, tolerance=1e-3)
+
+
+@pytest.mark.slow
+def test_a_saved_recurrent_model_with_a_table_and_dropout(tf, keras, tmp_path):
+    layers, tokens = keras.layers, np.int64([[12, 5, 7], [36, 36, 1]])
+    model = keras.Sequential(
+        [
+            keras.Input((3,), dtype="int64"),
+            layers.IntegerLookup(vocabulary=[12, 36, 7]),
+            layers.Embedding(4, 2),
+            layers.LSTM(3, dropout=0.5),
+            layers.Dense(1),
+        ]
+    )
+    model.export(str(tmp_path))
+    apply, variables = tfgrads.load(tmp_path)
+    f = lambda p, x: jax.tree.leaves(apply(variables | {"trainable": p}, x)[0])[0]
+    with tf.GradientTape() as tape:
+        y = model(tokens)
+    want = tape.gradient(y, by_name(model.trainable_weights))
+    got = jax.jit(jax.grad(lambda p: f(p, tokens).sum()))(variables["trainable"])
+    assert_close(got, tf.nest.map_structure(tf.convert_to_tensor, want), 1e-4)
+    batch = jax.ShapeDtypeStruct(jax.export.symbolic_shape("b, 3"), np.int32)
+    exported = jax.export.export(jax.jit(f))(variables["trainable"], batch)
+    assert_close(exported.call(variables["trainable"], tokens), y, 1e-4)

@@ -62,6 +62,12 @@ def test_evaluation_takes_the_variables_of_training_with_dropout(tf):
     assert_close((y, new), (model(x), variables))
 
 
+def test_a_long_variable_that_jit_closes_over_meets_a_long_constant(tf):
+    seed = tf.Variable([9, 12], dtype=tf.int64, trainable=False)
+    apply, variables = tfgrads.from_tf(lambda x: (seed + 1) % 7, ONE)
+    assert jax.jit(lambda x: apply(variables, x)[0])(ONE).tolist() == [3, 6]
+
+
 def test_long_integers_never_wrap_silently(tf):
     big, i = tf.Variable(5 * 10**9, dtype=tf.int64, name="big"), np.int32([0, 7, 4])
     least = lambda i: tf.reduce_min(tf.where(i > 0, tf.cast(i, tf.int64), tf.int64.max))

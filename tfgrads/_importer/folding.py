@@ -57,6 +57,16 @@ def without_symbols(x: Any) -> Any:
     return jnp.stack([*map(jnp.asarray, x.flat)]).reshape(x.shape) if is_symbolic(x) else x
 
 
+def widened(results: Sequence[Any], types: Sequence[str]) -> list[Any]:
+    """Constants get back the 64 bits that JAX took from them, to match the graph's own."""
+    return [
+        np.asarray(y, np.int64)
+        if kind == "int64" and isinstance(y, np.ndarray) and y.dtype == np.int32
+        else y
+        for y, kind in zip(results, types)
+    ]
+
+
 def called(op: str, arguments: Sequence[Any], attrs: Mapping[str, Any]) -> Any:
     """The op's results: NumPy arrays if they are small and follow from constants."""
     leaves = flat(arguments)

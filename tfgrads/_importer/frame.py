@@ -148,7 +148,8 @@ class Frame:
             is_random = registry.DEFINITIONS[node.op].random and not node.attrs.get("deterministic")
             attrs = {**node.attrs, "key": self.next_key()} if is_random else node.attrs
             results = folding.called(node.op, arguments, attrs)
-        return flat(results) if isinstance(results, tuple | list) else [results]
+        results = flat(results) if isinstance(results, tuple | list) else [results]
+        return folding.widened(results, node.types) if "int64" in node.types else results
 
     def _traced(
         self, node: Node, rule: Rule, values: Mapping[Any, Any], moments: Mapping[str, _Moment]

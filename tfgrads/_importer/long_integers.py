@@ -16,34 +16,36 @@ _GROWING = (
     *("SegmentSum", "SegmentProd", "UnsortedSegmentSum", "UnsortedSegmentProd", "ScatterNd"),
 )
 _SHAPES = ("Shape", "ShapeN", "Size", "Rank", "VariableShape")
+_COPIES = ("Identity", "Cast", "StridedSlice", "Reshape")
 _SMALL_STEP = 2**16  # A counter or an offset.
 
 
 def at_risk(graph: Graph) -> Iterator[Node]:
     """What follows from constants and shapes is computed in 64 bits, and is no risk."""
-    exact: set[str] = set()
+    exact: dict[str, float] = {}  # With how large each is taken to be.
     for node in graph.nodes:
         for inner in node.graphs:
             yield from at_risk(inner)
+        inputs = flat(node.inputs)
         if node.op == "Const":
-            exact.update(node.outputs if node.attrs["value"].size <= FOLDED_INTEGERS else ())
-        elif node.op in _SHAPES or (node.inputs and exact.issuperset(flat(node.inputs))):
-            exact.update(() if node.is_random else node.outputs)
-        elif node.types and node.types[0] in LONG and _can_grow(node, graph):
-            yield node
+            value = node.attrs["value"]
+            if value.size <= FOLDED_INTEGERS and value.dtype != object:
+                exact[node.outputs[0]] = np.abs(value.astype(complex)).max(initial=0)
+        elif node.op in _SHAPES:
+            exact |= dict.fromkeys(node.outputs, _SMALL_STEP)
+        elif inputs and not node.is_random and all(x in exact for x in inputs):
+            exact |= dict.fromkeys(node.outputs, exact[inputs[0]] if node.op in _COPIES else np.inf)
+        elif node.types and node.types[0] in LONG:
+            smallest = min((exact.get(x, np.inf) for x in inputs), default=np.inf)
+            yield from [node] if _can_grow(node, graph, smallest) else []
 
 
-def _can_grow(node: Node, graph: Graph) -> bool:
-    makers = [graph.makers.get(graph.source(x)) for x in flat(node.inputs)]
+def _can_grow(node: Node, graph: Graph, smallest_input: float) -> bool:
     if node.op == "Cast":  # From a float that may be large, or an unsigned integer.
         return node.source_type.startswith(("float32", "float64", "bfloat", "uint32"))
-    if node.op in ("Sum", "Cumsum") and makers[0] and makers[0].source_type == "bool":
-        return False
-    constants = [maker.attrs["value"] for maker in makers if maker and maker.op == "Const"]
-    largest = min(
-        (np.abs(x.astype(float)).max(initial=0) for x in constants if x.size <= FOLDED_INTEGERS),
-        default=np.inf,
-    )
+    if node.op in ("Sum", "Cumsum"):  # Unless it counts.
+        maker = graph.makers.get(graph.source(node.inputs[0]))
+        return maker is None or maker.source_type != "bool"
     if node.op in _SUMS or node.op == "Mul":
-        return largest > (1 if node.op == "Mul" else _SMALL_STEP)
+        return smallest_input > (1 if node.op == "Mul" else _SMALL_STEP)
     return node.op in _GROWING

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from tfgrads._core import checks, tracing
@@ -98,4 +99,4 @@ def _input(name: str, value: Any, spec: Spec) -> jax.Array:
     x = as_array(name, value, None if is_typed(value) else dtype)
     if x.dtype != dtype:
         raise checks.BadType(f"{name} must have dtype {dtype}, got {x.dtype}.")
-    return x
+    return jnp.asarray(x) if isinstance(x, np.ndarray) else x

@@ -4,6 +4,7 @@ from tfgrads._importer.handlers import (  # noqa: F401
     branches,
     loops,
     random_draws,
+    rewritten,
     state,
     tables,
     tensor_arrays,
