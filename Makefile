@@ -9,8 +9,8 @@ PYTEST := $(BIN)/python -m pytest -q -n auto --dist worksteal
 # Without bytecode, each process would compile TensorFlow and JAX from source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: example porting saliency test test-slow test-core bench bench-costs bench-unmodified tpu-costs
-.PHONY: gpu-costs tpu-check gpu-check test-here bench-here test-colab lint sanitize test-install docs
+.PHONY: example porting saliency test test-slow test-core bench bench-costs bench-unmodified bench-loading
+.PHONY: tpu-costs gpu-costs tpu-check gpu-check test-here bench-here test-colab lint sanitize test-install docs
 .PRECIOUS: $(VENV)/.extra-%
 
 example: $(VENV)/.extra-examples
@@ -46,6 +46,9 @@ bench-costs: $(VENV)/.extra-bench $(PEERS)
 
 bench-unmodified: $(VENV)/.extra-test $(VENV)/.extra-oracle
 	$(BIN)/python -m benchmarks.unmodified $(ARGS)
+
+bench-loading: $(VENV)/.extra-test $(VENV)/.extra-oracle
+	$(BIN)/python -m benchmarks.loading
 
 tpu-costs:
 	bash .ci/tpu $(PYTHON313) -m benchmarks.compiled v5e $(ARGS)

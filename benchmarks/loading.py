@@ -58,9 +58,8 @@ def main() -> None:
     if step := parser.parse_args().step:
         print(json.dumps((_write if step[0] in _WRITERS else _load)(*step)))
         return
-    print(
-        "| Saved by | Loader | Seconds | Peak, MB | Peak over the weights |\n|---|---|---|---|---|"
-    )
+    print("| Saved by | Loader | Seconds | Peak, MB | Peak over the weights |")
+    print("|---|---|---|---|---|")
     for package in _WRITERS:
         with tempfile.TemporaryDirectory() as folder:
             weights = _in_new_process(package, folder)
