@@ -66,9 +66,8 @@ def main() -> None:
             for loader in _LOADERS:
                 runs = [_in_new_process(loader, folder) for _ in range(3)]
                 seconds, peak = map(statistics.median, zip(*runs))
-                print(
-                    f"| {package} | `{loader}` | {seconds:.2f} | {peak:.0f} | {peak / weights:.2f} |"
-                )
+                figures = f"{seconds:.2f} | {peak:.0f} | {peak / weights:.2f}"
+                print(f"| {package} | `{loader}` | {figures} |")
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ _VARIABLES = "Pass arrays to a pure function, or use the layers of tfgrads.flax.
 _LEFT_TO_JAX = {
     "GradientTape": "Use jax.grad or jax.vjp, or tfgrads.gradients for sparse gradients.",
     "Module": _VARIABLES,
-    "Session": "Call the function, under jax.jit. tfgrads.from_tf imports a frozen graph.",
+    "Session": "Call the function, under jax.jit. tfgrads.load reads a stored graph.",
     "Tensor": "Use jax.Array.",
     "Variable": _VARIABLES,
     "cond": "Use jax.lax.cond.",

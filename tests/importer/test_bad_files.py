@@ -83,6 +83,19 @@ def test_other_formats(tmp_path, name, content, cause):
         tfgrads.load(tmp_path / name)
 
 
+def test_damage_to_a_part_that_the_outputs_do_not_need(tf, tmp_path):
+    module = tf.Module()
+    module.w = tf.Variable(2.0)
+    signature = tf.function(lambda x: x * module.w).get_concrete_function(tf.TensorSpec([]))
+    tf.saved_model.save(module, str(tmp_path), signature)
+    (shard,) = tmp_path.glob("variables/*.data-*")
+    whole = shard.read_bytes()
+    for data, cause in ((whole[:-1], "shorter than"), (whole[:-1] + b"\xff", "wrong checksum")):
+        shard.write_bytes(data)
+        with pytest.raises(ValueError, match=cause):
+            tfgrads.load(tmp_path)
+
+
 def test_a_path_to_nothing(tmp_path):
     with pytest.raises(FileNotFoundError, match="load: there is no file, folder or checkpoint"):
         tfgrads.load(tmp_path / "model")
@@ -138,7 +151,7 @@ def huge_constant():
     [
         (lambda: calling(500, 1), "nest deeper than the limit of 32"),
         (lambda: calling(1, 1, last="f0"), "a function calls itself"),
-        (lambda: calling(25, 4), "more nodes than the limit of 1000000"),
+        (lambda: calling(25, 4), "more nodes or tensors than the limit of 1000000"),
         (huge_constant, "past the limit of 2 GiB"),
     ],
 )

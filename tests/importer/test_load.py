@@ -180,6 +180,20 @@ def test_a_savers_own_names_and_local_variables(tf, tmp_path):
     assert apply(variables) == (9, {"trainable": {"w": 3}, "non_trainable": {"count": 6}})
 
 
+@pytest.mark.parametrize("resource", [False, True])
+def test_updates_run_if_they_are_named(tf, tmp_path, resource):
+    v1 = tf.compat.v1
+    with session(tf) as opened:
+        x = v1.placeholder(tf.float32, [], name="x")
+        mean = variable(tf, "mean", 1.0, trainable=False, use_resource=resource)
+        tf.subtract(x, mean, name="y")
+        tf.group(v1.assign_add(mean, x), name="update")
+        opened.run(mean.initializer)
+        v1.train.Saver().save(opened, str(tmp_path / "model"))
+    apply, variables = tfgrads.load(tmp_path, input_names="x", output_names=["update", "y"])
+    assert apply(variables, 5.0) == ([None, 4], {"trainable": {}, "non_trainable": {"mean": 6}})
+
+
 def test_overrides_are_resolved_by_name_when_they_are_needed(tf, tmp_path):
     with session(tf) as opened:
         x = tf.compat.v1.placeholder(tf.float32, [], name="x")

@@ -122,6 +122,18 @@ def test_a_loops_condition_may_write(tf, limit):
         assert run(variables, 0.25) == (2.25, {"trainable": {"w": 3}, "non_trainable": {}})
 
 
+def test_a_variable_that_jit_closes_over_may_end_a_loop(tf):
+    count = tf.Variable(0, trainable=False)
+
+    def step(x):
+        count.assign_add(1)
+        return [2 * x]
+
+    function = lambda x: tf.while_loop(lambda _: count < 3, step, [x], maximum_iterations=9)[0]
+    apply, variables = tfgrads.from_tf(function, ONE)
+    assert jax.jit(lambda x: apply(variables, x)[0])(ONE) == 8
+
+
 def test_a_check_that_is_only_a_control_dependency_is_made(tf):
     def function(x):
         with tf.control_dependencies([tf.debugging.check_numerics(1 / x, "no zero")]):

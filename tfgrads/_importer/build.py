@@ -6,16 +6,19 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 import jax
+import numpy as np
 
 from tfgrads._core import checks, registry
 from tfgrads._importer import v1_control_flow
-from tfgrads._importer.formats.attributes import is_numeric
+from tfgrads._importer.formats.attributes import MOST_BYTES, is_numeric
 from tfgrads._importer.formats.nodes import (
     Body,
     FunctionName,
     LostGradient,
     Op,
     Source,
+    check_depth,
+    check_size,
     damaged,
     dependencies,
     flat,
@@ -26,7 +29,6 @@ from tfgrads._importer.frame import CHECKS, HANDLERS, WRITERS, parameters_of
 from tfgrads._importer.graph import CALLS, Graph, Node, Rule, pruned
 from tfgrads._importer.recomputation import replays
 
-MOST_NESTED, MOST_NODES = 32, 1_000_000
 # A gradient may have a custom gradient in turn, and that one too, without end.
 _HIGHEST_ORDER = 4
 RENAMED = {"squeeze_dims": "axis"}  # From a node's attribute to the keyword of `raw_ops`.
@@ -49,7 +51,7 @@ class Builder:
     def __init__(self, source: Source, with_rules: bool = True) -> None:
         self._source, self._with_rules = source, with_rules
         self._built: dict[tuple[Body, int], Graph] = {}
-        self._depth = 0
+        self._depth = self._bytes = 0
 
     def graph(self, body: Body) -> Graph:
         """With only what the outputs and effects need."""
@@ -59,15 +61,12 @@ class Builder:
         if (body, order) not in self._built:
             self._depth += 1
             try:
-                if self._depth > MOST_NESTED:
-                    raise _too_deep()
+                check_depth(self._depth)
                 graph = self._built[body, order] = self._ordered(body, order)
             finally:
                 self._depth -= 1
-            if graph.depth > MOST_NESTED:
-                raise _too_deep()
-            if graph.size > MOST_NODES:
-                raise checks.BadValue(f"the graph runs more nodes than the limit of {MOST_NODES}.")
+            check_depth(graph.depth)
+            check_size(graph.size)
         return self._built[body, order]
 
     def _ordered(self, body: Body, order: int) -> Graph:
@@ -127,6 +126,10 @@ class Builder:
     def _attribute(self, op: Op, value: Any, order: int) -> Any:
         if isinstance(value, list):
             return [self._attribute(op, item, order) for item in value]
+        if isinstance(value, np.ndarray) and any(value.strides):  # It is not one value, repeated.
+            self._bytes += value.nbytes
+            if self._bytes > MOST_BYTES:
+                raise checks.BadValue("the graph's constants are past the limit of 2 GiB.")
         if not isinstance(value, FunctionName | Body):
             return value
         body = value if isinstance(value, Body) else self._source.function(op, value)
@@ -163,13 +166,6 @@ class Builder:
         except LostGradient as error:
             return _refused(node, str(error))
         return dataclasses.replace(node, rule=Rule(graph, gradient.captures))
-
-
-def _too_deep() -> Exception:
-    return checks.BadValue(
-        f"the graph's functions, branches and loops nest deeper than the limit of {MOST_NESTED}, "
-        "or a function calls itself."
-    )
 
 
 def _refused(node: Node, reason: str) -> Node:

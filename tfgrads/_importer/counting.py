@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from tfgrads._importer.formats.nodes import flat
@@ -28,7 +29,12 @@ class Count(NamedTuple):
 
 class Counter:
     def __init__(self, frame: Frame, cond: Graph, body: Graph, values: Sequence[Any]) -> None:
-        self._frame, self._values = frame, values
+        self._key, self._values, self._variables = frame.key, values, frame.variables
+        if cond.changes_variables or body.changes_variables:
+            # Under jit a copy is traced, so its first value cannot pass for a constant.
+            self._variables = {
+                n: x if x.ndim > 1 else jnp.copy(x) for n, x in frame.variables.items()
+            }
         self._cond, self._body = _simplified(cond), _simplified(body)
         sources = [*map(self._body.source, self._body.outputs)]
         # Of each loop variable, as a polynomial in the step. 2 stands for anything else.
@@ -73,7 +79,7 @@ class Counter:
         return (first.item(), second.item() - first.item()) if first.dtype.kind in "iuO" else None
 
     def _run(self, graph: Graph, values: Sequence[Any]) -> list[Any]:
-        return Frame(dict(self._frame.variables), self._frame.key).run(graph, values)
+        return Frame(dict(self._variables), self._key).run(graph, values)
 
     def _steps(self, part: Tensor) -> Any:
         """Until this part of the condition fails. None for never."""

@@ -32,6 +32,8 @@ def cut(source: StoredGraph, input_names: Any, output_names: Any) -> tuple[Signa
             f"{_likely_inputs(source)}"
         )
     inputs = _tensors(source, "input_names", input_names, _likely_inputs)
+    steps = [name for name in jax.tree.leaves(output_names) if _is_step(source, name)]
+    output_names = jax.tree.map(lambda name: None if name in steps else name, output_names)
     outputs = _tensors(source, "output_names", output_names, _likely_outputs)
     if len({*inputs}) < len(inputs):
         raise checks.BadValue(f"input_names must name each tensor once, got {input_names}.")
@@ -42,7 +44,8 @@ def cut(source: StoredGraph, input_names: Any, output_names: Any) -> tuple[Signa
         for kind in [source.op(producer(y)).types[position(y)]]
     ]
     returned = [end.outputs[0] if end.problem else y for y, end in zip(outputs, ends)]
-    graph = Builder(source).graph(Body(inputs, returned, with_ops(source.op, ends)))
+    targets = [*(producer(y) for y in outputs if y not in inputs), *steps]
+    graph = Builder(source).graph(Body(inputs, returned, with_ops(source.op, ends), targets))
     unfed = [node.name for node in graph.nodes if node.problem and _FEEDS.fullmatch(node.op)]
     if input_names is None and unfed:
         raise checks.BadValue(
@@ -62,6 +65,10 @@ def cut(source: StoredGraph, input_names: Any, output_names: Any) -> tuple[Signa
     arguments = jax.tree.structure(((0,) * len(inputs), {}))
     signature = Signature(arguments, inputs, [None] * len(inputs))
     return signature, Program(graph, specs, jax.tree.structure(output_names))
+
+
+def _is_step(source: StoredGraph, name: Any) -> bool:
+    return isinstance(name, str) and name in source.nodes and not source.op(name).types
 
 
 def _unless_numeric(end: str, kind: str) -> str | None:

@@ -41,7 +41,8 @@ def load(
             checkpoint's `.meta`, prefix or folder.
         signature: Of a SavedModel. By default `serving_default`, or the only one.
         input_names: The tensors that become the positional arguments. Any may be cut at.
-        output_names: The name of the result, or a list or other structure of names.
+        output_names: The name of the result, or a list or other structure of names. An op
+            without outputs, such as an update, is run and gives None.
         trainable: Replaces TensorFlow's trainable set: names, patterns such as "head/*", or a test
             of a name. Float constants can be chosen too. True is TensorFlow's set, or for a frozen
             graph all float constants but scalars. False is none.
@@ -86,8 +87,8 @@ def load(
 
     names = sorted(_variables_in(program.graph))
     variables: Variables = {group: {} for group in GROUPS}
-    for name in names:
-        variables[GROUPS[name not in chosen]][name] = on_device(name, model.value(name))
+    for name, value in zip(names, model.values(names)):
+        variables[GROUPS[name not in chosen]][name] = on_device(name, value)
     if served is None:
         return function_of(arguments, [program], State(variables, Names(names))), variables
     by_tensor = {tensor: keyword for keyword, tensor in keywords.items()}

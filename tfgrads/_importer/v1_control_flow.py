@@ -14,6 +14,7 @@ import numpy as np
 from tfgrads._importer.formats.nodes import (
     Body,
     Op,
+    check_depth,
     dependencies,
     flat,
     position,
@@ -74,6 +75,7 @@ def _with_loops(body: Body, ops: Sequence[Op]) -> Body:
         loops = max((within.get(x, ()) for x in dependencies(op, given)), key=len, default=())
         if kind(op) == "Enter":
             loops = (*loops, op.attrs["frame_name"])
+            check_depth(len(loops))
         if loops:
             members[loops[0]].append(op)
         if len(loops) == 1:
@@ -179,6 +181,7 @@ class _Branches:
             controls = (self.conditions[name] for name in op.controls)
             self.conditions[op.name] = frozenset().union(*each, *controls)
         if kind(op) in ("Switch", "_SwitchN"):
+            check_depth(len(self.conditions[op.name]))
             self.predicates[op.name] = through_identities(self.body.op, op.inputs[1], self.given)
         # What a Switch or a constant hands on costs nothing to repeat, so it joins no two ops.
         inside = [

@@ -16,6 +16,7 @@ from tfgrads._importer.formats.attributes import dtype_of, is_numeric, known_sha
 from tfgrads._importer.formats.messages import message
 
 _Extents = Sequence[tuple[int, int]]  # A start and a length per axis. -1 is the whole axis.
+_OBJECTS = "_CHECKPOINTABLE_OBJECT_GRAPH"
 _EXTENT = re.compile(r"-|(\d{1,18}),(\d{1,18})", re.ASCII)
 
 
@@ -30,6 +31,7 @@ class Checkpoint:
         if header.endianness:
             raise checks.BadValue(f"{self._index} is big-endian. Save it on another machine.")
         self._shards = header.num_shards
+        self.size = self._checked_size()
 
     def __contains__(self, name: str) -> bool:
         return name.encode() in self._entries
@@ -42,6 +44,36 @@ class Checkpoint:
         if not entry.slices:
             return self._stored(name, entry)[_within(wanted, [(0, n) for n in shape])]
         return self._assembled(name, entry, wanted)
+
+    def _checked_size(self) -> int:
+        """Every shard must be whole, even if little of it is needed."""
+        ends = [files.size_of(self._shard(i)) for i in range(self._shards)]
+        for key in filter(None, self._entries):
+            entry = self._parsed("BundleEntryProto", key)
+            if not 0 <= entry.shard_id < self._shards or min(entry.offset, entry.size) < 0:
+                raise files.damaged(self._index, f"the entry {key!r} lies in no shard")
+            if entry.offset + entry.size > ends[entry.shard_id]:
+                files.refuse_other_formats(self._shard(entry.shard_id))
+                raise files.damaged(
+                    self._shard(entry.shard_id), "it is shorter than its index says"
+                )
+        if _OBJECTS in self:
+            self._checked_bytes(_OBJECTS, self._parsed("BundleEntryProto", _OBJECTS.encode()))
+        return sum(ends)
+
+    def _shard(self, number: int) -> pathlib.Path:
+        return files.beside(self._prefix, f".data-{number:05}-of-{self._shards:05}")
+
+    def _checked_bytes(self, name: str, entry: Any) -> bytes:
+        shard = self._shard(entry.shard_id)
+        data = summed = files.read_part(shard, entry.offset, entry.size)
+        if name == _OBJECTS:  # A string's length is stored as a varint, but summed as four bytes.
+            start = next((i + 1 for i, byte in enumerate(data[:5]) if byte < 0x80), 0)
+            summed = ((len(data) - start - 4) % 2**32).to_bytes(4, "little") + data[start:]
+        if sorted_table.checksum(summed) != entry.crc32c:
+            files.refuse_other_formats(shard)
+            raise files.damaged(shard, f"{name!r} has the wrong checksum")
+        return data
 
     def _assembled(self, name: str, entry: Any, wanted: _Extents) -> np.ndarray:
         """The checkpoint may be partitioned otherwise than the graph."""
@@ -67,16 +99,9 @@ class Checkpoint:
         kind, shape = type_name(entry.dtype), known_shape(entry.shape)
         if not is_numeric(kind):
             raise NotImplementedError(f"load: the variable {name!r} has the dtype {kind}.")
-        fits = entry.size == math.prod(shape) * dtype_of(kind).itemsize and entry.offset >= 0
-        if not fits or not 0 <= entry.shard_id < self._shards:
+        if entry.size != math.prod(shape) * dtype_of(kind).itemsize:
             raise files.damaged(self._index, f"the entry of {name!r} contradicts itself")
-        shard = files.beside(self._prefix, f".data-{entry.shard_id:05}-of-{self._shards:05}")
-        data = files.read_part(shard, entry.offset, entry.size)
-        if len(data) < entry.size or sorted_table.checksum(data) != entry.crc32c:
-            files.refuse_other_formats(shard)
-            fault = "is cut short" if len(data) < entry.size else "has the wrong checksum"
-            raise files.damaged(shard, f"{name!r} {fault}")
-        return np.frombuffer(data, dtype_of(kind)).reshape(shape)
+        return np.frombuffer(self._checked_bytes(name, entry), dtype_of(kind)).reshape(shape)
 
     def _parsed(self, kind: str, key: bytes) -> Any:
         try:

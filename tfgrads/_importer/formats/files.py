@@ -55,14 +55,14 @@ def damaged(path: pathlib.Path, detail: str) -> checks.BadValue:
 
 def read(path: pathlib.Path, most_bytes: int = MOST_BYTES) -> bytes:
     refuse_other_formats(path)
-    if (size := _size(path)) > most_bytes:
+    if (size := size_of(path)) > most_bytes:
         raise checks.BadValue(f"{path} has {size} bytes, past the limit of {most_bytes}.")
     return path.read_bytes()
 
 
 def read_part(path: pathlib.Path, offset: int, size: int) -> bytes:
     """Less than `size` if the file ends before that."""
-    available = _size(path)
+    available = size_of(path)
     with path.open("rb") as file:
         file.seek(min(offset, available))
         return file.read(min(size, available))
@@ -75,7 +75,7 @@ def refuse_other_formats(path: pathlib.Path) -> None:
             raise checks.BadValue(f"{path} {explanation}")
 
 
-def _size(path: pathlib.Path) -> int:
+def size_of(path: pathlib.Path) -> int:
     if not path.is_file():  # Reading a pipe or a device might never end.
         what = "shard" if ".data-" in path.name else "file"
         raise FileNotFoundError(f"load: the {what} {path} is missing. Copy the model whole.")
@@ -144,7 +144,7 @@ def _graph_def(path: pathlib.Path) -> Any:
 
 
 def _is_old_checkpoint(path: pathlib.Path) -> bool:
-    return sorted_table.is_table(read_part(path, max(_size(path) - 8, 0), 8))
+    return sorted_table.is_table(read_part(path, max(size_of(path) - 8, 0), 8))
 
 
 def _too_old(path: pathlib.Path) -> Exception:

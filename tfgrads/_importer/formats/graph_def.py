@@ -14,6 +14,7 @@ from tfgrads._importer.formats.nodes import (
     FunctionName,
     Gradient,
     Op,
+    check_size,
     damaged,
     flat,
     with_ops,
@@ -35,6 +36,7 @@ class StoredGraph:
         self._gradients = {g.function_name: g.gradient_func for g in library.gradient}
         self._declared = {signature.name: signature for signature in declared}
         self._bodies: dict[str, Body] = {}
+        self._tensors = 0
 
     def function(self, op: Op | None, name: str) -> Body:
         if name not in self._functions:
@@ -86,6 +88,8 @@ class StoredGraph:
         if (signature := self._signature(node.op)) is None:
             return _undeclared_op(node, inputs, controls, function)
         op = signatures.op_of(node, signature, inputs, controls, function)
+        self._tensors += max(len(op.types) - 1, 0)  # A few bytes can ask for many outputs.
+        check_size(self._tensors)
         if node.op not in self._functions:
             return op
         attrs: dict[str, Any] = {"f": FunctionName(node.op)}

@@ -14,7 +14,7 @@ from google.protobuf.message import DecodeError
 
 from tfgrads._core import checks
 from tfgrads._importer.formats import trainable
-from tfgrads._importer.formats.attributes import array_of
+from tfgrads._importer.formats.attributes import MOST_BYTES, array_of
 from tfgrads._importer.formats.checkpoint import Checkpoint
 from tfgrads._importer.formats.graph_def import StoredGraph
 from tfgrads._importer.formats.messages import message
@@ -75,6 +75,15 @@ class StoredModel(StoredGraph):
 
     def defaults(self, signature: Any) -> dict[str, np.ndarray]:
         return {keyword: array_of(tensor) for keyword, tensor in signature.defaults.items()}
+
+    def values(self, names: Iterable[str]) -> Iterator[np.ndarray]:
+        """One at a time. A file that names the same bytes many times over cannot fill memory."""
+        excess = -MOST_BYTES
+        for name in names:
+            excess += (value := self.value(name)).nbytes
+            if excess > 0 and (not self._prefix or excess > self._checkpoint.size):
+                raise checks.BadValue("the variables are 2 GiB larger than their files, the limit.")
+            yield value
 
     def value(self, name: str) -> np.ndarray:
         declared = self._as_stored(name)

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple, Protocol
 
 from tfgrads._core import checks
 
+MOST_NESTED, MOST_NODES = 32, 1_000_000
+
 
 class FunctionName(str):
     """An attribute that names a function of the graph's library."""
@@ -94,6 +96,21 @@ def flat(inputs: Sequence[Any]) -> list[Any]:
 
 def damaged(detail: str) -> checks.BadValue:
     return checks.BadValue(f"the graph is damaged: {detail}. Fetch or export it again.")
+
+
+def check_depth(depth: int) -> None:
+    if depth > MOST_NESTED:
+        raise checks.BadValue(
+            "the graph's functions, branches and loops nest deeper than the limit of "
+            f"{MOST_NESTED}, or a function calls itself."
+        )
+
+
+def check_size(count: int) -> None:
+    if count > MOST_NODES:
+        raise checks.BadValue(
+            f"the graph has more nodes or tensors than the limit of {MOST_NODES}."
+        )
 
 
 def post_order(roots: Iterable[str], before: Callable[[str], Iterable[str]]) -> Iterator[str]:

@@ -60,8 +60,9 @@ def _loaded_models_with(function: Any) -> list[Any]:
         return []
 
     def holds_it(members: Mapping[str, Any]) -> bool:
-        signatures = members.get("signatures", {})
-        return any(x is function for x in (*members.values(), *signatures.values()))
+        signatures = members.get("signatures")
+        served = signatures.values() if isinstance(signatures, Mapping) else ()
+        return any(x is function for x in (*members.values(), *served))
 
     loaded = (x for x in gc.get_objects() if type(x).__name__ == "_UserObject")
     return [model for model in loaded if holds_it(vars(model))]
