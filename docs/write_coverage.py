@@ -12,7 +12,7 @@ import tensorflow as tf
 from tensorflow.python.framework import ops
 
 import tfgrads
-from tfgrads._importer import v1_control_flow
+from tfgrads._importer import handlers, v1_control_flow  # noqa: F401
 from tfgrads._importer.frame import HANDLERS
 
 PAGE = pathlib.Path(__file__).with_name("coverage.md")

@@ -1,1 +1,9 @@
-"""`from_tf` and `compare`. They import TensorFlow only when they are called."""
+"""`load`, `from_tf` and `compare`. What they need is imported only when they are called."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+
+Variables = dict[str, dict[str, jax.Array]]
+Apply = Callable[..., tuple[Any, Variables]]

@@ -9,7 +9,7 @@ import jax
 import numpy as np
 
 from tfgrads._core import checks, registry
-from tfgrads._importer import v1_control_flow
+from tfgrads._importer import handlers, v1_control_flow  # noqa: F401
 from tfgrads._importer.formats.attributes import MOST_BYTES, is_numeric
 from tfgrads._importer.formats.nodes import (
     Body,

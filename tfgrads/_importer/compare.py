@@ -11,7 +11,6 @@ import numpy as np
 from tfgrads import _extras
 from tfgrads._core import checks, tracing
 from tfgrads._core.operation import conjugate
-from tfgrads._importer.known_differences import hints
 from tfgrads._tools.checker import full_precision
 
 
@@ -100,6 +99,7 @@ def compare(
     _extras.require("tensorflow", "compare", "tensorflow")
     from tfgrads._importer.formats.live import sources
     from tfgrads._importer.formats.live.reader import Reader
+    from tfgrads._importer.known_differences import hints
 
     signature, specs = sources.signature_of(args, {})
     given = filter(sources.is_array, jax.tree.leaves(sources.plain(args)))

@@ -1,7 +1,7 @@
 """The pure function that `from_tf` and `load` return."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import jax
@@ -9,14 +9,12 @@ import jax.numpy as jnp
 
 from tfgrads._core import checks
 from tfgrads._core.arguments import as_array, check_fits
-from tfgrads._importer import handlers, long_integers  # noqa: F401
+from tfgrads._importer import Apply, Variables, long_integers
 from tfgrads._importer.frame import Frame
 from tfgrads._importer.graph import Graph
 from tfgrads._importer.names import Names
 from tfgrads._importer.program import Program, Signature
 
-Variables = dict[str, dict[str, jax.Array]]
-Apply = Callable[..., tuple[Any, Variables]]
 GROUPS = ("trainable", "non_trainable")
 
 
@@ -32,7 +30,7 @@ def check_importable(caller: str, graph: Graph) -> None:
         warnings.warn(
             f"{caller}: the graph computes 64-bit integers at {listed}{', ...' * (len(nodes) > 3)}."
             " Without JAX's x64 mode they have 32 bits, and are wrong if they reach 2**31.",
-            stacklevel=4,
+            stacklevel=5,
         )
 
 

@@ -54,7 +54,7 @@ class LiveNames(Names):
             warnings.warn(
                 f"from_tf: {moved} are named as in an earlier import, and not in the order of "
                 "first use. Before restoring a checkpoint of this function, import it first.",
-                stacklevel=5,
+                stacklevel=6,
             )
         if naming not in self._related():
             for variable in naming:

@@ -11,10 +11,11 @@ import numpy as np
 import tensorflow as tf
 
 from tfgrads._core import checks
+from tfgrads._importer import Variables
 from tfgrads._importer.build import Builder
 from tfgrads._importer.formats.live import keras_models
 from tfgrads._importer.formats.live.reader import Reader
-from tfgrads._importer.function import GROUPS, Variables, on_device
+from tfgrads._importer.function import GROUPS, on_device
 from tfgrads._importer.graph import Graph
 from tfgrads._importer.names import LiveNames
 from tfgrads._importer.program import Program, Signature, Spec
