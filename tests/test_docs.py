@@ -30,14 +30,17 @@ def run_python(*arguments):
     return done.stdout
 
 
-@pytest.mark.parametrize("name", ["ops", pytest.param("coverage", marks=pytest.mark.tensorflow)])
+@pytest.mark.parametrize(
+    "name", ["ops", pytest.param("coverage", marks=[pytest.mark.tensorflow, pytest.mark.slow])]
+)
 def test_generated_page_is_current(name):
     written = run_python("-c", f"from docs.write_{name} import page; print(page(), end='')")
     assert written == (ROOT / f"docs/{name}.md").read_text(), "Run `make docs`."
 
 
 def with_marks(page):
-    marks = pytest.mark.tensorflow if "import tensorflow" in page.read_text() else ()
+    marks = [pytest.mark.tensorflow] if "import tensorflow" in page.read_text() else []
+    marks += [] if page.name == "README.md" else [pytest.mark.slow]
     return pytest.param(page, id=page.name, marks=marks)
 
 

@@ -61,10 +61,11 @@ class Traced:
             leaves, self.structure = jax.tree.flatten(result)
             return [tf.convert_to_tensor(y) for y in leaves]
 
-        # A plain Python function needs AutoGraph for its loops and branches.
-        converted = (
-            tf.function(self.function) if inspect.isroutine(self.function) else self.function
-        )
+        # A plain Python function needs AutoGraph for its loops and branches. One from jax2tf has
+        # none, and would lead AutoGraph through much of JAX.
+        converted = self.function
+        if inspect.isroutine(converted):
+            converted = tf.function(converted, autograph="jax2tf" not in str(converted.__module__))
         self.flat = tf.function(call)
 
     def program(self, reader: Reader, specs: Sequence[Spec], with_rules: bool = True) -> Program:
