@@ -189,3 +189,13 @@ def test_a_list_that_only_one_branch_writes(tf):
 
     apply, variables = tfgrads.from_tf(function, X)
     assert_close(jax.jit(apply)(variables, X)[0], np.where(X[:, :1] > 0, 2 * X, 0))
+
+
+def test_shapes_that_depend_on_data_work_eagerly(tf):
+    def function(x):
+        step = lambda i, x: (i + 1, 2 * x[x > 1])
+        shapes = tf.TensorShape([]), tf.TensorShape([None])
+        return tf.while_loop(lambda i, _: i < 2, step, (0, x), shapes)[1]
+
+    apply, variables = tfgrads.from_tf(function, x := np.float32([3, 0, 2]))
+    assert jax.grad(lambda x: apply(variables, x)[0].sum())(x).tolist() == [4, 0, 4]

@@ -163,3 +163,20 @@ def test_a_function_from_jax_is_refused(tf):
 
     with pytest.raises(NotImplementedError, match=r"XlaCallModule \(a program that JAX compiled"):
         tfgrads.from_tf(jax2tf.convert(jax.numpy.sin), X)
+
+
+def test_defuns_with_each_kind_of_gradient(tf):
+    from tensorflow.python.framework.function import Defun
+
+    def defun(name, **gradient):
+        return Defun(tf.float32, func_name=name, **gradient)(lambda x: tf.sin(x))
+
+    def function(x):
+        stored = Defun(tf.float32, tf.float32, func_name="slope")(lambda x, grad: 5 * x * grad)
+        python = lambda op, grad: grad * op.inputs[0] ** 2
+        return (
+            defun("a")(x) + defun("b", grad_func=stored)(x) + defun("c", python_grad_func=python)(x)
+        )
+
+    apply, variables = tfgrads.from_tf(function, X)
+    assert_close(jax.grad(lambda x: apply(variables, x)[0].sum())(X), np.cos(X) + 5 * X + X**2)

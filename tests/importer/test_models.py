@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import tfgrads
-from tests.importer.support import imported_results, tensorflows_results
+from tests.importer.support import assert_imports, imported_results, tensorflows_results
 from tests.support import assert_close, normal
 
 
@@ -139,3 +139,18 @@ def test_a_saved_recurrent_model_with_a_table_and_dropout(tf, keras, tmp_path):
     batch = jax.ShapeDtypeStruct(jax.export.symbolic_shape("b, 3"), np.int32)
     exported = jax.export.export(jax.jit(f))(variables["trainable"], batch)
     assert_close(exported.call(variables["trainable"], tokens), y, 1e-4)
+
+
+@pytest.mark.slow
+def test_the_ctc_loss_and_sparse_tensors(tf):
+    def function(logits):
+        labels = tf.SparseTensor([[0, 0], [0, 1]], [1, 2], [1, 2])
+        return [tf.nn.ctc_loss(y, logits, [2], [4], blank_index=0) for y in ([[1, 2]], labels)]
+
+    def halves(x):
+        matrix = tf.SparseTensor([[0, 0], [1, 2], [3, 1]], x, [4, 4])
+        return [tf.sparse.to_dense(part) for part in tf.sparse.split(matrix, 2, 0)]
+
+    assert_imports(tf, function, normal(4, 1, 3), tolerance=1e-4)
+    apply, variables = tfgrads.from_tf(halves, x := normal(3))
+    assert_close(jax.jit(apply)(variables, x)[0], halves(x))

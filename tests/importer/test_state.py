@@ -68,6 +68,12 @@ def test_a_long_variable_that_jit_closes_over_meets_a_long_constant(tf):
     assert jax.jit(lambda x: apply(variables, x)[0])(ONE).tolist() == [3, 6]
 
 
+def test_constants_keep_the_range_of_float64(tf):
+    function = lambda x: x * tf.cast(tf.math.log(tf.cast(0, tf.float64) + 1e-307), tf.float32)
+    apply, variables = tfgrads.from_tf(function, ONE)
+    assert_close(jax.jit(apply)(variables, ONE)[0], np.float32(np.log(1e-307)))
+
+
 def test_long_integers_never_wrap_silently(tf):
     big, i = tf.Variable(5 * 10**9, dtype=tf.int64, name="big"), np.int32([0, 7, 4])
     least = lambda i: tf.reduce_min(tf.where(i > 0, tf.cast(i, tf.int64), tf.int64.max))

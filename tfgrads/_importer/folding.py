@@ -16,7 +16,7 @@ from tfgrads._core import registry, tracing
 from tfgrads._importer.formats.nodes import flat
 
 FOLDED_INTEGERS, _FOLDED_FLOATS = 4096, 8
-LONG = ("int64", "uint64")
+WIDE = frozenset({"int64", "uint64", "float64", "complex128"})
 # NumPy gives these the same results far sooner, which matters when a loop's steps are counted.
 _ARITHMETIC: dict[str, Any] = {
     **{"Add": np.add, "AddV2": np.add, "Sub": np.subtract, "Mul": np.multiply},
@@ -60,8 +60,8 @@ def without_symbols(x: Any) -> Any:
 def widened(results: Sequence[Any], types: Sequence[str]) -> list[Any]:
     """Constants get back the 64 bits that JAX took from them, to match the graph's own."""
     return [
-        np.asarray(y, np.int64)
-        if kind == "int64" and isinstance(y, np.ndarray) and y.dtype == np.int32
+        np.asarray(y, kind)
+        if kind in WIDE and isinstance(y, np.ndarray) and y.dtype != object
         else y
         for y, kind in zip(results, types)
     ]
@@ -89,10 +89,10 @@ def called(op: str, arguments: Sequence[Any], attrs: Mapping[str, Any]) -> Any:
         with np.errstate(all="ignore"):
             return np.asarray(_ARITHMETIC[op](*leaves))
     types = (x.dtype if isinstance(x, np.ndarray) else x for x in (*leaves, *attrs.values()))
-    is_long = any(isinstance(dtype, np.dtype) and dtype.name in LONG for dtype in types)
+    is_wide = any(isinstance(dtype, np.dtype) and dtype.name in WIDE for dtype in types)
     # JAX remembers the dtype that it gave an array, so x64 mode gets copies.
-    own = jax.tree.map(np.array, arguments) if is_long else arguments
-    with jax.enable_x64() if is_long else contextlib.nullcontext():
+    own = jax.tree.map(np.array, arguments) if is_wide else arguments
+    with jax.enable_x64() if is_wide else contextlib.nullcontext():
         results = _folded(
             functools.partial(registry.OPS[op], *own, **attrs),
             has_fixed_size=not registry.DEFINITIONS[op].sized_by,

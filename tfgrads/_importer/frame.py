@@ -149,7 +149,9 @@ class Frame:
             attrs = {**node.attrs, "key": self.next_key()} if is_random else node.attrs
             results = folding.called(node.op, arguments, attrs)
         results = flat(results) if isinstance(results, tuple | list) else [results]
-        return folding.widened(results, node.types) if "int64" in node.types else results
+        return (
+            results if folding.WIDE.isdisjoint(node.types) else folding.widened(results, node.types)
+        )
 
     def _traced(
         self, node: Node, rule: Rule, values: Mapping[Any, Any], moments: Mapping[str, _Moment]

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from tfgrads._importer.folding import FOLDED_INTEGERS, LONG
+from tfgrads._importer.folding import FOLDED_INTEGERS
 from tfgrads._importer.formats.nodes import flat
 from tfgrads._importer.graph import Graph, Node
 
@@ -35,7 +35,7 @@ def at_risk(graph: Graph) -> Iterator[Node]:
             exact |= dict.fromkeys(node.outputs, _SMALL_STEP)
         elif inputs and not node.is_random and all(x in exact for x in inputs):
             exact |= dict.fromkeys(node.outputs, exact[inputs[0]] if node.op in _COPIES else np.inf)
-        elif node.types and node.types[0] in LONG:
+        elif node.types and node.types[0] in ("int64", "uint64"):
             smallest = min((exact.get(x, np.inf) for x in inputs), default=np.inf)
             yield from [node] if _can_grow(node, graph, smallest) else []
 

@@ -111,7 +111,7 @@ def _chosen(trainable: Any, model: StoredModel, graph: Graph) -> set[str]:
         raise checks.BadType(
             f"trainable must be names, a function or a bool, got {trainable!r:.80}."
         )
-    chosen = set()
+    chosen: set[str] = set()
     for pattern in (pattern.removesuffix(":0") for pattern in patterns):
         is_name = pattern in variables or pattern in floats
         matches = (

@@ -46,12 +46,9 @@ class StoredGraph:
         return self._bodies[name]
 
     def gradient(self, op: Op, name: str) -> Gradient | None:
-        """That of a TensorFlow 1 `Defun`, which takes the op's inputs and then the gradients."""
         if name not in self._gradients:
             return None
-        body, inputs = self.function(op, self._gradients[name]), flat(op.inputs)
-        turned = [*body.inputs[len(inputs) :], *body.inputs[: len(inputs)]]
-        return Gradient(dataclasses.replace(body, inputs=turned), inputs)
+        return defun_gradient(op, self.function(op, self._gradients[name]))
 
     def _as_stored(self, name: str) -> Op:
         return self._op(self.nodes, {}, None, name)
@@ -90,12 +87,7 @@ class StoredGraph:
         op = signatures.op_of(node, signature, inputs, controls, function)
         self._tensors += max(len(op.types) - 1, 0)  # A few bytes can ask for many outputs.
         check_size(self._tensors)
-        if node.op not in self._functions:
-            return op
-        attrs: dict[str, Any] = {"f": FunctionName(node.op)}
-        if node.op in self._gradients:
-            attrs["_gradient_op_type"] = node.op.encode()
-        return dataclasses.replace(op, type="PartitionedCall", inputs=[inputs], attrs=attrs)
+        return as_call(op, node.op in self._gradients) if node.op in self._functions else op
 
     def _signature(self, op_type: str) -> Any:
         if op_type in self._functions:
@@ -147,6 +139,21 @@ class StoredGraph:
             for x in node.input:
                 consumers.setdefault(x.partition(":")[0], []).append(name)
         return consumers
+
+
+def as_call(op: Op, has_gradient: bool) -> Op:
+    """TensorFlow 1 calls a `Defun` as if it were an op. Its gradient goes by the same name."""
+    attrs: dict[str, Any] = {"f": FunctionName(op.type)}
+    if has_gradient:
+        attrs["_gradient_op_type"] = op.type.encode()
+    return dataclasses.replace(op, type="PartitionedCall", inputs=[flat(op.inputs)], attrs=attrs)
+
+
+def defun_gradient(op: Op, body: Body) -> Gradient:
+    """Its function takes the op's inputs, and then the gradients."""
+    inputs = flat(op.inputs)
+    turned = [*body.inputs[len(inputs) :], *body.inputs[: len(inputs)]]
+    return Gradient(dataclasses.replace(body, inputs=turned), inputs)
 
 
 def _table_maker(initializer: Body, index: int) -> Body | None:

@@ -11,7 +11,7 @@ import tensorflow as tf
 from tensorflow.python.framework import func_graph, function_def_to_graph, ops
 
 from tfgrads._importer.formats import signatures
-from tfgrads._importer.formats.graph_def import StoredGraph
+from tfgrads._importer.formats.graph_def import StoredGraph, as_call, defun_gradient
 from tfgrads._importer.formats.nodes import Body, Gradient, LostGradient, Op, with_ops
 
 _TABLE_TYPES = [
@@ -49,11 +49,14 @@ class Reader:
         return self._nested[name]
 
     def gradient(self, op: Op, name: str) -> Gradient | None:
-        return self.traced_gradient(op.origin)
+        defun = op.origin.graph._get_function(op.origin.type)
+        if defun and defun.grad_func_name:
+            return defun_gradient(op, self.function(op, defun.grad_func_name))
+        return self.traced_gradient(op.origin, defun and defun.python_grad_func)
 
-    def traced_gradient(self, op: Any) -> Gradient | None:
+    def traced_gradient(self, op: Any, gradient: Any = None) -> Gradient | None:
         try:
-            gradient = ops.get_gradient_function(op)
+            gradient = gradient or ops.get_gradient_function(op)
         except LookupError:
             return None
         try:
@@ -174,7 +177,10 @@ def _body(graph: Any) -> Body:
     def find(name: str) -> Op:
         op = graph.get_operation_by_name(name)
         inputs, controls = ([x.name for x in side] for side in (op.inputs, op.control_inputs))
-        return signatures.op_of(op.node_def, op.op_def, inputs, controls, op)
+        read = signatures.op_of(op.node_def, op.op_def, inputs, controls, op)
+        if (defun := graph._get_function(op.type)) is None:
+            return read
+        return as_call(read, bool(defun.python_grad_func or defun.grad_func_name))
 
     sides = graph.inputs, graph.outputs, graph.get_operations()
     inputs, outputs, targets = ([x.name for x in side] for side in sides)
