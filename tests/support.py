@@ -63,3 +63,12 @@ def tf_value_and_vjp(tf, f, *args, grad):
         y = f(*tensors)
     grads = tape.gradient(y, tensors, tf.constant(grad, y.dtype), unconnected_gradients="zero")
     return y.numpy(), tuple(tf.convert_to_tensor(g).numpy() for g in grads)
+
+
+def among_nans(x):
+    """x on the device. A CPU borrows the memory, so that a read past either end gives NaN."""
+    memory = np.full(x.size + 8192, np.nan, x.dtype)
+    start = 4096 + -memory.ctypes.data % 64 // x.itemsize
+    inner = memory[start : start + x.size].reshape(x.shape)
+    inner[...] = x
+    return jax.device_put(inner)

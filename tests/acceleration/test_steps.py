@@ -66,7 +66,10 @@ def test_any_convolution(drawn):
     options, arrays = drawn
     f = functools.partial(conv, **options)
     assume(jax.eval_shape(f, *arrays).size)
-    assert_close(*(quick_jit(with_gradients(g))(*arrays) for g in (tfgrads.accelerate(f), f)))
+    # In float32, older compilers read past an axis that they crop at its start and pad at its end.
+    with jax.enable_x64():
+        want = quick_jit(with_gradients(f))(*map(np.float64, arrays))
+    assert_close(quick_jit(with_gradients(tfgrads.accelerate(f)))(*arrays), want)
 
 
 def test_bfloat16_and_a_wider_result():

@@ -7,7 +7,7 @@ import pytest
 from flax import linen, nnx, serialization
 
 import tfgrads
-from tests.support import assert_close, normal, quick_jit
+from tests.support import among_nans, assert_close, normal, quick_jit
 from tfgrads import linen as layers, nn
 
 KEY = jax.random.key(0)
@@ -146,3 +146,11 @@ def test_gradient_reversal():
 def test_errors_name_the_layer(layer, message):
     with pytest.raises(ValueError, match=message):
         layer.init(KEY, normal(4, 3))
+
+
+def test_padding_that_crops_one_end_and_extends_the_other(path):
+    x, layer = normal(2, 7, 4, 8), tfgrads.linen.Conv(8, (2, 2), padding=[(-1, 1), (0, 0)])
+    variables = {"params": {"kernel": normal(2, 2, 8, 8), "bias": normal(8)}}
+    moved = np.pad(x[:, 1:], [(0, 0), (0, 1), (0, 0), (0, 0)])
+    want = layer.clone(padding="VALID").apply(variables, moved)
+    assert_close(jax.jit(layer.apply)(variables, among_nans(x)), want)

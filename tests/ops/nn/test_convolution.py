@@ -12,7 +12,15 @@ from jax.sharding import AxisType, PartitionSpec
 
 import tfgrads
 from tests.ops.nn.convolution_reference import Problem, grouped, reference
-from tests.support import assert_close, assert_ulps, normal, tf_value_and_vjp, value_and_vjp
+from tests.support import (
+    among_nans,
+    assert_close,
+    assert_ulps,
+    normal,
+    quick_jit,
+    tf_value_and_vjp,
+    value_and_vjp,
+)
 from tfgrads import nn, raw_ops
 from tfgrads._native import library
 
@@ -308,3 +316,23 @@ def test_an_extreme_pixel_reaches_only_its_own_windows(path, value):
     y = np.asarray(same_3x3(x, w))
     assert_close(y[1, 3:6, 2:6, 0], np.tile(np.float64([1, 2, 2, 1]) * value / 64, (3, 1)))
     assert (np.abs(y) < 9).sum() == y.size - 3 * 4 * 16
+
+
+@pytest.mark.parametrize("size, before, after", [(2, 2, 0), (3, 4, 0), (3, 3, 1)])
+def test_padding_wider_than_the_filter_on_one_side(path, size, before, after):
+    """The input's gradient then crops one end of an axis and pads the other."""
+    pads = [(0, 0), (before, after), (0, 0), (0, 0)]
+    arrays = normal(2, 7, 4, 8), normal(size, 1, 8, 8), normal(2, 8 + before + after - size, 4, 8)
+
+    def derivatives(conv, x, w, grad):
+        first = lambda x, w, grad: jax.vjp(conv, x, w)[1](grad)
+        return first(x, w, grad), jax.vjp(first, x, w, grad)[1]((x, w))
+
+    ours = lambda x, w: nn.conv2d(x, w, 1, pads)
+    got = jax.jit(functools.partial(derivatives, ours))(*map(among_nans, arrays))
+    with jax.enable_x64():
+        plain = lambda x, w: jax.lax.conv_general_dilated(
+            x, w, (1, 1), pads[1:3], dimension_numbers=("NHWC", "HWIO", "NHWC")
+        )
+        want = quick_jit(functools.partial(derivatives, plain))(*map(np.float64, arrays))
+    assert_close(got, want)

@@ -34,6 +34,8 @@ _MOST_BLOCKS = 16
 
 # Older partitioners count the filter gradient of images that are split spatially once per replica.
 _SPLIT_IMAGES_OVERCOUNT = jax.__version_info__ < (0, 12, 1)
+# On a CPU, older compilers read past an axis that they crop at its start and pad at its end.
+_CROPPING_OVERRUNS = jax.__version_info__ < (0, 12, 2)
 
 
 def forward(conv: Convolution, x: jax.Array, weights: jax.Array) -> jax.Array:
@@ -59,16 +61,20 @@ def input_gradient(conv: Convolution, weights: jax.Array, grad: jax.Array) -> ja
     if conv.output_channels > conv.groups and _groups_on_a_mesh(conv, grad):
         return by_tap.input_gradient(conv, weights, grad)
     windows, layout = conv.windows, conv.layout
+    padding = [
+        (extent - 1 - before, extent - 1 - after)
+        for extent, (before, after) in zip(windows.extents, windows.reached_pads, strict=True)
+    ]
+    for i, (axis, (before, after)) in enumerate(zip(layout.spatial_axes, padding)):
+        if _CROPPING_OVERRUNS and before < 0 < after and windows.strides[i] == 1:
+            grad, padding[i] = jax.lax.slice_in_dim(grad, -before, None, axis=axis), (0, after)
     return _correlate(
         grad,
         jnp.flip(_groups_on_inputs(weights, conv.groups), range(layout.spatial_rank)),
         conv.input_shape,
         layout.join(spec_of(grad)[0], layout.spatial(spec_of(grad)), spec_of(weights)[-2]),
         window_strides=(1,) * layout.spatial_rank,
-        padding=[
-            (extent - 1 - before, extent - 1 - after)
-            for extent, (before, after) in zip(windows.extents, windows.reached_pads, strict=True)
-        ],
+        padding=padding,
         lhs_dilation=windows.strides,
         rhs_dilation=windows.dilations,
         dimension_numbers=(_image(layout, "NC"), _filter(layout, "OI"), _image(layout, "NC")),
