@@ -44,6 +44,7 @@ def test_names_the_form_of_a_family(capsys):
     assert "row_loop" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 def test_a_race_checks_every_form_and_writes_each_result_at_once(tmp_path, monkeypatch):
     path, timings, written = tmp_path / "results.jsonl", races.timings, []
 

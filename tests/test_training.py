@@ -64,8 +64,8 @@ def tensorflow_curve(tf):
     [
         lambda: tfgrads.native_kernels(True),
         lambda: tfgrads.native_kernels(False),
-        lambda: forms.forced(forms.GPU),
-        lambda: forms.forced(forms.TPU),
+        pytest.param(lambda: forms.forced(forms.GPU), marks=pytest.mark.slow),
+        pytest.param(lambda: forms.forced(forms.TPU), marks=pytest.mark.slow),
     ],
     ids=["kernels", "xla", "gpu", "tpu"],
 )

@@ -74,6 +74,7 @@ class Residual(nnx.Module):
         return self.dropout(nn.relu(self.norm(self.second(x)) + x))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lib", [nnx, tfgrads.flax])
 def test_nnx_modules_change_as_they_would(lib):
     def trained(around_loss=lambda f: f, around_step=lambda f: f):
@@ -97,6 +98,7 @@ def test_nnx_modules_change_as_they_would(lib):
     assert ("batch_norm_activated" in kernels(trained(accelerate)[1])) == (lib is tfgrads.flax)
 
 
+@pytest.mark.slow
 def test_an_nnx_module_or_its_method_is_a_function():
     models = [Residual(nnx) for _ in range(3)]
     calls = [models[0], accelerate(models[1]), accelerate(models[2].__call__)]

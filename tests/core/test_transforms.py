@@ -70,6 +70,7 @@ def test_first_and_second_derivatives_in_both_modes(context):
     assert_close(got, want, 1e-4)
 
 
+@pytest.mark.slow
 def test_third_derivative():
     got, want = (jax.jit(jax.grad(along(along(f))))(WEIGHTS) for f in (ours, plain))
     assert_close(got, want, 1e-4)

@@ -130,6 +130,7 @@ def test_batch_norm_needs_no_more_all_reduces_than_flax(mode):
     assert 0 < all_reduces(layers) <= all_reduces(nnx)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("offset, scale", [(1e4, 1), (0, 1e25)])
 @pytest.mark.parametrize("path", [forms.REFERENCE, forms.TPU], indirect=True)
@@ -141,6 +142,7 @@ def test_sharded_batch_norm_keeps_its_digits(mode, offset, scale, path):
     assert_close(run_sharded(mode, f, x, w, P("devices"))[0][1], want, 1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["automatic", "explicit"])
 @pytest.mark.parametrize(
     "loss",

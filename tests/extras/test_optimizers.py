@@ -9,7 +9,7 @@ import pytest
 from flax import nnx
 
 import tfgrads
-from tests.support import assert_close, normal
+from tests.support import assert_close, normal, quick_jit
 from tfgrads import IndexedSlices, optimizers
 
 SETTINGS = [
@@ -269,7 +269,7 @@ def test_optax_wraps_and_schedules_a_sparse_step(compile):
 def test_a_masked_bad_id_moves_nothing(name, settings):
     optimizer, table = getattr(optimizers, name)(**settings), normal(4, 2)
 
-    @jax.jit
+    @quick_jit
     def two_steps(ids):
         params, state = table, optimizer.init(table)
         for rows in (jnp.arange(4), ids):

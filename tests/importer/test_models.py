@@ -84,6 +84,7 @@ def test_recurrent_layers_with_a_mask(tf, keras):
     assert_model_imports(tf, model, tokens, training=True)
 
 
+@pytest.mark.slow
 def test_a_transformer_block(tf, keras):
     layers, x = keras.layers, keras.Input((6, 8))
     attended = layers.MultiHeadAttention(2, 4)(x, x, use_causal_mask=True)

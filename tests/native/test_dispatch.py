@@ -63,6 +63,7 @@ def test_a_refused_handler_leaves_the_xla_path(monkeypatch):
     assert "incompatible API version" in library.why_unavailable()
 
 
+@pytest.mark.slow
 def test_many_python_threads_get_the_same_bits():
     x = normal(4, 32, 32, 48)
     step = jax.jit(lambda x: [forward_and_backward(name)(x) for name in PROGRAMS])
@@ -72,6 +73,7 @@ def test_many_python_threads_get_the_same_bits():
         assert all(got == want for got in pool.map(bits, range(32), timeout=300))
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="needs CPU affinity")
 def test_any_number_of_threads_gives_the_same_bits():
     program = """

@@ -68,6 +68,7 @@ def test_max_pools_keep_the_tie_order_and_round_once(size, stride, padding, dtyp
     assert_same(*(in_form(name, f, x, grad=grad) for name in (forms.TPU, forms.REFERENCE)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("data_format", ["NDHWC", "NCDHW"])
 @pytest.mark.parametrize(("size", "stride"), [(2, 2), (3, 1)])
 def test_max_pools_of_volumes_under_vmap(data_format, size, stride):
@@ -91,6 +92,7 @@ def test_fractional_pools_at_any_ratio(height, width, down, across, overlapping)
             assert_close(in_form(name, f, x, grad=grad), want, 1e-7)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", [(70, 3, 4, 130), (128, 3, 4, 8)])
 def test_pallas_covers_partial_blocks_and_either_layout(shape):
     f, x = lambda x: nn.max_pool2d(x, 3, 2, "SAME"), awkward(*shape)

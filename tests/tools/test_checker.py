@@ -121,6 +121,7 @@ def test_a_kink_is_called_a_kink_unless_something_is_really_wrong():
     assert "kink" not in str(caught.value)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reverse", [False, True])
 def test_lstm_under_scan(x64, reverse):
     def lstm(xs, kernel, bias):

@@ -38,6 +38,7 @@ def test_true_cross_entropy_for_labels_that_do_not_sum_to_one(x64):
         tfgrads.test.assert_gradients(nn.softmax_cross_entropy_with_logits, args, order=2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("is_training", [True, False])
 def test_true_batch_norm_differentiates_the_statistics(x64, is_training):
     def f(x, vectors):

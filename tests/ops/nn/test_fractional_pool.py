@@ -4,7 +4,14 @@ import numpy as np
 import pytest
 from hypothesis import given, settings, strategies as st
 
-from tests.support import assert_close, assert_ulps, normal, tf_value_and_vjp, value_and_vjp
+from tests.support import (
+    assert_close,
+    assert_ulps,
+    normal,
+    quick_jit,
+    tf_value_and_vjp,
+    value_and_vjp,
+)
 from tfgrads import nn, raw_ops
 from tfgrads._ops.nn.fractional import sequences as pooling_sequences
 from tfgrads.compat import v1
@@ -102,6 +109,7 @@ def test_first_maximum_wins_and_nan_is_largest(path, window, winner):
     assert grad.ravel().tolist() == np.eye(4)[winner].tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pseudo_random", [False, True])
 @pytest.mark.parametrize(("size", "ratio"), [(7, 1.7), (11, 2.7), (6, 2), (5, 4)])
 def test_keys_draw_the_same_sequences_as_seeds(size, ratio, pseudo_random):
@@ -122,7 +130,7 @@ def test_keys_draw_the_same_sequences_as_seeds(size, ratio, pseudo_random):
 def test_a_key_gives_new_regions_without_recompiling(path, pool):
     traces = []
 
-    @jax.jit
+    @quick_jit
     def step(key):
         traces.append(key)
 
@@ -156,18 +164,19 @@ def test_with_neither_key_nor_seed(pool):
     assert_close(fixed(X), jax.jit(fixed)(X))
 
 
-@pytest.mark.parametrize("rows", [[0, 3, 2], [-1, 2, 4], [0, 2, 5], [0, 2, 2**31 - 1], [0, 0, 4]])
-def test_bad_sequences_raise_or_give_nan(path, rows):
+def test_bad_sequences_raise_or_give_nan(path):
     x, y, columns = normal(1, 4, 4, 3), normal(1, 2, 2, 3), [0, 2, 4]
     for op in (
         lambda rows: raw_ops.FractionalMaxPoolGrad(x, y, y, rows, columns, overlapping=True),
         lambda rows: raw_ops.FractionalAvgPoolGrad(x.shape, y, rows, columns),
     ):
-        with pytest.raises(
-            ValueError, match=r"Grad: row_pooling_sequence must increase within \[0, 4\]"
-        ):
-            op(rows)
-        assert np.isnan(jax.jit(op)(jnp.array(rows))).all()
+        compiled = jax.jit(op)
+        for rows in ([0, 3, 2], [-1, 2, 4], [0, 2, 5], [0, 2, 2**31 - 1], [0, 0, 4]):
+            with pytest.raises(
+                ValueError, match=r"Grad: row_pooling_sequence must increase within \[0, 4\]"
+            ):
+                op(rows)
+            assert np.isnan(compiled(jnp.array(rows))).all(), rows
 
 
 @pytest.mark.parametrize(

@@ -87,6 +87,7 @@ def test_blocks_give_the_loss_of_the_stored_logits(path, reduction):
         assert_close(got, want, 1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["none", "mean", "stored"])
 def test_higher_derivatives(x64, name):
     def derivatives(loss, scale):
@@ -175,7 +176,7 @@ def temporary_share(loss, dtype, tokens=(8, 1024), classes=50257):
     )
 
 
-@pytest.mark.parametrize("dtype", map(jnp.dtype, ["float32", "bfloat16"]), ids=str)
+@pytest.mark.parametrize("dtype", [jnp.dtype("float32"), jnp.dtype("bfloat16")], ids=str)
 @pytest.mark.parametrize("reduction", ["none", "mean"])
 def test_the_logits_are_never_stored(dtype, reduction):
     loss = lambda *arrays: nn.linear_cross_entropy(*arrays, reduction=reduction, **ALL)
@@ -217,6 +218,7 @@ def test_an_override_reaches_it():
 SPLITS = {"tokens": ("a", None), "classes": (None, "b"), "both": ("a", "b")}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["automatic", "given to jit", "explicit", "shard_map"])
 @pytest.mark.parametrize(
     "split, reduction",

@@ -131,6 +131,7 @@ def mesh_of(kind):
     return jax.make_mesh((4,), ("batch",), (kind,), devices=jax.devices("cpu"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [jax.sharding.AxisType.Auto, jax.sharding.AxisType.Explicit])
 def test_a_sharded_batch_is_never_gathered(kind, unsharded):
     with jax.set_mesh(mesh_of(kind)):

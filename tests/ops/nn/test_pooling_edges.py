@@ -47,6 +47,7 @@ def special(shape):
     return np.stack([rng.choice(kind, shape) for kind in kinds]).astype(np.float32)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("suffix", "data_format", "shape", "ksize", "strides"),
     [

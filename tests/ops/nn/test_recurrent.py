@@ -25,6 +25,7 @@ def with_gradients(steps, grad, *arrays):
     return y, pullback(grad)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("steps", [2, 3])
 def test_a_clipped_block_has_tensorflows_gradient_for_every_input(tf, steps):
     arrays = [*LSTM.values()]
