@@ -93,8 +93,9 @@ $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install -q --upgrade pip
 
+# `WHEEL=` names a wheel of this checkout, to spare building the kernels again.
 $(VENV)/.built: pyproject.toml CMakeLists.txt $(CXX_SOURCES) | $(BIN)/python
-	$(BIN)/python -m pip install -q --no-compile --editable .
+	$(BIN)/python -m pip install -q --no-compile $(or $(WHEEL),--editable .)
 	touch $@
 
 # Reads an extra's requirements from pyproject.toml, so that it does not build the kernels again.

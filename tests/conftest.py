@@ -53,6 +53,11 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "tf" in item.fixturenames:
             item.add_marker(pytest.mark.tensorflow)
+    # Side by side, a case's generic tests go to one worker, which compiles what they share once.
+    places = [i for i, item in enumerate(items) if item.path.name == "test_generic.py"]
+    by_case = sorted((items[i] for i in places), key=lambda item: item.name.partition("[")[2])
+    for place, item in zip(places, by_case):
+        items[place] = item
 
 
 @pytest.fixture(scope="session")

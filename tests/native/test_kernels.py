@@ -7,7 +7,7 @@ import pytest
 from hypothesis import example, given, settings, strategies as st
 
 from tests.native.programs import DEEP_PROGRAMS, PROGRAMS, forward_and_backward
-from tests.support import assert_close, normal
+from tests.support import assert_close, normal, quick_jit
 from tfgrads import nn
 from tfgrads._core import forms
 from tfgrads._native import library
@@ -19,7 +19,7 @@ shapes = st.tuples(st.integers(1, 3), st.integers(4, 12), st.integers(4, 12), st
 
 def check(program, x, tolerance):
     with forms.forced(forms.REFERENCE):
-        want = jax.jit(program)(x)
+        want = quick_jit(program)(x)
     for instruction_set in library.instruction_sets():
         with forms.forced(instruction_set):
             assert_close(jax.jit(program)(x), want, tolerance)

@@ -20,6 +20,7 @@ from tfgrads._native import library
 BUILT_IN = tfgrads.list_ops()  # Before any test defines its own.
 CASES = all_cases()
 FIRST = list({case.op: case for case in reversed(CASES)}.values())[::-1]
+RESULTS = {}
 NOT_IN_TENSORFLOW = ("LinearCrossEntropy",)
 HEADLINE = (
     "FusedBatchNormV3",
@@ -65,6 +66,17 @@ def in_every_form(test, dtype=np.float32):
     return repeated
 
 
+def in_float32(case):
+    """The forms that ran, and the outputs and gradients. Several tests share one compilation."""
+    key = case.id, forms.preferred()
+    if key not in RESULTS:
+        is_costly = case.slow_forms and forms.preferred() != (forms.REFERENCE,)
+        jit = quick_jit if is_costly else jax.jit
+        lowered = jit(case.outputs_and_gradients).lower(case.inputs())
+        RESULTS[key] = forms.chosen(lowered), lowered.compile()(case.inputs())
+    return RESULTS[key]
+
+
 def dot(a, b):
     return sum(jnp.vdot(x, y) for x, y in zip(jax.tree.leaves(a), jax.tree.leaves(b), strict=True))
 
@@ -72,6 +84,7 @@ def dot(a, b):
 def test_every_op_has_a_case():
     ours = [name for name in BUILT_IN if not name.startswith("Test")]
     assert sorted(case.op for case in FIRST) == ours
+    assert len({case.id for case in CASES}) == len(CASES)
 
 
 @over([case for case in FIRST if case.op not in NOT_IN_TENSORFLOW])
@@ -104,7 +117,7 @@ def test_values_match_tensorflow(case, tf):
 @over([case for case in CASES if case.differentiable])
 @in_every_form
 def test_matches_tensorflow(case, tf):
-    outputs, grads = jax.jit(case.outputs_and_gradients)(case.inputs())
+    _, (outputs, grads) = in_float32(case)
     inputs = {name: tf.constant(x) for name, x in case.inputs().items()}
     smooth = case.smooth_positions(outputs)
     with tf.GradientTape() as tape:
@@ -201,9 +214,8 @@ def test_eager_jit_and_vmap_agree(case):
 def test_half_precision_is_rounded_once(case):
     halves = {name: case.inputs(jnp.dtype(name)) for name in ("float16", "bfloat16")}
     run = jax.jit(lambda xs: {name: case.outputs_and_gradients(x) for name, x in xs.items()})
-    results = run(halves | {"float32": case.inputs()})
-    want = results.pop("float32")
-    for name, (outputs, grads) in results.items():
+    _, want = in_float32(case)
+    for name, (outputs, grads) in run(halves).items():
         chex.assert_trees_all_equal_dtypes(grads, halves[name])
         dtype = np.float32 if case.wide_output else name
         assert outputs[0].dtype == dtype or outputs[0].dtype == want[0][0].dtype != np.float32
@@ -222,11 +234,11 @@ def test_empty_input(case):
 
 @over([case for case in CASES if case.differentiable], deep=True)
 def test_forms_match_the_reference(case):
-    def run(name, jit=quick_jit if case.slow_forms else jax.jit):
+    def run(name):
         with forms.forced(name):
-            lowered = jit(case.outputs_and_gradients).lower(case.inputs())
-        assert bool(forms.chosen(lowered)) == (name != forms.REFERENCE)
-        return lowered.compile()(case.inputs())
+            chosen, results = in_float32(case)
+        assert bool(chosen) == (name != forms.REFERENCE)
+        return results
 
     if names := case.forms()[1:]:
         want = run(forms.REFERENCE)
@@ -237,16 +249,12 @@ def test_forms_match_the_reference(case):
 @over([case for case in CASES if case.differentiable], deep=True)
 def test_float32_matches_float64_on_the_cpu(case):
     """An oracle for a host without TensorFlow: the other tests hold the reference to that."""
-
-    def run(dtype, jit=jax.jit):
-        inputs = {name: x.astype(dtype) for name, x in case.inputs().items()}
-        return jit(case.outputs_and_gradients)(inputs)
-
+    inputs = {name: x.astype(np.float64) for name, x in case.inputs().items()}
     with jax.enable_x64(), jax.default_device(jax.devices("cpu")[0]), forms.forced(forms.REFERENCE):
-        want = jax.device_get(run(np.float64, quick_jit))
+        want = jax.device_get(quick_jit(case.outputs_and_gradients)(inputs))
     for name in quick_forms(case, np.float32, library.instruction_sets()):
         with forms.forced(name):
-            assert_close(run(np.float32), want)
+            assert_close(in_float32(case)[1], want)
 
 
 @every_op
