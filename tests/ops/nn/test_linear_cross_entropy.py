@@ -224,7 +224,7 @@ SPLITS = {"tokens": ("a", None), "classes": (None, "b"), "both": ("a", "b")}
     "split, reduction",
     [
         ("both", "none"),
-        *(pytest.param(split, "mean", marks=pytest.mark.slow) for split in SPLITS),
+        *((split, "mean") for split in SPLITS),
     ],
 )
 def test_sharded_tokens_and_classes_are_never_gathered(mode, split, reduction):
