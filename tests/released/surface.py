@@ -5,6 +5,7 @@ import importlib
 import inspect
 import pickle
 import pkgutil
+import re
 
 import numpy as np
 
@@ -51,7 +52,7 @@ def _default(value):
         return REQUIRED
     if isinstance(value, np.dtype):
         return value.name
-    return getattr(value, "__name__", None) or repr(value)
+    return getattr(value, "__name__", None) or re.sub(r" at 0x\w+", "", repr(value))
 
 
 def breaks(old, new):

@@ -9,11 +9,25 @@ import jax
 import numpy as np
 import pytest
 
-from tests.released import surface, trainers
+from tests.released import objects, surface, trainers
 from tests.support import assert_close
 
 RELEASES = sorted(path.parent for path in pathlib.Path(__file__).parent.glob("*/surface.json"))
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+
+
+def each_stored(names, ending):
+    """An earlier release lacks what came later."""
+    pairs = [(r, name) for r in RELEASES for name in names if (r / f"{name}{ending}").exists()]
+    return pytest.mark.parametrize("release, name", pairs, ids=lambda x: getattr(x, "name", x))
+
+
+def test_every_stored_file_is_tried_and_every_trial_has_a_file():
+    stored = {file.name for release in RELEASES for file in release.iterdir()}
+    runs = {**trainers.NATIVE, **trainers.IMPORTED}
+    checkpoints = {f"{name}{end}.npz" for name in runs for end in ("", ".next")}
+    pickles = {f"{name}.pickle" for name in objects.USES}
+    assert stored == {"surface.json", "pickles.json", *checkpoints, *pickles}
 
 
 @each_release
@@ -62,13 +76,21 @@ def assert_resumes(release, name, trainer):
     assert_close(got, want)
 
 
-@each_release
-@pytest.mark.parametrize("name", trainers.NATIVE)
+@each_stored(trainers.NATIVE, ".npz")
 def test_a_checkpoint_gives_the_same_next_step(release, name):
     assert_resumes(release, name, trainers.NATIVE[name])
 
 
-@each_release
-@pytest.mark.parametrize("name", trainers.IMPORTED)
+@each_stored(trainers.IMPORTED, ".npz")
 def test_imported_variables_give_the_same_next_step(tf, release, name):
     assert_resumes(release, name, trainers.IMPORTED[name])
+
+
+@each_stored(objects.USES, ".pickle")
+def test_a_pickled_object_works_as_it_did(release, name):
+    make, use = objects.USES[name]
+    restored, want = pickle.loads((release / f"{name}.pickle").read_bytes())
+    assert type(restored) is type(make())
+    got = trainers.to_arrays(use(restored))
+    assert got.keys() == want.keys() != set()
+    assert_close(got, want)

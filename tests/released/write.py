@@ -2,12 +2,13 @@
 
 import json
 import pathlib
+import pickle
 import sys
 
 import jax
 import numpy as np
 
-from tests.released import surface, trainers
+from tests.released import objects, surface, trainers
 
 
 def write(folder):
@@ -22,6 +23,16 @@ def write(folder):
         state = step(step(state))
         np.savez(folder / f"{name}.npz", **trainers.to_arrays(state))
         np.savez(folder / f"{name}.next.npz", **trainers.to_arrays(step(state)))
+    write_objects(folder, objects.USES)
+
+
+def write_objects(folder, names):
+    """Each pickle holds an object, and what using it gave."""
+    jax.config.update("jax_traceback_in_locations_limit", 0)  # Or an export names local files.
+    for name in names:
+        make, use = objects.USES[name]
+        results = trainers.to_arrays(use(make()))
+        (folder / f"{name}.pickle").write_bytes(pickle.dumps((make(), results)))
 
 
 if __name__ == "__main__":
