@@ -6,6 +6,8 @@ import hypothesis
 import jax
 import pytest
 
+from tests import compiling
+from tests.cases.case import Case
 from tfgrads import _native
 from tfgrads._core import forms
 from tfgrads._native import library
@@ -16,7 +18,9 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 # TensorFlow turns oneDNN on for some processors only, and then gives other answers.
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 jax.config.update("jax_num_cpu_devices", 4)
-jax.config.update("jax_default_matmul_precision", "highest")  # Accelerators default to less.
+if jax.default_backend() != "cpu":  # A CPU's products are exact at any precision.
+    jax.config.update("jax_default_matmul_precision", "highest")
+compiling.make_cheap()
 gc.set_threshold(50_000)  # Tracing makes many small objects, and TensorFlow has many to scan.
 hypothesis.settings.register_profile(
     "seeded",
@@ -44,7 +48,11 @@ def pytest_configure(config):
 def pytest_generate_tests(metafunc):
     own = [mark.args[0] for mark in metafunc.definition.iter_markers("parametrize")]
     if "path" in metafunc.fixturenames and "path" not in own:
-        paths = [forms.REFERENCE, *library.instruction_sets(), forms.GPU, forms.TPU]
+        widest, narrower = library.instruction_sets()[:1], library.instruction_sets()[1:]
+        others = [
+            pytest.param(p, marks=pytest.mark.slow) for p in (*narrower, forms.GPU, forms.TPU)
+        ]
+        paths = [forms.REFERENCE, *widest, *others]
         metafunc.parametrize("path", paths, indirect=True)
 
 
@@ -53,11 +61,21 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "tf" in item.fixturenames:
             item.add_marker(pytest.mark.tensorflow)
-    # Side by side, a case's generic tests go to one worker, which compiles what they share once.
-    places = [i for i, item in enumerate(items) if item.path.name == "test_generic.py"]
-    by_case = sorted((items[i] for i in places), key=lambda item: item.name.partition("[")[2])
-    for place, item in zip(places, by_case):
+    # Side by side, a case's generic tests go to one worker, which makes what they share once.
+    places = [i for i, item in enumerate(items) if _case_of(item)]
+    for place, item in zip(places, sorted((items[i] for i in places), key=_case_of)):
         items[place] = item
+
+
+def _case_of(item):
+    case = getattr(item, "callspec", None) and item.callspec.params.get("case")
+    return case.id if isinstance(case, Case) else None
+
+
+def pytest_runtest_teardown(item, nextitem):
+    """Thousands of live executables would exhaust the process's memory mappings."""
+    if nextitem and item.path != nextitem.path and not (_case_of(item) and _case_of(nextitem)):
+        jax.clear_caches()
 
 
 @pytest.fixture(scope="session")
@@ -84,8 +102,7 @@ def x64():
         yield
 
 
-@pytest.fixture(scope="module", autouse=True)
-def _drop_compiled_programs():
-    """Thousands of live executables would exhaust the process's memory mappings."""
-    yield
-    jax.clear_caches()
+@pytest.fixture(autouse=True)
+def _compile_as_marked(request):
+    with compiling.optimised(bool(request.node.get_closest_marker("optimised"))):
+        yield

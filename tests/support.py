@@ -4,6 +4,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from tests.compiling import only_if_optimised
+
 
 def normal(*shape, seed=0, dtype=np.float32):
     return np.random.default_rng([seed, *shape]).normal(size=shape).astype(dtype)
@@ -12,17 +14,6 @@ def normal(*shape, seed=0, dtype=np.float32):
 def cpu_mesh(shape, names, types):
     """The CPU has four devices in the tests, even on a host with one accelerator."""
     return jax.make_mesh(shape, names, types, devices=jax.devices("cpu"))
-
-
-def quick_jit(f, **options):
-    """`jax.jit` with the CPU's code left unoptimised, which compiles in a quarter of the time.
-
-    For tests of a rule's algebra. Tests of values and of accuracy compile as users do.
-    """
-    quick = {"xla_backend_optimization_level": 0, "xla_cpu_parallel_codegen_split_count": 1}
-    if jax.__version_info__ < (0, 11):
-        quick["xla_cpu_use_fusion_emitters"] = False
-    return jax.jit(f, compiler_options=quick if jax.default_backend() == "cpu" else None, **options)
 
 
 def assert_close(got, want, tolerance=1e-5):
@@ -39,6 +30,7 @@ def assert_close(got, want, tolerance=1e-5):
         np.testing.assert_allclose(a, b, rtol=0, atol=tolerance * scale)
 
 
+@only_if_optimised
 def assert_ulps(got, want, ulps):
     """Each entry is within so many units in its own last place of the float64 value."""
     got = np.asarray(got)

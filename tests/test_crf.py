@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import tfgrads
-from tests.support import assert_close, normal, quick_jit
+from tests.support import assert_close, normal
 from tfgrads._core import registry
 
 NAMES = ("examples.crf", "examples.high_dim_filter")
@@ -33,7 +33,7 @@ def test_the_filters_are_near_the_dense_ones(example):
     logits, rgb, _ = crf.scene(0)
     values, places = np.exp(logits), np.indices(rgb.shape[:2]).reshape(2, -1).T
     values /= values.sum(-1, keepdims=True)
-    found = quick_jit(lambda *args: [blur(*args) for blur in crf.FILTERS])(values, rgb)
+    found = jax.jit(lambda *args: [blur(*args) for blur in crf.FILTERS])(values, rgb)
     every_features = places / 2, np.hstack([places / 8, rgb.reshape(-1, 3) / 20])
     for got, features, least in zip(found, every_features, (0.9, 0.6)):
         dense = np.exp(-np.sum((features[:, None] - features) ** 2, -1) / 2)
@@ -51,12 +51,13 @@ def test_the_gradient_is_the_transpose(example, x64):
     assert np.abs(numerical - numerical.T).max() > 1e-3  # So the filter itself would not do.
 
 
+@pytest.mark.optimised
 def test_the_cost_is_linear_in_the_pixels(example):
     crf, filters = example
 
     def cost(side):
         image = jax.ShapeDtypeStruct((side, side, 3), np.float32)
-        compiled = quick_jit(crf.FILTERS[1]).lower(image, image).compile()
+        compiled = jax.jit(crf.FILTERS[1]).lower(image, image).compile()
         return [compiled.cost_analysis()["flops"], compiled.memory_analysis().temp_size_in_bytes]
 
     np.testing.assert_array_less(cost(1000), 1.1 * 100 * np.array(cost(100)))

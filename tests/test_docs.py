@@ -1,5 +1,6 @@
-"""The docs' code. A page runs in a process of its own, since it reads or adds to the registry."""
+"""The docs' code. Pages run in another process, since they read or add to the registry."""
 
+import collections
 import doctest
 import pathlib
 import re
@@ -17,7 +18,7 @@ from tfgrads import nn
 ROOT = pathlib.Path(__file__).parent.parent
 PAGES = [
     page
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
     if "```python" in page.read_text()
 ]
 
@@ -38,15 +39,33 @@ def test_generated_page_is_current(name):
     assert written == (ROOT / f"docs/{name}.md").read_text(), "Run `make docs`."
 
 
-def with_marks(page):
-    marks = [pytest.mark.tensorflow] if "import tensorflow" in page.read_text() else []
-    marks += [] if page.name == "README.md" else [pytest.mark.slow]
-    return pytest.param(page, id=page.name, marks=marks)
+RUN_PAGES = """
+import pathlib, re, sys
+for page in sys.argv[1:]:
+    blocks = re.findall(r"```python\\n(.*?)```", pathlib.Path(page).read_text(), re.DOTALL)
+    exec(compile("\\n".join(blocks), page, "exec"), {"__name__": "__main__"})
+    print("Ran", page)
+"""
 
 
-@pytest.mark.parametrize("page", [*map(with_marks, sorted(PAGES))])
-def test_code_blocks_run(page):
-    run_python("-c", "\n".join(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)))
+def groups_of_pages():
+    """Guides share a process, unless they configure JAX, which must be done before it starts."""
+    groups = collections.defaultdict(list)
+    for page in PAGES:
+        is_alone = page.name == "README.md" or "jax.config" in page.read_text()
+        groups[page.name if is_alone else "guides", "import tensorflow" in page.read_text()] += [
+            page
+        ]
+    for (name, needs_tensorflow), pages in groups.items():
+        marks = [pytest.mark.tensorflow] if needs_tensorflow else []
+        marks += [] if name == "README.md" else [pytest.mark.slow]
+        yield pytest.param(pages, id=name + " with TensorFlow" * needs_tensorflow, marks=marks)
+
+
+@pytest.mark.parametrize("pages", [*groups_of_pages()])
+def test_code_blocks_run(pages):
+    printed = run_python("-c", RUN_PAGES, *pages)
+    assert all(f"Ran {page}\n" in printed for page in pages)
 
 
 @pytest.mark.slow

@@ -6,7 +6,7 @@ import jax
 import numpy as np
 import pytest
 
-from tests.support import assert_close, normal, quick_jit
+from tests.support import assert_close, normal
 
 
 @pytest.fixture(scope="module")
@@ -20,7 +20,7 @@ def exact_fisher(kfac, weights, x, layer):
     def logits(matrix):
         return kfac.network([*weights[:layer], matrix, *weights[layer + 1 :]], x)[0]
 
-    jacobian, p = quick_jit(lambda w: (jax.jacfwd(logits)(w), jax.nn.softmax(logits(w))))(
+    jacobian, p = jax.jit(lambda w: (jax.jacfwd(logits)(w), jax.nn.softmax(logits(w))))(
         weights[layer]
     )
     jacobian, p = np.reshape(jacobian, (*p.shape, -1)), np.asarray(p, np.float64)
@@ -28,21 +28,22 @@ def exact_fisher(kfac, weights, x, layer):
     return (jacobian.mT @ curvature @ jacobian).mean(0)
 
 
+@pytest.mark.optimised
 def test_a_block_is_the_exact_fisher_matrix_where_inputs_and_gradients_are_independent(kfac):
-    weights, run = kfac.initialise((4, 3, 3)), quick_jit(kfac.gradients_and_factors)
+    weights, run = kfac.initialise((4, 3, 3)), jax.jit(kfac.gradients_and_factors)
     labels = np.zeros(100_000, np.int32)  # So many, that the drawn ones leave little noise.
     one_example = weights, normal(1, 4), 0
     same_prediction = [weights[0], np.zeros_like(weights[1])], normal(5, 4), 1
     for weights, x, layer in (one_example, same_prediction):
         grads, factors = run(weights, np.resize(x, (len(labels), 4)), labels, jax.random.key(0))
         assert_close(np.kron(*factors[layer]), exact_fisher(kfac, weights, x, layer), 0.01)
-    assert_close(grads, quick_jit(jax.grad(kfac.mean_loss))(weights, x, labels[:5]), 1e-3)
+    assert_close(grads, jax.jit(jax.grad(kfac.mean_loss))(weights, x, labels[:5]), 1e-3)
 
 
 def test_the_step_solves_with_the_kronecker_product(kfac):
     grad, factors = normal(4, 3), [root @ root.T for root in (normal(4, 2), normal(3, 5))]
     whole = np.kron(*(factor + 0.5 * np.eye(len(factor)) for factor in factors))
-    step = quick_jit(lambda *args: kfac.preconditioned(*args, 0.25))(grad, factors)
+    step = jax.jit(lambda *args: kfac.preconditioned(*args, 0.25))(grad, factors)
     assert_close(step.ravel(), np.linalg.solve(whole, grad.ravel()))
 
 

@@ -1,6 +1,7 @@
 """Imports point one way."""
 
 import ast
+import functools
 import pathlib
 
 import pytest
@@ -22,13 +23,16 @@ LEVELS = {part: level for level, row in enumerate(LAYERS) for part in row}
 FILES = {".".join(f.relative_to(PACKAGE).with_suffix("").parts): f for f in PACKAGE.rglob("*.py")}
 
 
+@functools.cache
 def imports(file):
+    names = []
     for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
         if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
+            names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
             assert not node.level, f"{file} has a relative import."
-            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+            names += [f"{node.module}.{alias.name}" for alias in node.names]
+    return names
 
 
 def is_within(name, *packages):

@@ -59,6 +59,7 @@ def tensorflow_curve(tf):
     return curve(step, lambda *args: losses_of(tf, tf.reshape, *args))
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize(
     "setting",
     [

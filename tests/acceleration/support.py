@@ -5,7 +5,7 @@ import pytest
 from jax import lax
 
 import tfgrads
-from tests.support import assert_close, normal, quick_jit
+from tests.support import assert_close, normal
 from tfgrads._native import library
 
 needs_kernels = pytest.mark.skipif(
@@ -39,8 +39,8 @@ def kernels(lowered):
 
 def check(f, *args, around=with_gradients, is_covered=True, tolerance=1e-5):
     """`around(f)` is the same with `accelerate` inside it or outside, and runs only kernels."""
-    want = quick_jit(around(f))(*args)
+    want = jax.jit(around(f))(*args)
     for faster in (around(tfgrads.accelerate(f)), tfgrads.accelerate(around(f))):
-        lowered = quick_jit(faster).lower(*args)
+        lowered = jax.jit(faster).lower(*args)
         assert not (is_covered and left_to_xla(lowered))
         assert_close(lowered.compile()(*args), want, tolerance)

@@ -11,7 +11,7 @@ from jax import lax
 
 import tfgrads
 from tests.acceleration.support import check, conv, kernels, needs_kernels, with_gradients
-from tests.support import assert_close, normal, quick_jit
+from tests.support import assert_close, normal
 from tfgrads import nn
 
 pytestmark = needs_kernels
@@ -68,10 +68,11 @@ def test_any_convolution(drawn):
     assume(jax.eval_shape(f, *arrays).size)
     # In float32, older compilers read past an axis that they crop at its start and pad at its end.
     with jax.enable_x64():
-        want = quick_jit(with_gradients(f))(*map(np.float64, arrays))
-    assert_close(quick_jit(with_gradients(tfgrads.accelerate(f)))(*arrays), want)
+        want = jax.jit(with_gradients(f))(*map(np.float64, arrays))
+    assert_close(jax.jit(with_gradients(tfgrads.accelerate(f)))(*arrays), want)
 
 
+@pytest.mark.optimised
 def test_bfloat16_and_a_wider_result():
     x, w = (normal(*shape).astype(jnp.bfloat16) for shape in [(2, 6, 6, 4), (3, 3, 4, 5)])
     check(conv, x, w, tolerance=2**-7)
@@ -98,9 +99,9 @@ def test_bfloat16_and_a_wider_result():
 )
 def test_other_convolutions_are_left_alone(x, w, options):
     f = functools.partial(conv, **options)
-    lowered = quick_jit(tfgrads.accelerate(f)).lower(x, w)
+    lowered = jax.jit(tfgrads.accelerate(f)).lower(x, w)
     assert not kernels(lowered)
-    assert_close(lowered.compile()(x, w), quick_jit(f)(x, w), 0)
+    assert_close(lowered.compile()(x, w), jax.jit(f)(x, w), 0)
 
 
 def pool(kind, window, strides, padding):
@@ -108,6 +109,7 @@ def pool(kind, window, strides, padding):
     return lambda x: lax.reduce_window(x, start, combine, window, strides, padding)
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("kind", ["max", "sum"])
 @pytest.mark.parametrize(
     "shape, window, strides, padding",
@@ -122,15 +124,16 @@ def test_pools_keep_ties_and_special_values(kind, shape, window, strides, paddin
     specials = rng.choice([np.nan, np.inf, -np.inf, -np.inf, -np.inf], shape)
     ties = rng.integers(-2, 3, shape)
     check(f, ties.astype(np.float32))
-    programs = [quick_jit(with_gradients(g)) for g in (tfgrads.accelerate(f), f)]
+    programs = [jax.jit(with_gradients(g)) for g in (tfgrads.accelerate(f), f)]
     for share in (0.2, 1):
         x = np.where(rng.random(shape) < share, specials, ties).astype(np.float32)
         assert_close(*(program(x) for program in programs))
 
 
+@pytest.mark.optimised
 def test_a_max_pool_finds_its_winners_once():
     f = tfgrads.accelerate(pool("max", (1, 2, 2, 1), (1, 2, 2, 1), "VALID"))
-    text = quick_jit(with_gradients(f)).lower(normal(4, 8, 8, 16)).compile().as_text()
+    text = jax.jit(with_gradients(f)).lower(normal(4, 8, 8, 16)).compile().as_text()
     assert text.count('kernel = "window_max"') == 1
 
 
@@ -146,7 +149,7 @@ def test_a_max_pool_finds_its_winners_once():
 )
 def test_other_pools_are_left_alone(f):
     check(f, normal(4, 8, 8, 16).round(), is_covered=False, tolerance=0)
-    assert not kernels(quick_jit(with_gradients(tfgrads.accelerate(f))).lower(normal(4, 8, 8, 16)))
+    assert not kernels(jax.jit(with_gradients(tfgrads.accelerate(f))).lower(normal(4, 8, 8, 16)))
 
 
 def block(activation, has_side=False, **options):
@@ -178,7 +181,7 @@ def block_inputs(channels=19, dtype=np.float32):
 )
 def test_batch_norm_is_fused_with_what_follows(f):
     x, *rest = block_inputs()
-    programs = [quick_jit(with_gradients(g)) for g in (tfgrads.accelerate(f), f)]
+    programs = [jax.jit(with_gradients(g)) for g in (tfgrads.accelerate(f), f)]
     assert "batch_norm_activated_backward" in kernels(programs[0].lower(x, *rest))
     assert_close(*(program(x, *rest) for program in programs))
     rest[-1] = np.where(
@@ -187,6 +190,7 @@ def test_batch_norm_is_fused_with_what_follows(f):
     assert_close(*(program(x, *rest) for program in programs))
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("has_side", [False, True])
 def test_a_fused_relu_clips_where_a_separate_one_would_in_bfloat16(has_side):
     f, inputs = block(nn.relu6, has_side), block_inputs(dtype=jnp.bfloat16)
@@ -205,9 +209,9 @@ def test_a_fused_relu_clips_where_a_separate_one_would_in_bfloat16(has_side):
     ],
 )
 def test_what_cannot_be_fused_is_left_alone(f):
-    lowered = quick_jit(with_gradients(tfgrads.accelerate(f))).lower(*block_inputs())
+    lowered = jax.jit(with_gradients(tfgrads.accelerate(f))).lower(*block_inputs())
     assert kernels(lowered) == ["batch_norm", "batch_norm_backward"]
-    assert_close(lowered.compile()(*block_inputs()), quick_jit(with_gradients(f))(*block_inputs()))
+    assert_close(lowered.compile()(*block_inputs()), jax.jit(with_gradients(f))(*block_inputs()))
 
 
 def separable(x, scale, offset, depthwise, pointwise):
@@ -223,13 +227,14 @@ def separable_inputs():
     return normal(8, 16, 16, 19), *block_inputs()[1:3], normal(3, 3, 19, 1), normal(1, 1, 19, 19)
 
 
+@pytest.mark.optimised
 def test_a_convolution_applies_the_batch_norm_before_it():
     def memory(f):
         step = jax.jit(jax.grad(lambda x, *rest: jnp.sin(f(x, *rest)).sum(), (1, 2, 3, 4)))
         return step.lower(*separable_inputs()).compile().memory_analysis().temp_size_in_bytes
 
     check(separable, *separable_inputs())
-    lowered = quick_jit(tfgrads.accelerate(separable)).lower(*separable_inputs())
+    lowered = jax.jit(tfgrads.accelerate(separable)).lower(*separable_inputs())
     assert kernels(lowered) == ["batch_statistics", "depthwise", "batch_statistics", "convolution"]
     assert memory(tfgrads.accelerate(separable)) < 0.7 * memory(separable)
 
@@ -269,4 +274,4 @@ def test_a_batch_norm_that_jax_has_pruned_is_not_misread(around):
 def test_an_override_finds_a_relu_that_could_have_been_fused():
     f, rules = block(jax.nn.relu), {"Relu": "Identity"}
     programs = [tfgrads.override_gradients(g, rules) for g in (tfgrads.accelerate(f), f)]
-    assert_close(*(quick_jit(with_gradients(g))(*block_inputs()) for g in programs))
+    assert_close(*(jax.jit(with_gradients(g))(*block_inputs()) for g in programs))

@@ -18,7 +18,7 @@ from tests.acceleration.support import (
     needs_kernels,
     with_gradients,
 )
-from tests.support import assert_close, cpu_mesh, normal, quick_jit
+from tests.support import assert_close, cpu_mesh, normal
 from tfgrads import accelerate, nn
 
 pytestmark = needs_kernels
@@ -212,12 +212,12 @@ def test_it_goes_inside_and_around_devices(name):
 
 @pytest.mark.parametrize("name", ["vmap", "pmap", "shard_map"])
 def test_our_own_ops_keep_their_kernels(name):
-    lowered = quick_jit(
+    lowered = jax.jit(
         with_gradients(by_device(name, functools.partial(ours, axis_name="d")))
     ).lower(X, W)
     assert not left_to_xla(lowered)
     assert {"batch_statistics", "batch_norm_sums", "max_pool_backward"} <= {*kernels(lowered)}
-    assert_close(lowered.compile()(X, W), quick_jit(with_gradients(ours))(X, W), 1e-4)
+    assert_close(lowered.compile()(X, W), jax.jit(with_gradients(ours))(X, W), 1e-4)
 
 
 @pytest.mark.parametrize("platform", ["cuda", "tpu"])
@@ -251,6 +251,7 @@ def test_symbolic_image_sizes():
     assert_close(exported.call(X), jax.grad(total(f))(X))
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("f", [accelerate(conv), lambda x, w: nn.conv2d(x, w, 1, "SAME")])
 def test_a_donated_filter_is_not_copied(f):
     def step(x, w):

@@ -6,10 +6,9 @@ import jax.numpy as jnp
 import numpy as np
 
 import tfgrads
-from tfgrads._core import forms
 
 
-@dataclasses.dataclass
+@dataclasses.dataclass(eq=False)
 class Case:
     """One call of an op. Each op's first case gets all generic tests, the others the main ones.
 
@@ -47,7 +46,6 @@ class Case:
     differentiable: bool = True
     wide_output: bool = False
     slow_forms: bool = False
-    _forms: dict = dataclasses.field(default_factory=dict, init=False, repr=False)
 
     @property
     def id(self):
@@ -70,7 +68,10 @@ class Case:
         return as_list(result)
 
     def arguments(self, inputs, dtype):
-        return self.args | {name: self.args[name].astype(dtype) for name in self.fixed} | inputs
+        # JAX remembers the dtype that it gave an array, so x64 mode must not share one.
+        copied = lambda x: x.copy() if isinstance(x, np.ndarray) else x
+        args = {name: jax.tree.map(copied, value) for name, value in self.args.items()}
+        return args | {name: args[name].astype(dtype) for name in self.fixed} | inputs
 
     def smooth_positions(self, outputs):
         floats = [i for i, y in enumerate(outputs) if jnp.issubdtype(y.dtype, jnp.floating)]
@@ -84,22 +85,6 @@ class Case:
     def outputs_and_gradients(self, inputs):
         smooth, pullback = jax.vjp(self.function, inputs)
         return self.outputs(inputs), pullback(noise_like(smooth))[0]
-
-    def forms(self, dtype=np.float32, without=()):
-        """What to force so as to run each form, and each accelerator's mixture of them."""
-        key = np.dtype(dtype), tuple(without), jax.enable_x64.value
-        if key not in self._forms:
-            self._forms[key] = self._find_forms(dtype, without)
-        return self._forms[key]
-
-    def _find_forms(self, dtype, without):
-        function = self.outputs_and_gradients if self.differentiable else self.outputs
-        inputs = self.inputs(dtype)
-        names = forms.offered(jax.make_jaxpr(function)(inputs))
-        if not names:
-            return [forms.REFERENCE]
-        names = [forms.REFERENCE, *(n for n in names if n not in without), forms.GPU, forms.TPU]
-        return [name for _, name, _ in forms.distinct(names, jax.jit(function), inputs)]
 
 
 def as_list(result):

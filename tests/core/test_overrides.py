@@ -40,6 +40,7 @@ def test_traced_strength_under_shard_map(strength_spec):
     assert grad.tolist() == [-2] * 4
 
 
+@pytest.mark.optimised
 def test_override_survives_a_second_derivative_through_scan():
     body = lambda c: jnp.sin(flip(c, 2.0)) * c
     scanned = lambda x: jax.lax.scan(lambda c, _: (body(c), None), x, length=2)[0]

@@ -28,7 +28,9 @@ def ours(w, x=X, labels=LABELS):
 def plain(w, x=X, labels=LABELS):
     x = x * jnp.sin(w + x)
     x = (x - x.mean((0, 1, 2))) / jnp.sqrt(x.var((0, 1, 2)) + 1e-3) * w + w
-    x = jnp.stack([x[:, a:b].max(1) for a, b in pairwise(ROWS)], 1).mean((1, 2))
+    # Not `max`, whose gradient can be NaN when it is compiled cheaply; see tests/compiling.py.
+    largest = lambda x: jnp.take_along_axis(x, x.argmax(1, keepdims=True), 1)
+    x = jnp.concatenate([largest(x[:, a:b]) for a, b in pairwise(ROWS)], 1).mean((1, 2))
     return -(jax.nn.log_softmax(x + w) * jax.nn.one_hot(labels, 3)).sum()
 
 
@@ -82,6 +84,7 @@ def test_eager_derivatives():
         assert_close(derivative(ours)(WEIGHTS), jax.jit(derivative(plain))(WEIGHTS))
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("axis_type", [AxisType.Auto, AxisType.Explicit])
 def test_a_sharded_batch_is_never_gathered(axis_type):
     mesh = mesh_of(axis_type)

@@ -103,6 +103,7 @@ def run_sharded(mode, f, x, w, spec):
         return compiled(*arrays), collections.Counter(re.findall(pattern, compiled.as_text()))
 
 
+@pytest.mark.optimised
 @pytest.mark.slow
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("work", WORK)
@@ -117,6 +118,7 @@ def test_a_sharded_batch_is_never_gathered(work, mode):
         assert set(collectives) == {"all-reduce"}, name
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("mode", MODES)
 def test_batch_norm_needs_no_more_all_reduces_than_flax(mode):
     def all_reduces(module):
@@ -130,6 +132,7 @@ def test_batch_norm_needs_no_more_all_reduces_than_flax(mode):
     assert 0 < all_reduces(layers) <= all_reduces(nnx)
 
 
+@pytest.mark.optimised
 @pytest.mark.slow
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("offset, scale", [(1e4, 1), (0, 1e25)])
@@ -142,6 +145,7 @@ def test_sharded_batch_norm_keeps_its_digits(mode, offset, scale, path):
     assert_close(run_sharded(mode, f, x, w, P("devices"))[0][1], want, 1e-6)
 
 
+@pytest.mark.optimised
 @pytest.mark.slow
 @pytest.mark.parametrize("mode", ["automatic", "explicit"])
 @pytest.mark.parametrize(

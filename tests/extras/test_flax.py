@@ -244,6 +244,7 @@ def test_an_empty_batch_leaves_the_averages():
     assert (layer.mean[...] == 0).all() and (layer.var[...] == 1).all()
 
 
+@pytest.mark.optimised
 def test_moving_averages_do_not_cancel():
     layer = layers.BatchNorm(1, momentum=0, bessel_correction=False, rngs=nnx.Rngs(0))
     layer(np.float32([[1e-5], [2e-5], [6e-5]]))

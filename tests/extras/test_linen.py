@@ -7,7 +7,7 @@ import pytest
 from flax import linen, nnx, serialization
 
 import tfgrads
-from tests.support import among_nans, assert_close, normal, quick_jit
+from tests.support import among_nans, assert_close, normal
 from tfgrads import linen as layers, nn
 
 KEY = jax.random.key(0)
@@ -22,7 +22,7 @@ def run(layer, variables, x, **kwargs):
         return (y * normal(*y.shape, seed=1)).sum(), (y, moved)
 
     params = {"params": variables.get("params", {})}
-    return quick_jit(jax.grad(loss, (0, 1), has_aux=True))(params, x)
+    return jax.jit(jax.grad(loss, (0, 1), has_aux=True))(params, x)
 
 
 def check_alike(ours, theirs, x, tolerance=1e-5, **kwargs):

@@ -9,7 +9,7 @@ import pytest
 from flax import nnx
 
 import tfgrads
-from tests.support import assert_close, normal, quick_jit
+from tests.support import assert_close, normal
 from tfgrads import IndexedSlices, optimizers
 
 SETTINGS = [
@@ -79,6 +79,7 @@ def test_follows_tensorflow_for_100_steps_dense_and_sparse(name, settings, sched
     assert state.count == 100
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("name", LAZY)
 def test_a_sparse_step_does_not_touch_the_whole_table(name):
     optimizer = getattr(optimizers, name)(**LAZY[name])
@@ -166,6 +167,7 @@ def test_keeps_optaxs_contract(name, settings):
     assert (optimizer.update(params, optimizer.init(params), value=1.0)[0] == updates).all()
 
 
+@pytest.mark.optimised
 def test_a_float16_gradients_small_step_reaches_a_float32_parameter():
     optimizer, grad = optimizers.GradientDescent(1e-6), jnp.float16(2**-10)
     for params in (None, jnp.float32(0)):
@@ -185,6 +187,7 @@ def test_adams_meta_gradient():
     assert_close(slope, np.array([-0.1, -0.025]))
 
 
+@pytest.mark.optimised
 def test_rounding_and_extreme_settings_make_no_nan():
     centered = optimizers.RMSProp(1e-3, centered=True)
     steady = jnp.full((400, 3), jnp.array([1.6, 0.3, 700.0]))
@@ -269,7 +272,7 @@ def test_optax_wraps_and_schedules_a_sparse_step(compile):
 def test_a_masked_bad_id_moves_nothing(name, settings):
     optimizer, table = getattr(optimizers, name)(**settings), normal(4, 2)
 
-    @quick_jit
+    @jax.jit
     def two_steps(ids):
         params, state = table, optimizer.init(table)
         for rows in (jnp.arange(4), ids):

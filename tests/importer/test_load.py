@@ -130,6 +130,7 @@ def test_trainable_chooses_variables_and_constants(stored, file, trainable, name
     )
     slope = 2 - expected() ** 2 / 2
     want = {"dense/w": X.T @ slope, "dense/b": slope.sum(0), "scale": expected().sum() / 2}
+    assert {*grads} == names
     assert_close(grads, {name: want[name] for name in names})
 
 

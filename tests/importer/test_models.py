@@ -109,8 +109,18 @@ def test_dropout_follows_the_key_and_a_model_needs_no_example(tf, keras):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["ResNet50", "MobileNetV2", "InceptionV3", "EfficientNetB0"])
+@pytest.mark.parametrize(
+    "keras, name",
+    [
+        ("keras", "ResNet50"),
+        ("keras", "InceptionV3"),
+        ("tf_keras", "MobileNetV2"),
+        ("tf_keras", "EfficientNetB0"),
+    ],
+    indirect=["keras"],
+)
 def test_an_application(tf, keras, name):
+    """In the other Keras, these have no further op, padding, stride or window."""
     model = getattr(keras.applications, name)(
         weights=None, input_shape=(75, 75, 3), classes=10, classifier_activation=None
     )

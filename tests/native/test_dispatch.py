@@ -45,6 +45,7 @@ def test_kernels_are_used_unless_turned_off(name):
             assert not calls_a_kernel(name, x)
 
 
+@pytest.mark.optimised
 def test_tiny_inputs_go_to_xla_unless_vmap_gathers_enough():
     step = forward_and_backward("softmax")
     with tfgrads.native_kernels(True):
@@ -90,6 +91,7 @@ for y in jax.tree.leaves(jax.jit(lambda x: [forward_and_backward(n)(x) for n in 
     assert run_python(program, PJRT_NPROC="1") == run_python(program, PJRT_NPROC="7") != ""
 
 
+@pytest.mark.optimised
 def test_a_stored_executable_runs_in_a_new_process(tmp_path):
     store = """
 import os, pickle, jax, numpy as np, tfgrads

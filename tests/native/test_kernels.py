@@ -7,7 +7,7 @@ import pytest
 from hypothesis import example, given, settings, strategies as st
 
 from tests.native.programs import DEEP_PROGRAMS, PROGRAMS, forward_and_backward
-from tests.support import assert_close, normal, quick_jit
+from tests.support import assert_close, normal
 from tfgrads import nn
 from tfgrads._core import forms
 from tfgrads._native import library
@@ -19,7 +19,7 @@ shapes = st.tuples(st.integers(1, 3), st.integers(4, 12), st.integers(4, 12), st
 
 def check(program, x, tolerance):
     with forms.forced(forms.REFERENCE):
-        want = quick_jit(program)(x)
+        want = jax.jit(program)(x)
     for instruction_set in library.instruction_sets():
         with forms.forced(instruction_set):
             assert_close(jax.jit(program)(x), want, tolerance)
@@ -72,6 +72,7 @@ def hard_input(seed, specials, share):
     return np.where(rng.random(shape) < share, rng.choice(specials, shape), x).astype(np.float32)
 
 
+@pytest.mark.optimised
 @pytest.mark.slow
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_special_values(name):
@@ -97,6 +98,7 @@ def test_special_values(name):
     agree()
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("k", [1, 5])
 def test_top_k_of_subnormals(k):
     row = -np.exp(-np.linspace(0, 100, 4096)).astype(np.float32)

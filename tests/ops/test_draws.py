@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import tfgrads
-from tests.support import assert_close, quick_jit
+from tests.support import assert_close
 from tfgrads import random, raw_ops
 
 SEED, KEY = np.int32([7, -3]), np.uint32([4, 2])
@@ -14,12 +14,12 @@ SEED, KEY = np.int32([7, -3]), np.uint32([4, 2])
 
 def test_stateless_gamma_gives_tensorflows_numbers(tf):
     args = [500, 6], SEED, np.float32([0.2, 0.99, 1, 1.01, 30, 1e9]), 2.0
-    got = quick_jit(lambda: random.stateless_gamma(*args))()
+    got = jax.jit(lambda: random.stateless_gamma(*args))()
     np.testing.assert_allclose(got, tf.random.stateless_gamma(*args), rtol=3e-5)
 
 
 def test_stateful_ops_follow_their_key_and_seeds():
-    @quick_jit
+    @jax.jit
     def draws(key):
         return raw_ops.RandomPoissonV2([4000], [3.0], seed2=1, key=key)
 
@@ -33,7 +33,7 @@ def test_stateful_ops_follow_their_key_and_seeds():
 def test_truncated_normals_have_their_distribution_far_into_the_tails():
     low, high = np.float32([[-np.inf, -1, 6, 30, -np.inf, 2], [np.inf, 3, 7, np.inf, -12, 2.01]])
     draw = random.stateless_parameterized_truncated_normal
-    x = np.asarray(quick_jit(lambda: draw([4000, 6], SEED, 1, 2, 1 + 2 * low, 1 + 2 * high))())
+    x = np.asarray(jax.jit(lambda: draw([4000, 6], SEED, 1, 2, 1 + 2 * low, 1 + 2 * high))())
     quantiles = stats.truncnorm.cdf((x - 1) / 2, low, high)
     assert stats.kstest(quantiles, "uniform").pvalue.min() > 0.001
 
@@ -45,7 +45,7 @@ def test_the_true_gradient_of_a_truncated_normal(x64):
         return random.stateless_parameterized_truncated_normal([3], SEED, *p[:2], *bounds).sum()
 
     rule = {"StatelessParameterizedTruncatedNormal": tfgrads.rules.true_truncated_normal}
-    p, run = np.array([0.3, 1.5, -1, 2]), quick_jit(jax.value_and_grad(total))
+    p, run = np.array([0.3, 1.5, -1, 2]), jax.jit(jax.value_and_grad(total))
     with tfgrads.gradient_override_map(rule):
         differences = [(run(p + step)[0] - run(p - step)[0]) / 2e-6 for step in 1e-6 * np.eye(4)]
         np.testing.assert_allclose(run(p)[1], differences, rtol=1e-6)
@@ -55,7 +55,7 @@ def test_the_true_gradient_of_a_truncated_normal(x64):
 def test_the_gamma_slope_has_a_derivative(x64):
     """The slope itself is held to TensorFlow's by its case."""
     alpha, sample = np.array([0.3, 2, 40]), np.array([0.01, 5, 38])
-    run = quick_jit(
+    run = jax.jit(
         lambda h: jax.jvp(
             lambda h: raw_ops.RandomGammaGrad(alpha + h, sample + 2 * h), (h,), (1.0,)
         )
@@ -82,7 +82,7 @@ def test_imported_stateless_draws(tf):
 
     args = SEED, np.float32([0.5, 3])
     apply, variables = tfgrads.from_tf(tf.function(draws), *args)
-    assert_close(quick_jit(apply)(variables, *args)[0], draws(*args))
+    assert_close(jax.jit(apply)(variables, *args)[0], draws(*args))
 
 
 ERRORS = {

@@ -46,6 +46,7 @@ def assert_same(got, want):
         assert_array_equal(np.float32(a), np.float32(b))
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize(
     ("size", "stride", "padding", "dtype"),
     [
@@ -99,6 +100,7 @@ def test_pallas_covers_partial_blocks_and_either_layout(shape):
     assert_same(in_form("pallas", f, x), in_form(forms.REFERENCE, f, x))
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("name", CHIPS)
 @pytest.mark.parametrize("guess", [0, 1000, 1e30, np.nan])
 def test_batch_norm_is_accurate_whatever_the_moving_mean(name, guess):
@@ -134,6 +136,7 @@ def test_batch_norm_takes_the_careful_way_only_when_it_must(name, monkeypatch):
     assert not guess_is_safe(x + 3, 0.0) and not guess_is_safe(x * 1e20, 0.0)
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("gap", [0, 19, 21, 59, 61, 200])
 def test_cross_entropy_in_one_pass_at_any_loss(gap):
     logits = np.float32([[3.3, 3.3 + gap, 1.7 + gap, -5]])
@@ -145,6 +148,7 @@ def test_cross_entropy_in_one_pass_at_any_loss(gap):
     assert_ulps(grad[:, :3], np.float32(1e-20) * (p - [1, 0, 0, 0])[:, :3], 5)
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("name", CHIPS)
 @pytest.mark.parametrize("f", [nn.softmax, nn.log_softmax])
 def test_half_precision_softmax_gradients_keep_their_digits(name, f):
@@ -169,6 +173,7 @@ def test_top_k_by_blocks_keeps_the_order_of_ties(length, k, dtype):
     assert_same(*results)
 
 
+@pytest.mark.optimised
 def test_a_compact_gradient_of_an_embedding_does_not_stall():
     table, ids = jnp.zeros((2000, 3), jnp.bfloat16), np.int32([[7] * 400, [1999, 0] * 200])
     _, (grad,) = in_form("compact", lambda table: nn.embedding_lookup(table, ids), table)

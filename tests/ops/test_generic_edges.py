@@ -11,8 +11,20 @@ import pytest
 
 import tfgrads
 from tests.cases.case import noise_like
-from tests.ops.test_generic import CASES, FIRST, dot, every_op, in_every_form, over
-from tests.support import assert_close, quick_jit
+from tests.ops.generic import (
+    DIFFERENTIABLE,
+    FIRST,
+    as_users_compile,
+    dot,
+    every_op,
+    in_each,
+    lowered,
+    main_forms,
+    over,
+    reference,
+    reverse_mode,
+)
+from tests.support import assert_close
 from tests.test_api import MODULES, find
 from tfgrads._core import registry
 
@@ -43,50 +55,55 @@ def integer_inputs(case):
     return {n: x for n, x in given.items() if x.dtype.kind == "i" and x.size}
 
 
-@every_op
-def test_a_pullback_transposes_to_the_derivative(case, x64):
-    """No form is traced for this: forms have their reference's derivatives."""
-    x = case.inputs(np.float64)
-    direction = noise_like(x, 2)
+def linear_inputs(case):
+    x, compiled = case.inputs(), as_users_compile(case, reference(case))
 
-    def transposed(x):
-        y, pullback = jax.vjp(case.function, x)
-        (tangent,) = jax.linear_transpose(pullback, y)((direction,))
-        return dot(tangent, noise_like(y))
-
-    def plain(x):
-        y, pullback = jax.vjp(case.function, x)
-        return dot(pullback(noise_like(y)), direction)
-
-    got, want = quick_jit(lambda x: [jax.value_and_grad(f)(x) for f in (transposed, plain)])(x)
-    chex.assert_trees_all_close(got, want, rtol=1e-9, atol=1e-11)
-
-
-@every_op
-def test_an_op_transposes_in_each_input_that_it_is_linear_in(case):
-    x = case.inputs()
-    run = quick_jit(case.function)
-    y = run(x)
+    def run(x):
+        outputs, _ = jax.device_get(compiled(x))
+        return [outputs[i] for i in case.smooth_positions(outputs)]
 
     def is_linear(name):
-        other = noise_like(x[name])
+        y, other = run(x), noise_like(x[name])
         at_other, at_mixture = (run(x | {name: v}) for v in (other, other - 2 * x[name]))
         pairs = [(c, b - 2 * a) for a, b, c in zip(y, at_other, at_mixture, strict=True)]
         return all(a.any() for a in y) and all(np.allclose(*p, atol=1e-4) for p in pairs)
 
-    def both(x, name):
-        f = lambda v: case.function(x | {name: v})
-        return jax.linear_transpose(f, x[name])(noise_like(y)), jax.vjp(f, x[name])[1](
-            noise_like(y)
-        )
-
     # NextAfter only comes within rounding of being linear.
-    for name in filter(is_linear, x if case.true_derivative and case.op != "NextAfter" else ()):
-        assert_close(*quick_jit(both, static_argnums=1)(x, name))
+    return [*filter(is_linear, x if case.true_derivative and case.op != "NextAfter" else ())]
 
 
-@over([case for case in CASES if case.differentiable and maskable(case)])
-@in_every_form
+def test_linear_inputs_are_found():
+    found = {case.op: linear_inputs(case) for case in FIRST if case.op in ("MatMul", "RealDiv")}
+    assert found == {"MatMul": ["a", "b"], "RealDiv": ["x"]}
+
+
+@every_op()
+def test_a_pullback_transposes_and_so_does_an_op_in_its_linear_inputs(case):
+    """No form is forced for this: forms have their reference's derivatives."""
+    x = case.inputs(np.float64)
+    direction = noise_like(x, 2)
+
+    def transposed_pullback(x):
+        y, pullback = jax.vjp(case.function, x)
+        (tangent,) = jax.linear_transpose(pullback, y)((direction,))
+        return dot(tangent, noise_like(y))
+
+    with jax.enable_x64():
+        got = jax.jit(jax.value_and_grad(transposed_pullback))(x)
+        want = reverse_mode(case, reference(case, "float64"), x, direction, is_bent=False)
+        chex.assert_trees_all_close(got, (want["slope"], want["curvature"]), rtol=1e-9, atol=1e-11)
+
+    def transposed_op(x, name):
+        f = lambda v: case.function(x | {name: v})
+        return jax.linear_transpose(f, x[name])(noise_like(jax.eval_shape(f, x[name])))
+
+    if names := linear_inputs(case):
+        _, grads = as_users_compile(case, reference(case))(case.inputs())
+        got = jax.jit(lambda x: [transposed_op(x, name) for name in names])(case.inputs())
+        assert_close(got, [grads[name] for name in names])
+
+
+@over([case for case in DIFFERENTIABLE if maskable(case)])
 def test_a_masked_bad_index_leaves_the_gradient_alone(case):
     name, x = maskable(case), case.inputs()
     good = np.asarray(case.args[name], np.int32)
@@ -94,7 +111,7 @@ def test_a_masked_bad_index_leaves_the_gradient_alone(case):
     def function(x, indices):
         return dataclasses.replace(case, args=case.args | {name: indices}).function(x)[0]
 
-    @quick_jit
+    @jax.jit
     def run(indices, mask):
         def loss(x):
             y = function(x, indices)
@@ -103,15 +120,18 @@ def test_a_masked_bad_index_leaves_the_gradient_alone(case):
         (grad, y), (curvature, _) = jax.jvp(jax.grad(loss, has_aux=True), (x,), (noise_like(x),))
         return y, grad, curvature
 
-    for value in (-100, 10**6):
-        bad = good.copy()
-        bad.flat[0] = value
-        everything = np.ones(jax.eval_shape(function, x, good).shape, bool)
-        y, unmasked, _ = run(bad, everything)
-        assert any(np.isnan(grad).any() for grad in unmasked.values())
-        mask = np.isfinite(y)
-        assert not mask.all()
-        assert_close(run(bad, mask)[1:], run(good, mask)[1:])
+    def check(form):
+        for value in (-100, 10**6):
+            bad = good.copy()
+            bad.flat[0] = value
+            everything = np.ones(jax.eval_shape(function, x, good).shape, bool)
+            y, unmasked, _ = run(bad, everything)
+            assert any(np.isnan(grad).any() for grad in unmasked.values())
+            mask = np.isfinite(y)
+            assert not mask.all()
+            assert_close(run(bad, mask)[1:], run(good, mask)[1:])
+
+    in_each(main_forms(case), check)
 
 
 @over([case for case in FIRST if integer_inputs(case)])
@@ -127,11 +147,9 @@ def test_a_long_integer_never_wraps(case):
 @over(FIRST, deep=True)
 def test_strict_modes_are_no_obstacle(case):
     function = case.outputs_and_gradients if case.differentiable else case.outputs
-    want = jax.eval_shape(function, case.inputs())
+    want = lowered(case, reference(case)).out_info
     with jax.numpy_dtype_promotion("strict"), jax.numpy_rank_promotion("raise"):
-        assert jax.jit(function).lower(case.inputs()).out_info == jax.tree.map(
-            lambda y: jax.ShapeDtypeStruct(y.shape, y.dtype), want
-        )
+        assert jax.jit(function).lower(case.inputs()).out_info == want
 
 
 def test_results_pickle_and_export():
@@ -148,12 +166,11 @@ def test_results_pickle_and_export():
         assert_close(restored, results)
 
 
-@pytest.mark.parametrize("module", [*MODULES, "raw_ops"])
-def test_public_functions_pickle(module):
-    namespace = find(tfgrads, module)
-    functions = [f for name in namespace.__all__ if callable(f := getattr(namespace, name))]
-    for function in functions:
-        assert pickle.loads(pickle.dumps(function)) is function
+def test_public_functions_pickle():
+    modules = [find(tfgrads, module) for module in (*MODULES, "raw_ops")]
+    functions = [f for m in modules for name in m.__all__ if callable(f := getattr(m, name))]
+    assert {tfgrads.nn.relu, tfgrads.raw_ops.Relu} < {*functions}
+    assert [f for f in functions if pickle.loads(pickle.dumps(f)) is not f] == []
 
 
 def test_hidden_ops_hold_no_public_name():

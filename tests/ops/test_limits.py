@@ -57,6 +57,7 @@ def test_strides_and_dilations_far_larger_than_the_image(path):
     assert_close(value_and_vjp(strided(10**6), X, W), value_and_vjp(strided(8), X, W))
 
 
+@pytest.mark.optimised
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "method, ratio", [("lanczos3", 0.5), ("gaussian", 3), ("area", 0.04), ("bilinear", 12)]

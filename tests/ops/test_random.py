@@ -47,6 +47,7 @@ def test_a_draw_follows_its_key_and_its_distribution(name):
         jax.jit(lambda: draw(seed=1))()
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("dtype", FLOATS)
 def test_stateless_floats_are_tensorflows(tf, x64, dtype):
     for name in ("stateless_uniform", "stateless_normal", "stateless_truncated_normal"):

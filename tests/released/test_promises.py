@@ -81,6 +81,7 @@ def test_a_checkpoint_gives_the_same_next_step(release, name):
     assert_resumes(release, name, trainers.NATIVE[name])
 
 
+@pytest.mark.slow
 @each_stored(trainers.IMPORTED, ".npz")
 def test_imported_variables_give_the_same_next_step(tf, release, name):
     assert_resumes(release, name, trainers.IMPORTED[name])

@@ -44,6 +44,7 @@ def test_step_scales_with_the_input():
     assert_gradients(jnp.log, [np.float32([1e-6, 1, 1e6])])
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("dtype", [jnp.float16, jnp.bfloat16])
 def test_half_precision(dtype):
     x, bias = A.astype(dtype), np.ones(3, dtype)

@@ -84,6 +84,7 @@ def test_any_other_use_makes_it_dense(f):
     assert_close(got, jax.grad(lambda t: f(t).sum())(TABLE))
 
 
+@pytest.mark.optimised
 def test_no_dense_array_is_made():
     step = jax.jit(
         lambda t, ids: tfgrads.clip_by_global_norm(gradients(lambda t: gather(t, ids) ** 2, [t]), 1)

@@ -111,6 +111,7 @@ def test_rev_block_with_shared_weights_side_inputs_and_a_key():
     assert_close(*(jax.grad(loss, (0, 1))(normal(3, 3) / 2, 0.3, flag) for flag in (True, False)))
 
 
+@pytest.mark.optimised
 @pytest.mark.slow
 @pytest.mark.parametrize("block", [listed_block, stacked_block])
 def test_activation_memory_is_flat_in_depth(block):

@@ -37,6 +37,7 @@ def test_arithmetic_stays_sparse():
     assert_close(add_n([SLICES, jnp.ones((5, 3))]), DENSE + 1)
 
 
+@pytest.mark.optimised
 def test_long_half_precision_sums_do_not_stall():
     assert (
         convert_to_tensor(IndexedSlices(jnp.ones(10000, jnp.bfloat16), np.zeros(10000, int), [1]))
@@ -57,6 +58,7 @@ def test_sparse_clipping_is_dense_clipping(axes):
     assert_close(convert_to_tensor(clip_by_norm(SLICES, 0.9, axes)), clip_by_norm(DENSE, 0.9, axes))
 
 
+@pytest.mark.optimised
 @both_clips
 @pytest.mark.parametrize(
     ("t", "limit"),

@@ -190,6 +190,7 @@ def test_vectorised_channels_agree_with_plain_ones(op):
     np.testing.assert_array_equal(got, vectorised(move(x, block_size=2)))
 
 
+@pytest.mark.optimised
 def test_sums_of_copies_do_not_stall_in_half_precision():
     def copies(x):
         return [
@@ -207,6 +208,7 @@ def test_sums_of_copies_do_not_stall_in_half_precision():
     assert [float(total) for total in sums] == [9984] * 8
 
 
+@pytest.mark.optimised
 def test_pad_value_gradient_keeps_its_digits():
     pad = lambda value: tfgrads.pad(jnp.zeros(1), [[1, 0]], constant_values=value)
     assert value_and_vjp(pad, 1.0, grad=np.float32([1, 1e9]))[1] == (1,)

@@ -52,6 +52,7 @@ def test_nan_stays_in_its_place():
     np.testing.assert_array_equal(patches.ravel(), [1, np.nan, np.nan, 3])
 
 
+@pytest.mark.optimised
 def test_half_precision_gradients_are_summed_in_float32():
     function = lambda x: image.extract_patches(x, [1, 1, 5, 1], ONES, ONES, "VALID")
     grad = np.ones((1, 1, 5, 5))

@@ -9,6 +9,8 @@ from jax.sharding import AxisType, NamedSharding, PartitionSpec as P
 from tests.support import assert_close, normal, tf_value_and_vjp, value_and_vjp
 from tfgrads import quantization, raw_ops
 
+pytestmark = pytest.mark.optimised
+
 # Many of these lie on, or within a rounding error of, a tie between two levels.
 GRID = np.float32(np.arange(-1020, 1021) / 510)
 

@@ -128,6 +128,7 @@ def test_ties_share_the_gradient_and_nan_takes_it(kind):
     )
 
 
+@pytest.mark.optimised
 def test_long_half_precision_sums_do_not_stall():
     indices, ones = np.zeros((10_000, 1), np.int32), np.ones(10_000, jnp.bfloat16)
 
@@ -201,6 +202,7 @@ def test_ignored_indices_have_no_effect_and_no_gradient():
     assert tfgrads.gather_nd(np.zeros((0, 2)), [[0]], **policy).tolist() == [[0, 0]]
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("kind", ["add", "update"])
 def test_a_donated_array_is_updated_in_place(kind):
     x = jax.ShapeDtypeStruct((1000, 100), np.float32)
@@ -209,6 +211,7 @@ def test_a_donated_array_is_updated_in_place(kind):
     assert memory.alias_size_in_bytes == 400_000 > 10 * memory.temp_size_in_bytes
 
 
+@pytest.mark.optimised
 def test_narrow_indices_do_not_overflow():
     x = np.arange(300 * 300).reshape(300, 300)
     assert tfgrads.gather_nd(x, np.uint8([[255, 254]])).tolist() == [255 * 300 + 254]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import tfgrads
-from tests.support import assert_close, cpu_mesh, quick_jit
+from tests.support import assert_close, cpu_mesh
 from tfgrads import raw_ops
 from tfgrads.compat import v1
 
@@ -30,7 +30,7 @@ def test_eager_calls_have_tensorflows_lengths(tf):
 
 
 def test_traced_calls_are_filled_out_or_cut_to_size():
-    @quick_jit
+    @jax.jit
     def calls(x, parts):
         return [
             tfgrads.unique_with_counts(x, size=6),
@@ -65,7 +65,7 @@ def test_a_gradient_goes_to_the_entry_that_was_taken():
         return sum(10**i * y.sum() for i, y in enumerate(taken))
 
     x, want = np.float32([3, 4, 3]), np.float32([11111, 1111, 10000])
-    assert_close(quick_jit(jax.grad(lambda x: loss(x, size=3)))(x), want)
+    assert_close(jax.jit(jax.grad(lambda x: loss(x, size=3)))(x), want)
     assert_close(jax.grad(lambda x: tfgrads.unique(x).y.sum())(x), np.float32([1, 1, 0]))
 
 
@@ -74,7 +74,7 @@ def test_inplace_ops_leave_their_input_alone_and_have_gradients():
         y = raw_ops.InplaceUpdate(x, [1, 1], v) + 10 * raw_ops.InplaceAdd(x, [0, 0], v)
         return (y + 100 * x).sum()
 
-    grads = quick_jit(jax.grad(loss, (0, 1)))(np.ones(2, np.float32), np.ones(2, np.float32))
+    grads = jax.jit(jax.grad(loss, (0, 1)))(np.ones(2, np.float32), np.ones(2, np.float32))
     assert [grad.tolist() for grad in grads] == [[111, 110], [10, 11]]
 
 
@@ -83,7 +83,7 @@ def test_each_shard_and_example_has_its_own_entries():
     distinct = jax.vmap(lambda x: tfgrads.unique(x, size=2).y)
     sharded = jax.shard_map(distinct, mesh=mesh, in_specs=jax.P("a"), out_specs=jax.P("a"))
     x = np.int32([[1, 1, 2], [7, 7, 7], [3, 2, 3], [0, 5, 5]])
-    assert quick_jit(sharded)(x).tolist() == [[1, 2], [7, 0], [3, 2], [0, 5]]
+    assert jax.jit(sharded)(x).tolist() == [[1, 2], [7, 0], [3, 2], [0, 5]]
 
 
 def traced(function, *args):

@@ -87,12 +87,14 @@ def test_range_of_a_symbolic_size():
     assert exported.call(np.zeros(3, np.float32)).tolist() == [0, 1, 2]
 
 
+@pytest.mark.optimised
 def test_linspace_is_exact_on_whole_steps():
     spaces = jax.jit(lambda a: [raw_ops.LinSpace(a, a + n, n + 1) for n in (41, 47, 55)])(0.0)
     for y in spaces:
         np.testing.assert_array_equal(y, np.arange(len(y)))
 
 
+@pytest.mark.optimised
 def test_linspace_does_not_overflow(tf):
     assert_close(tfgrads.linspace(-3e38, 3e38, 3), np.float32([-3e38, 0, 3e38]))
     assert np.isinf(tf.linspace(-3e38, 3e38, 3)[1])

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import tfgrads
-from tests.support import assert_close, normal, quick_jit
+from tests.support import assert_close, normal
 
 # Greys, black, negative colours and ties among the channels.
 COLOURS = np.float32([[*itertools.product([-0.5, 0, 0.3, 1], repeat=3)]])
@@ -25,13 +25,14 @@ def warp(m, images, transforms, size, interpolation="BILINEAR", fill_mode="CONST
     )
 
 
+@pytest.mark.optimised
 def test_hue_and_saturation_match_tensorflow(tf):
     def calls(image, x):
         hues = [image.adjust_hue(x, delta) for delta in (-1.0, 0.4)]
         return hues + [image.adjust_saturation(x, factor) for factor in (-1.0, 0.5, 3.0)]
 
     pixels = np.uint8(np.abs(COLOURS) * 200)
-    run = quick_jit(lambda *images: [calls(tfgrads.image, x) for x in images])
+    run = jax.jit(lambda *images: [calls(tfgrads.image, x) for x in images])
     floats, integers = run(COLOURS, pixels)
     assert_close(floats, calls(tf.image, COLOURS))
     assert all(x.dtype == np.uint8 for x in integers)
@@ -48,7 +49,7 @@ def test_every_fill_mode_matches_tensorflow(tf):
         ]
 
     images = normal(2, 3, 4, 1), np.uint8(np.abs(normal(2, 3, 4, 1)) * 60)
-    assert_close(quick_jit(lambda *x: calls(tfgrads, *x))(*images), calls(tf, *images))
+    assert_close(jax.jit(lambda *x: calls(tfgrads, *x))(*images), calls(tf, *images))
 
 
 def test_the_true_gradient_of_a_warp():
@@ -59,13 +60,13 @@ def test_the_true_gradient_of_a_warp():
     args = np.float32([1, 5, 9]).reshape(1, 1, 3, 1), np.float32([[0.5, 0, 0.25, 0, 1, 0, 0, 0]])
     rule = {"ImageProjectiveTransformV3": tfgrads.rules.true_projective_transform}
     with tfgrads.gradient_override_map(rule):
-        images_grad, transforms_grad = quick_jit(jax.grad(total, (0, 1)))(*args)
+        images_grad, transforms_grad = jax.jit(jax.grad(total, (0, 1)))(*args)
     assert images_grad.ravel().tolist() == [1, 1, 0]
     assert transforms_grad[0, [0, 2, 6]].tolist() == [4, 8, -3]
 
 
 def test_a_hue_wraps_round():
-    turned = quick_jit(jax.vmap(lambda delta: tfgrads.image.adjust_hue(COLOURS, delta)))
+    turned = jax.jit(jax.vmap(lambda delta: tfgrads.image.adjust_hue(COLOURS, delta)))
     assert_close(*turned(np.float32([2.25, 0.25])))
 
 

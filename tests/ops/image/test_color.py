@@ -25,6 +25,7 @@ def test_functions_and_gradients_match_tensorflow(tf):
     assert_all_match(tf, calls)
 
 
+@pytest.mark.optimised
 def test_colors_out_of_range(tf):
     function = lambda library, x: [library.image.rgb_to_hsv(x), library.image.hsv_to_rgb(x)]
     assert_same_values(tf, function, np.vstack([normal(100, 3), TIES]))
@@ -57,6 +58,7 @@ def test_the_ends_of_the_hue_have_a_slope():
     assert gradient[:, 0].tolist() == [6, -6]
 
 
+@pytest.mark.optimised
 def test_hsv_gradient_of_dark_negative_and_nan_colors(tf):
     x = np.float32([[4e-25, 2e-25, 1e-25], [1, 0.5, -1], [0.5, np.nan, 0.25]])
     grad = np.float32([[0, 1, 0]] * 3)
@@ -68,6 +70,7 @@ def test_hsv_gradient_of_dark_negative_and_nan_colors(tf):
     assert theirs[0, 0] == theirs[1, 2] == 0
 
 
+@pytest.mark.optimised
 def test_standardization_survives_offsets_and_huge_values(tf):
     x = np.float32([[1e7, 1e7 + 1, 1e7 + 3], [0, 1e30, 3e30]]).reshape(2, 1, 3, 1)
     want = (np.array([0, 1, 3]) - 4 / 3) / np.std([0, 1, 3])
@@ -75,6 +78,7 @@ def test_standardization_survives_offsets_and_huge_values(tf):
     assert not tf.image.per_image_standardization(x).numpy()[1].any()
 
 
+@pytest.mark.optimised
 def test_flat_images_stay_flat():
     x = np.full((64, 64, 1), 1000.1, np.float32)
     y, (gradient,) = value_and_vjp(image.per_image_standardization, x, grad=normal(64, 64, 1))
@@ -83,6 +87,7 @@ def test_flat_images_stay_flat():
     assert (image.adjust_contrast(x, 100) == x).all()
 
 
+@pytest.mark.optimised
 def test_float64_keeps_its_digits(tf, x64):
     x = np.full((1, 1, 3), 1 + 1e-12)
     assert tf.image.adjust_brightness(x, 0).numpy().max() == 1

@@ -23,6 +23,7 @@ def tf(tf):
     config.disable_op_determinism()
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize(
     ("shape", "size"),
     [
@@ -84,6 +85,7 @@ def test_samples_outside_neither_read_nor_send_nan():
     assert all(np.isfinite(y).all() for y in jax.tree.leaves(results))
 
 
+@pytest.mark.optimised
 def test_long_half_precision_sums_do_not_stall(tf):
     arguments = {"boxes": WHOLE, "box_ind": [0], "image_size": [1] * 4, "T": np.float16}
     arguments["grads"] = np.ones((1, 100, 100, 1), np.float32)

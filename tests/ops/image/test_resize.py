@@ -48,6 +48,7 @@ def test_where_jax_image_resize_differs(function, x, y, gradient):
     assert_close(got, (row(*y), row(*gradient)))
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("name", ["Bilinear", "Bicubic", "NearestNeighbor", "Area"])
 def test_taps_are_tensorflows_at_many_sizes(tf, name):
     method = getattr(resize, "_nearest" if name == "NearestNeighbor" else f"_{name.lower()}")
@@ -72,6 +73,7 @@ def test_any_sizes(tf, sizes, flags):
     assert_all_match(tf, [(op(name, size=sizes[2:], **flags), x) for name in names])
 
 
+@pytest.mark.optimised
 @pytest.mark.slow
 @pytest.mark.parametrize("kernel_type", ["lanczos1", "Gaussian", "box"])
 def test_kernels_with_sharp_ends_at_traced_scales(tf, kernel_type):
@@ -153,6 +155,7 @@ def test_float64_stays_float64(tf, x64):
     assert raw_ops.ResizeBilinearGrad(row(1), x).dtype == np.float64
 
 
+@pytest.mark.optimised
 def test_a_flat_image_stays_exactly_flat():
     assert (image.resize(np.full((7, 11, 1), 255, np.uint8), [23, 29]) == 255).all()
 
@@ -204,12 +207,14 @@ def test_every_form_keeps_nan_and_infinity_to_their_taps(path):
         assert_close(got, run())
 
 
+@pytest.mark.optimised
 def test_on_a_cpu_the_first_pass_is_stored_rather_than_repeated():
     x = jax.device_put(normal(16, 16, 8), jax.devices("cpu")[0])
     compiled = jax.jit(lambda x: image.resize(x, [32, 32], "bicubic")).lower(x).compile()
     assert compiled.memory_analysis().temp_size_in_bytes >= 16 * 32 * 8 * 4
 
 
+@pytest.mark.optimised
 def test_long_half_precision_sums_do_not_stall(tf):
     ones = np.ones((1, 100, 100, 1), np.float16)
     assert tf.raw_ops.ResizeNearestNeighborGrad(grads=ones, size=[1, 1]).numpy().item() == 2048

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import tfgrads
-from tests.support import assert_close, cpu_mesh, normal, quick_jit
+from tests.support import assert_close, cpu_mesh, normal
 from tfgrads import image
 
 # On a coarse grid, so that scores tie, some boxes have no area, and overlaps meet the thresholds.
@@ -40,7 +40,7 @@ def test_padded_forms_match_tensorflow_under_jit(tf):
         ]
 
     args = BOXES, SCORES, normal(2, 20, 2)
-    assert_close(quick_jit(lambda *args: calls(image, *args))(*args), calls(tf.image, *args))
+    assert_close(jax.jit(lambda *args: calls(image, *args))(*args), calls(tf.image, *args))
 
 
 def test_size_fills_out_or_keeps_the_best_in_each_shard():
@@ -50,7 +50,7 @@ def test_size_fills_out_or_keeps_the_best_in_each_shard():
     mesh = cpu_mesh((2,), ("a",), (jax.sharding.AxisType.Auto,))
     sharded = jax.shard_map(choose, mesh=mesh, in_specs=jax.P("a"), out_specs=jax.P("a"))
     boxes = np.float32([[[0, 0, 1, 1], [0, 0, 1, 1], [2, 2, 3, 3]]] * 2)
-    best, all_ = quick_jit(sharded)(boxes, np.float32([[1, 3, 2], [np.nan, 1, 2]]))
+    best, all_ = jax.jit(sharded)(boxes, np.float32([[1, 3, 2], [np.nan, 1, 2]]))
     assert best.tolist() == [[1], [2]] and all_.tolist() == [[1, 2, -1, -1], [2, 1, -1, -1]]
 
 
@@ -66,7 +66,7 @@ def test_the_returned_scores_and_boxes_have_gradients():
         return found.nmsed_boxes.sum() + 2 * found.nmsed_scores.sum()
 
     args = np.float32([[0, 0, 4, 4], [1, 1, 3, 3]]), np.float32([2, 1])
-    got = quick_jit(lambda *args: [jax.grad(f, (0, 1))(*args) for f in (soft, combined)])(*args)
+    got = jax.jit(lambda *args: [jax.grad(f, (0, 1))(*args) for f in (soft, combined)])(*args)
     weight = np.exp(-(0.25**2))  # The overlap is 1/4, and each side's slope is 1/16 or 1/8.
     slopes = -2 * 0.25 * weight * np.array([[1, 1, -1, -1], [-2, -2, 2, 2]]) / 16
     want = [slopes, np.array([1, weight]), np.array([[1.0] * 4, [0] * 4]), np.array([2.0, 0])]

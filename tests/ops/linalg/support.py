@@ -2,7 +2,7 @@ import jax
 import numpy as np
 
 from tests.cases.case import noise_like
-from tests.support import normal, quick_jit
+from tests.support import normal
 
 
 def complex_normal(*shape, seed=0):
@@ -31,7 +31,7 @@ def assert_true_slopes(functions, *inputs, order=1):
             along = jax.grad(along)
         return jax.value_and_grad(along)
 
-    run = quick_jit(lambda step: [measured(function)(step) for function in functions])
+    run = jax.jit(lambda step: [measured(function)(step) for function in functions])
     down, at, up = (np.array(run(step)) for step in (-1e-6, 0.0, 1e-6))
     assert np.isfinite(at).all()
     np.testing.assert_allclose(at[:, 1], (up - down)[:, 0] / 2e-6, rtol=1e-6, atol=1e-7)

@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 
 from tests.ops.linalg.support import assert_true_slopes, with_singular_values
-from tests.support import assert_close, normal, quick_jit
+from tests.support import assert_close, normal
 from tfgrads import linalg, raw_ops
+
+pytestmark = pytest.mark.optimised
 
 SINGULAR, INDEFINITE = np.float32([[1, 2], [2, 4]]), np.float32([[1, 2], [2, 1]])
 EYE = np.eye(2, dtype=np.float32)
@@ -51,14 +53,14 @@ def test_values_that_float32_splits_still_count_as_equal():
     def loss(u, v):
         return (u[:, 8:] @ u[:, 8:].T * left).sum() + (v[:, 8:] @ v[:, 8:].T * right).sum()
 
-    grad = quick_jit(jax.grad(lambda a: loss(*linalg.svd(a, True)[1:])))(np.float32(a))
+    grad = jax.jit(jax.grad(lambda a: loss(*linalg.svd(a, True)[1:])))(np.float32(a))
     down, up = (np.linalg.svd(a + step * direction) for step in (-1e-6, 1e-6))
     slope = (loss(up.U, up.Vh.T) - loss(down.U, down.Vh.T)) / 2e-6
     np.testing.assert_allclose(np.vdot(grad, direction), slope, rtol=1e-3)
 
 
 def test_small_distinct_values_keep_their_gradient():
-    grad = quick_jit(jax.grad(lambda a: linalg.eigh(a)[1][:2, 0].prod()))
+    grad = jax.jit(jax.grad(lambda a: linalg.eigh(a)[1][:2, 0].prod()))
     np.testing.assert_allclose(grad(np.diag(np.float32([1e-9, 2e-9, 1])))[1, 0], -1e9, rtol=1e-5)
 
 
@@ -70,7 +72,7 @@ def test_pairing_vectors_with_a_repeated_value_loses_a_term_as_in_tensorflow(tf)
     with tf.GradientTape() as tape:
         tape.watch(a := tf.constant(EYE))
         y = rebuilt(tf.linalg, a)
-    got = quick_jit(jax.grad(lambda a: rebuilt(linalg, a)))(EYE)
+    got = jax.jit(jax.grad(lambda a: rebuilt(linalg, a)))(EYE)
     np.testing.assert_array_equal([got, tape.gradient(y, a)], 0)  # The true one is 1 at [1, 0].
 
 
@@ -100,7 +102,7 @@ def test_a_bad_matrix_raises_or_if_traced_spoils_only_itself(op):
     with pytest.raises(ValueError, match=rf"^{op}: \w+ must be .* at batch position \[1\]"):
         function(batch)
 
-    @quick_jit
+    @jax.jit
     def run(a, weights):
         y, pullback = jax.vjp(function, a)
         return y, pullback(jnp.broadcast_to(weights[:, None, None], y.shape))[0]
@@ -112,7 +114,7 @@ def test_a_bad_matrix_raises_or_if_traced_spoils_only_itself(op):
 
 
 def test_a_singular_determinant_and_an_infinite_matrix():
-    run = quick_jit(lambda a, b: (linalg.slogdet(a), linalg.svd(b), linalg.eigh(b), linalg.expm(b)))
+    run = jax.jit(lambda a, b: (linalg.slogdet(a), linalg.svd(b), linalg.eigh(b), linalg.expm(b)))
     determinant, *spoiled = run(SINGULAR, np.float32([[np.inf, 0], [0, 1]]))
     assert_close(determinant, (0.0, -np.inf))
     assert all(np.isnan(y).all() for y in jax.tree.leaves(spoiled))

@@ -4,7 +4,7 @@ import jax
 import numpy as np
 import pytest
 
-from tests.support import assert_close, normal, quick_jit
+from tests.support import assert_close, normal
 from tfgrads import linalg
 from tfgrads._core import forms
 
@@ -20,7 +20,7 @@ def test_eigenpairs_by_rotations():
     # A cyclic shift stalls the usual shifts.
     matrices = np.float32([*ROOTED, normal(6, 6) * 1e-30, np.roll(_EYE, 1, 0)])
     with forms.forced(forms.TPU):
-        e, v = map(np.complex128, quick_jit(jax.vmap(linalg.eig))(matrices))
+        e, v = map(np.complex128, jax.jit(jax.vmap(linalg.eig))(matrices))
     assert_close(list(v * e[:, None]), list(matrices @ v))
     assert_close(list(abs(e)), list(np.sort(abs(np.linalg.eigvals(np.float64(matrices))))))
     assert_close(np.linalg.norm(v, axis=1), np.ones(e.shape))
@@ -33,7 +33,7 @@ def test_a_gpu_calls_its_library_for_eigenpairs():
 
 def test_newtons_root_gives_way_when_it_does_not_converge():
     with forms.forced(forms.GPU):
-        run = quick_jit(jax.vmap(linalg.sqrtm))
+        run = jax.jit(jax.vmap(linalg.sqrtm))
         easy, hard = run(np.float32([ROOTED[0]] * 5)), run(np.float32([*ROOTED, -_EYE]))
     roots = np.float64([easy[0], *hard[:-1]])
     assert_close(list(roots @ roots), [ROOTED[0], *ROOTED])
@@ -45,7 +45,7 @@ def test_a_tridiagonal_system_is_pivoted_when_it_must_be():
         return np.diag(bands[0, :-1], 1) + np.diag(bands[1]) + np.diag(bands[2, 1:], -1)
 
     with forms.forced(forms.TPU):
-        run, rhs = quick_jit(linalg.tridiagonal_solve), normal(10, 2)
+        run, rhs = jax.jit(linalg.tridiagonal_solve), normal(10, 2)
         for main in (9, 1e-9):
             bands = np.float32([normal(10), np.full(10, main), normal(10, seed=1)])
             assert_close(run(bands, rhs), np.linalg.solve(dense(np.float64(bands)), rhs))
@@ -53,7 +53,7 @@ def test_a_tridiagonal_system_is_pivoted_when_it_must_be():
 
 
 def test_a_perturbed_singular_system_gives_its_null_vector():
-    x = quick_jit(lambda a, b: linalg.tridiagonal_solve(a, b, "matrix", perturb_singular=True))(
+    x = jax.jit(lambda a, b: linalg.tridiagonal_solve(a, b, "matrix", perturb_singular=True))(
         np.float32([[1, 2], [2, 4]]), np.float32([1, 1])
     )
     assert_close(x / x[1], np.array([-2.0, 1]))

@@ -8,7 +8,7 @@ import pytest
 from tests.cases.case import noise_like, sample
 from tests.cases.linalg.ops import dominant
 from tests.ops.linalg.support import assert_true_slopes, complex_normal
-from tests.support import assert_close, cpu_mesh, normal, quick_jit
+from tests.support import assert_close, cpu_mesh, normal
 from tfgrads import from_tf, linalg
 
 
@@ -37,7 +37,7 @@ def test_values_and_gradients_match_tensorflow(tf):
             lib.tridiagonal_matmul([a[0], a[1], a[2]], b, "sequence"),
         ]
 
-    @quick_jit
+    @jax.jit
     def ours(a, b):
         ys, pullback = jax.vjp(lambda *xs: jax.tree.leaves(smooth(linalg, *xs)), a, b)
         return ys, pullback(noise_like(ys)), plain(linalg, a, b)
@@ -59,7 +59,7 @@ def test_a_graph_imports(tf):
 
     a = np.float32(dominant(3, 3))
     apply, variables = from_tf(tf.function(function), a)
-    assert_close(quick_jit(apply)(variables, a)[0], function(a))
+    assert_close(jax.jit(apply)(variables, a)[0], function(a))
 
 
 @pytest.mark.slow
@@ -93,7 +93,7 @@ def test_batches_broadcast_and_a_shared_matrix_is_factored_once():
 
     x, y = np.linalg.solve(a, b), np.linalg.solve(a.mT, np.ones((2, 4, 3, 2)))
     want = x, -(y @ x.mT).sum(1, keepdims=True), y.sum(0), x
-    lowered = quick_jit(with_gradients).lower(a, b)
+    lowered = jax.jit(with_gradients).lower(a, b)
     assert_close(lowered.compile()(a, b), want)
     assert "4x3x3x" not in lowered.as_text()
 
@@ -114,8 +114,9 @@ def test_the_batch_may_be_symbolic_or_sharded():
         traced.lower()
 
 
+@pytest.mark.optimised
 def test_digits_are_kept():
-    @quick_jit
+    @jax.jit
     def run(lauchli, skewed, graded, huge):
         return [
             linalg.lstsq(lauchli, lauchli @ np.float32([[1], [2]])),
@@ -135,10 +136,11 @@ def test_digits_are_kept():
     assert_close(got[2:], [1.0, np.array([1e30j, -1e30j])])
 
 
+@pytest.mark.optimised
 @pytest.mark.slow
 def test_the_exponential_has_all_of_float64s_digits(x64):
     angles = np.array([0, 1e-3, 1.24, 1.26, 20])
-    got = quick_jit(linalg.expm)(angles[:, None, None] * np.array([[0, -1], [1, 0]]))
+    got = jax.jit(linalg.expm)(angles[:, None, None] * np.array([[0, -1], [1, 0]]))
     assert_close(got[:, :, 0], np.stack([np.cos(angles), np.sin(angles)], 1), 1e-14)
 
 
@@ -147,4 +149,4 @@ def test_a_long_band_is_solved_without_its_matrix():
     size = 100_001  # Its matrix would take 40 GB.
     bands, x = np.float32([[4], [1], [-1]]) + normal(3, size) / 4, normal(size, 1)
     rhs = sum(bands[k, :, None] * np.pad(x, [(k, 0), (0, 0)])[:size] for k in range(3))
-    assert_close(quick_jit(linalg.banded_triangular_solve)(bands, rhs), x)
+    assert_close(jax.jit(linalg.banded_triangular_solve)(bands, rhs), x)

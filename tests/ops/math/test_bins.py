@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import tfgrads
-from tests.support import assert_close, normal, quick_jit
+from tests.support import assert_close, normal
 from tfgrads import raw_ops
 
 BINS, WEIGHTS = np.int32([[1, 4, 1], [0, 6, 3]]), normal(2, 3)
@@ -25,11 +25,11 @@ def test_functions_match_tensorflow(tf):
             m.searchsorted([0.0, 1, 1], [1.0, -1, 7, 0.5]),
         ]
 
-    assert_close(quick_jit(lambda: calls(tfgrads))(), calls(tf))
+    assert_close(jax.jit(lambda: calls(tfgrads))(), calls(tf))
 
 
 def test_traced_input():
-    @quick_jit
+    @jax.jit
     def calls(bins, weights):
         count = lambda *args: tfgrads.math.bincount(*args, minlength=4, maxlength=4)
         return [

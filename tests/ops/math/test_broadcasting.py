@@ -44,6 +44,7 @@ def test_squared_difference_of_integers_and_complex_numbers():
     assert_close(*(value_and_vjp(f, x, y, grad=grad) for f in (squared_difference, plain)))
 
 
+@pytest.mark.optimised
 def test_a_long_broadcast_gradient_does_not_stall():
     x = jnp.ones(10_000, jnp.bfloat16)
     assert value_and_vjp(squared_difference, x, jnp.bfloat16(0.5))[1][1] == -9984

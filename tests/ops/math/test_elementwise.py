@@ -66,6 +66,7 @@ def counting(y):
     return np.arange(1, y.size + 1).reshape(y.shape).astype(y.dtype)
 
 
+@pytest.mark.optimised
 def test_ties_zeros_infinities_and_nans(tf):
     anywhere = (
         "Abs Acos Acosh Asin Asinh Atan Atanh Cos Cosh Exp Expm1 Log Log1p Neg Reciprocal Rsqrt "
@@ -80,6 +81,7 @@ def test_ties_zeros_infinities_and_nans(tf):
     assert_gradients_match(tf, calls, counting)
 
 
+@pytest.mark.optimised
 def test_values_at_zeros_infinities_and_nans(tf):
     names = (
         "Atan2 DivNoNan FloorDiv FloorMod Mod Pow RealDiv TruncateDiv Xdivy Xlogy Equal NotEqual "

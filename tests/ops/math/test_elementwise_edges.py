@@ -45,6 +45,7 @@ REFERENCES = {
 }
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("name", REFERENCES)
 def test_values_and_gradients_keep_their_digits(name):
     x, function, derivative = REFERENCES[name]
@@ -53,6 +54,7 @@ def test_values_and_gradients_keep_their_digits(name):
     assert_ulps(grad, derivative(x.astype(np.float64)), 4)
 
 
+@pytest.mark.optimised
 def test_squares_in_gradients_neither_overflow_nor_vanish():
     x = np.array([1e-30, 1e30], np.float32)
     inverse = 1 / x.astype(np.float64)
@@ -65,6 +67,7 @@ def test_squares_in_gradients_neither_overflow_nor_vanish():
         assert_ulps(value_and_vjp(op, x, x)[1], [scale * inverse, -scale * inverse], 4)
 
 
+@pytest.mark.optimised
 def test_gradient_of_a_broadcast_half_does_not_stall():
     def total(y):
         x = jnp.ones(10_000, jnp.bfloat16)
@@ -75,6 +78,7 @@ def test_gradient_of_a_broadcast_half_does_not_stall():
     assert raw_ops.AddN([jnp.bfloat16(256), *[jnp.bfloat16(1)] * 4]) == 260
 
 
+@pytest.mark.optimised
 def test_rounded_quotients_are_exact_for_a_constant_divisor():
     x = np.arange(1, 50, dtype=np.float32)
     for divide in (math.floordiv, tfgrads.truncatediv):
@@ -124,6 +128,7 @@ def test_mixed_derivative_of_xlogy_where_x_is_zero():
         assert_close(hessian, np.array([[0, want], [want, 0]]))
 
 
+@pytest.mark.optimised
 def test_traced_negative_integer_power_rounds_towards_zero():
     x, y = np.array([[2, 1, -1, -1, 0], [-1, -1, -1, -2, -1]], np.int8)
     assert jax.jit(tfgrads.pow)(x, y).tolist() == [0, 1, -1, 1, 0]

@@ -89,6 +89,7 @@ def test_equations_match_tensorflow(tf, data):
     assert_same_calls(tf, lambda t, *inputs: [t.einsum(equation, *inputs)], *inputs)
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("dtype", [np.float16, jnp.bfloat16])
 def test_long_products_do_not_stall(dtype):
     def products(x):
@@ -114,6 +115,7 @@ def _network(xp, total, mean):
 OURS = _network(tfgrads, tfgrads.reduce_sum, tfgrads.reduce_mean)
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("dtype", [np.float32, pytest.param(jnp.bfloat16, marks=pytest.mark.slow)])
 def test_hot_ops_compile_as_jax_numpy_does(dtype):
     def instructions(step):

@@ -130,6 +130,7 @@ def test_sorting_keeps_ties_in_order(tf):
     assert_same_calls(tf, calls, TIED)
 
 
+@pytest.mark.optimised
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("function", "x", "value", "gradient"),
@@ -182,11 +183,13 @@ def test_positions_and_counts_follow_the_x64_setting(x64):
     assert math.reduce_mean(np.int64([2**63 - 1, 2**63 - 3, 2**63 - 4])) == 2**63 - 3
 
 
+@pytest.mark.optimised
 def test_the_position_of_an_extreme_is_that_of_a_nan():
     x = np.float32([1, NAN, 3, NAN])
     assert tfgrads.argmax(x) == tfgrads.argmin(x) == 1
 
 
+@pytest.mark.optimised
 @pytest.mark.slow
 def test_half_precision_neither_stalls_nor_overflows():
     @jax.jit
@@ -284,6 +287,7 @@ def test_errors(call, error, message):
         call(TIED)
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("dtype", [np.float32, jnp.bfloat16])
 def test_a_large_array_does_not_hide_a_nan(dtype):
     x = np.full((8, 2000), -INF, dtype)

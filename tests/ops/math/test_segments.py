@@ -74,6 +74,7 @@ def test_ids_and_shapes_match_tensorflow(tf, ids, row):
     assert_same_calls(tf, calls, normal(len(ids), *row))
 
 
+@pytest.mark.optimised
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("function", "x", "value", "gradient"),

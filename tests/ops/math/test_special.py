@@ -11,6 +11,8 @@ import tfgrads
 from tests.support import assert_close, assert_ulps, cpu_mesh, value_and_vjp
 from tfgrads import math, raw_ops
 
+pytestmark = pytest.mark.optimised
+
 INF, NAN, PI = np.inf, np.nan, np.pi
 
 

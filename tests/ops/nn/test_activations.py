@@ -41,6 +41,7 @@ def test_defaults_and_kinks_where_jax_nn_differs():
     np.testing.assert_allclose([y[2] for y in got["gelu"]], [-0.0455003, -0.0852318], rtol=1e-5)
 
 
+@pytest.mark.optimised
 def test_tails_keep_their_digits(path):
     x = f32(-60, -30, -8, -1e-10, 1e-10, 8, 30)
     wide = x.astype(np.float64)
@@ -57,6 +58,7 @@ def test_tails_keep_their_digits(path):
     jax.tree.map(lambda a, b: assert_ulps(a, b, 4), values_and_slopes(want, x), want)
 
 
+@pytest.mark.optimised
 def test_second_derivatives_keep_their_digits():
     x = f32(-30, 0, 30)
     curvature = lambda f: jax.jit(jax.vmap(jax.grad(jax.grad(f))))(x)
@@ -65,6 +67,7 @@ def test_second_derivatives_keep_their_digits():
     assert_ulps(curvature(nn.silu), s * t * (2 + x * (t - s)), 8)
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("approximate", [False, True])
 def test_gelu_has_higher_derivatives(approximate, x64):
     def third(gelu):
@@ -74,6 +77,7 @@ def test_gelu_has_higher_derivatives(approximate, x64):
     assert_close(third(nn.gelu), third(jax.nn.gelu), 1e-12)
 
 
+@pytest.mark.optimised
 def test_gelu_does_not_cancel_below_zero():
     x = np.float64(-6)
     assert_ulps(nn.gelu(f32(x)), [x * math.erfc(-x / math.sqrt(2)) / 2], 32)  # Its condition: 36.
@@ -81,6 +85,7 @@ def test_gelu_does_not_cancel_below_zero():
     assert_ulps(nn.gelu(f32(x), approximate=True), [x * gate], 32)
 
 
+@pytest.mark.optimised
 def test_infinities_give_the_limits_and_nan_passes_through(path):
     got = values_and_slopes(NAMES, f32(-INF, INF, NAN))
     for name in ("relu", "softplus", "gelu", "silu"):
@@ -113,6 +118,7 @@ def test_silu_trains_a_beta_per_channel():
     assert_close(value_and_vjp(nn.silu, x, beta), value_and_vjp(plain, x, beta))
 
 
+@pytest.mark.optimised
 def test_a_long_half_precision_sum_reaches_beta():
     x = jnp.ones(10_000, jnp.bfloat16)
     _, (_, grad) = value_and_vjp(nn.silu, x, np.float32(0))

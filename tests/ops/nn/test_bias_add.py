@@ -20,6 +20,7 @@ def test_every_rank_matches_tensorflow(tf, rank, data_format):
     )
 
 
+@pytest.mark.optimised
 def test_long_sums_do_not_stall(path):
     assert raw_ops.BiasAddGrad(jnp.ones((10000, 1), jnp.bfloat16)) == 9984
     tenths = np.full((2_000_000, 3), 0.1, np.float32)

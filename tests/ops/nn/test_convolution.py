@@ -17,7 +17,6 @@ from tests.support import (
     assert_close,
     assert_ulps,
     normal,
-    quick_jit,
     tf_value_and_vjp,
     value_and_vjp,
 )
@@ -130,6 +129,7 @@ def test_complex_gradients_follow_jaxs_convention_to_second_order():
     assert_close(derivatives(functools.partial(raw_ops.Conv2D, **UNIT)), derivatives(plain))
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("dtype, total", [(jnp.bfloat16, 9984), (np.float16, 10000)])
 def test_long_half_precision_sums_do_not_stall(dtype, total, path):
     x = ones(4, 50, 50, 2, dtype=dtype)
@@ -149,6 +149,7 @@ def test_long_half_precision_sums_do_not_stall(dtype, total, path):
         np.testing.assert_array_equal(np.float32(result), total)
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("path", ["blocks", *library.instruction_sets()], indirect=True)
 def test_filter_gradient_of_a_large_batch_keeps_its_digits(path):
     x = np.random.default_rng(0).random((131, 32, 32, 8), np.float32)  # The last block is short.
@@ -175,6 +176,7 @@ def test_filter_gradient_in_blocks_under_vmap_and_shard_map():
     assert_close(jax.jit(mapped)(x[0]), want[0])
 
 
+@pytest.mark.optimised
 def test_float16_products_neither_overflow_nor_underflow(path):
     x = np.float16([[300, 300], [1e-4, 1e-4]]).reshape(2, 1, 1, 2).repeat(50, -1)
     w = np.stack([np.repeat([300, -300], 50), np.full(100, 1e-4)], -1).astype(np.float16)
@@ -183,6 +185,7 @@ def test_float16_products_neither_overflow_nor_underflow(path):
     assert y[1, 1] > 0
 
 
+@pytest.mark.optimised
 def test_nan_reaches_exactly_the_results_that_depend_on_it(path):
     problem = grouped()
     problem.x[1, 2, 3, 0] = np.nan
@@ -297,6 +300,7 @@ def same_3x3(x, w):
     return nn.conv2d(x, w, 1, "SAME")
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("path", library.instruction_sets(), indirect=True)
 def test_winograds_sums_are_as_accurate_as_direct_ones(path):
     """XLA is off by 2.5e-7 to 3.3e-7 here."""
@@ -309,6 +313,7 @@ def test_winograds_sums_are_as_accurate_as_direct_ones(path):
         assert np.linalg.norm(np.float64(got) - want) < 4e-7 * np.linalg.norm(want)
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("value", [np.inf, np.nan, 3e38])
 def test_an_extreme_pixel_reaches_only_its_own_windows(path, value):
     x, w = normal(2, 9, 8, 32), np.full((3, 3, 32, 16), 2.0**-6, np.float32)
@@ -334,5 +339,5 @@ def test_padding_wider_than_the_filter_on_one_side(path, size, before, after):
         plain = lambda x, w: jax.lax.conv_general_dilated(
             x, w, (1, 1), pads[1:3], dimension_numbers=("NHWC", "HWIO", "NHWC")
         )
-        want = quick_jit(functools.partial(derivatives, plain))(*map(np.float64, arrays))
+        want = jax.jit(functools.partial(derivatives, plain))(*map(np.float64, arrays))
     assert_close(got, want)

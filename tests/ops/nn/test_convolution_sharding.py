@@ -12,6 +12,7 @@ DENSE = grouped(filter_shape=(3, 2, 4, 2))
 DEPTHWISE = grouped("DepthwiseConv2dNative", (3, 2, 4, 1))
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("axis_type", [AxisType.Auto, AxisType.Explicit], ids=str)
 @pytest.mark.parametrize(
     "problem, mesh_shape",

@@ -6,6 +6,7 @@ from tests.support import assert_close, normal
 from tfgrads import nn
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("levels", [1, 2])
 def test_a_filter_shared_under_vmap_gets_one_gradient(levels):
     x, w = normal(64, 2, 2, 64), normal(3, 3, 64, 64)

@@ -8,7 +8,7 @@ import pytest
 from jax.sharding import AxisType, NamedSharding, PartitionSpec as P
 
 import tfgrads
-from tests.support import assert_close, cpu_mesh, normal, quick_jit, tf_value_and_vjp
+from tests.support import assert_close, cpu_mesh, normal, tf_value_and_vjp
 from tfgrads import SparseTensor, nn, raw_ops
 from tfgrads._core import forms
 
@@ -23,7 +23,7 @@ def entries(labels=LABELS, lengths=LENGTHS):
     return np.argwhere(is_label), labels[is_label], labels.shape
 
 
-def with_gradient(loss, jit=quick_jit):
+def with_gradient(loss, jit=jax.jit):
     def run(x, grad, *others):
         y, pullback = jax.vjp(lambda x: loss(x, *others), x)
         return y, pullback(grad)[0]
@@ -61,6 +61,7 @@ def in_float64(logits, labels):
     return -total, np.exp(log_p) - np.exp(paths - total) @ np.eye(x.shape[1])[states]
 
 
+@pytest.mark.optimised
 def test_the_loss_sums_over_every_alignment():
     frames = np.int32([6, 3, 0, 5])
     lengths = np.int32([3, 0, 0, 3])
@@ -103,6 +104,7 @@ def test_the_v1_options_match_tensorflow_with_traced_labels_in_any_order(tf):
     assert_close(run(LOGITS, WEIGHTS, ours), want)
 
 
+@pytest.mark.optimised
 def test_2000_frames_keep_their_digits():
     """Noise, sharp noise, a model that is right, and one with masked classes and a large offset."""
     rng = np.random.default_rng(0)
@@ -151,7 +153,7 @@ def test_faults_in_sparse_labels_raise_or_give_nan():
     def loss(indices, values, frames):
         return raw_ops.CTCLoss(LOGITS[:, :2], indices, values, frames, size=2).loss
 
-    traced, good = quick_jit(loss), [[0, 0], [0, 1], [1, 0]]
+    traced, good = jax.jit(loss), [[0, 0], [0, 1], [1, 0]]
     for indices, values, spoiled, message in [
         ([[0, 0], [0, 0], [1, 0]], [1, 2, 1], [True, False], "labels_indices must not repeat"),
         ([[0, 0], [0, 1], [2, 0]], [1, 2, 1], [True, True], "inside a batch of 2"),
@@ -209,6 +211,7 @@ def test_many_classes(form):
     assert_close(lowered.compile()(*arguments), (np.stack(losses), np.stack(grads, 1)), 1e-6)
 
 
+@pytest.mark.optimised
 @pytest.mark.slow
 @pytest.mark.parametrize("mode", ["automatic", "explicit", "shard_map"])
 def test_a_sharded_batch_needs_no_communication(mode):
@@ -232,7 +235,7 @@ def test_an_export_takes_any_batch_and_length():
     )
     exported = jax.export.export(with_gradient(dense_loss, jax.jit))(*shapes)
     arguments = LOGITS, WEIGHTS, LABELS, LENGTHS, FRAMES
-    assert_close(quick_jit(exported.call)(*arguments), DENSE(*arguments))
+    assert_close(jax.jit(exported.call)(*arguments), DENSE(*arguments))
     decode = jax.jit(lambda *arrays: raw_ops.CTCGreedyDecoder(*arrays))
     exported = jax.export.export(decode)(shapes[0], shapes[4])
     assert_close(exported.call(LOGITS, FRAMES), decode(LOGITS, FRAMES))
@@ -252,7 +255,7 @@ def test_the_greedy_decoder_matches_tensorflow(tf):
     assert got.dense_shape == tuple(want.shape)
     assert_close((got.indices, got.values, cost), (want.indices, want.values, want_cost))
 
-    traced = quick_jit(nn.ctc_greedy_decoder)
+    traced = jax.jit(nn.ctc_greedy_decoder)
     (padded,), cost = traced(x, frames)
     indices, values = np.asarray(padded.indices), np.asarray(padded.values)
     is_entry = (indices != (4, 8)).any(1)

@@ -49,6 +49,7 @@ def test_noise_shape_drops_whole_rows(key):
     assert 0 < np.mean(y == 0) < 1
 
 
+@pytest.mark.optimised
 def test_half_precision_resolves_a_small_rate(key):
     y = nn.dropout(jnp.ones(100_000, jnp.bfloat16), 0.001, key=key)
     assert y.dtype == jnp.bfloat16

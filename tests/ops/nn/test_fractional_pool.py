@@ -8,7 +8,6 @@ from tests.support import (
     assert_close,
     assert_ulps,
     normal,
-    quick_jit,
     tf_value_and_vjp,
     value_and_vjp,
 )
@@ -81,6 +80,7 @@ def test_integers_match_tensorflow(tf, x64, dtype):
     assert_close(*results)
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.int32, np.uint32, np.float32, np.float16])
 def test_averages_do_not_overflow(path, dtype):
     info = np.iinfo(dtype) if np.issubdtype(dtype, np.integer) else np.finfo(dtype)
@@ -88,11 +88,13 @@ def test_averages_do_not_overflow(path, dtype):
     assert nn.fractional_avg_pool(x, 2, seed=1)[0].ravel().tolist() == [info.max, info.min]
 
 
+@pytest.mark.optimised
 def test_large_regions_keep_their_digits():
     x = np.full((1, 3000, 40, 1), 0.1, np.float32)
     assert_ulps(nn.fractional_avg_pool(x, [3000, 40], seed=1)[0].ravel(), [x.item(0)], 2)
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize(
     ("window", "winner"),
     [
@@ -130,7 +132,7 @@ def test_keys_draw_the_same_sequences_as_seeds(size, ratio, pseudo_random):
 def test_a_key_gives_new_regions_without_recompiling(path, pool):
     traces = []
 
-    @quick_jit
+    @jax.jit
     def step(key):
         traces.append(key)
 

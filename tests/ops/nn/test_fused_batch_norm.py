@@ -24,6 +24,7 @@ def reference(x, scale, offset, grad, axes=(0, 1, 2)):
     return z * scale + offset, (scale * r * centred, (grad * z).sum(axes), grad.sum(axes))
 
 
+@pytest.mark.optimised
 def test_large_offsets_cancel(path):
     assert_close(
         normalised(np.float32([10000, 10001, 10002])), np.array([-1, 0, 1]) * 1.223827, 1e-6
@@ -31,6 +32,7 @@ def test_large_offsets_cancel(path):
     assert np.abs(normalised(np.full(4096, 1000.1, np.float32))).max() == 0
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("data_format", ["NHWC", "NCHW"])
 def test_is_accurate_to_a_few_ulps(path, data_format):
     x = normal(16, 37, 37, 5)
@@ -51,6 +53,7 @@ def test_is_accurate_to_a_few_ulps(path, data_format):
     assert_close(vector_grads, want_vector_grads, 1e-6)
 
 
+@pytest.mark.optimised
 def test_half_precision_statistics_are_float32(path):
     for dtype in (jnp.float16, jnp.bfloat16):
         x = jnp.tile(jnp.array([512, 1024], dtype), 10000).reshape(-1, 1, 1, 1)
@@ -181,6 +184,7 @@ def test_bad_arguments(changes, error, message):
         nn.fused_batch_norm(**{"x": np.ones((1, 1, 1, 1)), "scale": ONE, "offset": ZERO} | changes)
 
 
+@pytest.mark.optimised
 def test_sampled_rows_that_are_unlike_the_rest_cost_few_digits(path):
     x = normal(4, 32, 32, 1) + np.float32(1e4)
     x[:, :2] += 1e3

@@ -11,7 +11,7 @@ from jax.experimental import checkify
 from jax.sharding import AxisType, PartitionSpec as P
 
 import tfgrads
-from tests.support import assert_close, assert_ulps, cpu_mesh, normal, quick_jit
+from tests.support import assert_close, assert_ulps, cpu_mesh, normal
 from tfgrads import nn
 from tfgrads._core import forms
 from tfgrads._ops.nn.linear_cross_entropy import reference
@@ -62,9 +62,10 @@ def with_gradients(loss, labels, **options):
 
 def in_float64(function, *arrays):
     with jax.enable_x64():
-        return jax.device_get(quick_jit(function)(*(np.float64(x) for x in arrays)))
+        return jax.device_get(jax.jit(function)(*(np.float64(x) for x in arrays)))
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("path", [forms.REFERENCE, forms.CPU, forms.GPU], indirect=True)
 @pytest.mark.parametrize("options", [{}, PENALTIES, {"z_loss": 1}, {"label_smoothing": 1}], ids=str)
 def test_options_on_stored_logits(path, options):
@@ -74,6 +75,7 @@ def test_options_on_stored_logits(path, options):
     assert_close(jax.jit(with_gradients(sparse, PADDED, **options))(logits), want, 1e-6)
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("path", [forms.REFERENCE, forms.CPU], indirect=True)
 @pytest.mark.parametrize("reduction", ["none", "sum", "mean"])
 def test_blocks_give_the_loss_of_the_stored_logits(path, reduction):
@@ -99,7 +101,7 @@ def test_higher_derivatives(x64, name):
     if name == "stored":
         ours = lambda x, w, b: sparse(PADDED, x @ w.T + b, **options)
     theirs = lambda *layer: stored(PADDED, *layer, **options)
-    got, want = quick_jit(lambda t: [derivatives(f, t) for f in (ours, theirs)])(0.1)
+    got, want = jax.jit(lambda t: [derivatives(f, t) for f in (ours, theirs)])(0.1)
     assert_close(got, want, 1e-7)
 
 
@@ -109,6 +111,7 @@ def as_linear(labels, logits, **options):
     return nn.linear_cross_entropy(labels, *layer, **options)
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("path", [forms.REFERENCE, forms.CPU], indirect=True)
 @pytest.mark.parametrize("reduction", ["none", "sum"])
 @pytest.mark.parametrize("classes", [700, 300_000])
@@ -126,6 +129,7 @@ def test_a_tiny_loss_and_gradient_keep_their_digits(path, reduction, classes):
     assert_ulps(grad, terms / (1 + others), 6)
 
 
+@pytest.mark.optimised
 def test_smoothing_is_exact_under_a_large_offset():
     logits = np.round(normal(CLASSES) * 16) / 16
     want = in_float64(lambda x: plain(3, x, label_smoothing=0.5), logits)
@@ -133,6 +137,7 @@ def test_smoothing_is_exact_under_a_large_offset():
         assert_ulps(loss(3, logits + 1e5, label_smoothing=0.5), want, 4)
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("path", [forms.REFERENCE, forms.CPU], indirect=True)
 @pytest.mark.parametrize("dtypes", [("bfloat16",) * 2, ("float16",) * 2, ("bfloat16", "float32")])
 def test_half_precision_accumulates_in_float32(path, dtypes):
@@ -176,6 +181,7 @@ def temporary_share(loss, dtype, tokens=(8, 1024), classes=50257):
     )
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("dtype", [jnp.dtype("float32"), jnp.dtype("bfloat16")], ids=str)
 @pytest.mark.parametrize("reduction", ["none", "mean"])
 def test_the_logits_are_never_stored(dtype, reduction):
@@ -183,6 +189,7 @@ def test_the_logits_are_never_stored(dtype, reduction):
     assert temporary_share(loss, dtype) < 0.05
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("reduction", ["none", "mean"])
 def test_examples_under_vmap_share_one_gradient(reduction):
     def mapped(loss):
@@ -190,9 +197,7 @@ def test_examples_under_vmap_share_one_gradient(reduction):
         return jax.vmap(each, (0, 0, None, None))
 
     ours, theirs = (
-        quick_jit(
-            jax.value_and_grad(lambda *a, f=f: jnp.sin(mapped(f)(PADDED, *a)).sum(), (0, 1, 2))
-        )
+        jax.jit(jax.value_and_grad(lambda *a, f=f: jnp.sin(mapped(f)(PADDED, *a)).sum(), (0, 1, 2)))
         for f in (nn.linear_cross_entropy, stored)
     )
     assert_close(ours(*LAYER), theirs(*LAYER))
@@ -202,7 +207,7 @@ def test_examples_under_vmap_share_one_gradient(reduction):
 def test_vmap_of_grad_gives_each_example_its_own():
     def each(loss):
         grad = jax.grad(lambda w, y, x: loss(y, x, w, reduction="sum"))
-        return quick_jit(jax.vmap(grad, (None, 0, 0)))(WEIGHTS, LABELS, INPUTS)
+        return jax.jit(jax.vmap(grad, (None, 0, 0)))(WEIGHTS, LABELS, INPUTS)
 
     assert_close(each(nn.linear_cross_entropy), each(stored))
 
@@ -218,6 +223,7 @@ def test_an_override_reaches_it():
 SPLITS = {"tokens": ("a", None), "classes": (None, "b"), "both": ("a", "b")}
 
 
+@pytest.mark.optimised
 @pytest.mark.slow
 @pytest.mark.parametrize("mode", ["automatic", "given to jit", "explicit", "shard_map"])
 @pytest.mark.parametrize(
@@ -255,7 +261,7 @@ def test_sharded_tokens_and_classes_are_never_gathered(mode, split, reduction):
     else:
         with jax.set_mesh(mesh):
             compiled = jax.jit(step(loss)).lower(*jax.device_put(arrays, shardings)).compile()
-    want = quick_jit(step(lambda *arrays: stored(*arrays, **options)))(*arrays)
+    want = jax.jit(step(lambda *arrays: stored(*arrays, **options)))(*arrays)
     assert_close(compiled(*jax.device_put(arrays, shardings)), want)
     assert not re.findall(
         r" (all-gather|all-to-all|collective-permute)[a-z-]*\(", compiled.as_text()
@@ -267,7 +273,7 @@ def test_the_labels_need_not_be_sharded_like_their_rows():
         linear = nn.linear_cross_entropy(PADDED, x, WEIGHTS, ignore_index=-100)
         return (linear + sparse(PADDED, x @ WEIGHTS.T, ignore_index=-100)).sum()
 
-    step = quick_jit(jax.value_and_grad(losses))
+    step = jax.jit(jax.value_and_grad(losses))
     with jax.set_mesh(cpu_mesh((4,), ("a",), (AxisType.Explicit,))):
         got = step(jax.device_put(INPUTS, P("a")))
     assert_close(got, step(INPUTS))

@@ -46,10 +46,12 @@ def test_lrn_matches_tensorflow(tf, shape, depth_radius, bias, alpha, beta):
     assert_close(raw_ops.LRNGrad(grad, x, want[0], **attrs), want[1][0])
 
 
+@pytest.mark.optimised
 def test_lrn_forgets_a_peak_outside_the_window(path):
     assert_ulps(nn.lrn(pixel(1e4, *[1] * 384), 1)[0, 0, 0, 3], 0.5, 2)
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("beta", [0.5, 0.75])
 def test_lrn_neither_overflows_nor_cancels(beta, path):
     grad = pixel(1, 0, 0, 0, 1)
@@ -61,6 +63,7 @@ def test_lrn_neither_overflows_nor_cancels(beta, path):
         assert_ulps(x_grad, want_grad, 8)
 
 
+@pytest.mark.optimised
 def test_lrn_of_float16_does_not_overflow(path):
     assert_ulps(nn.lrn(pixel(300, 400, dtype=np.float16)), pixel(0.6, 0.8), 1)
 
@@ -70,6 +73,7 @@ def test_lrn_spreads_nan_over_its_window_only(path):
     np.testing.assert_array_equal(np.isnan(y), pixel(0, 1, 1, 1, 0))
 
 
+@pytest.mark.optimised
 def test_l2_loss_sums_without_stalling_or_overflow(path):
     assert nn.l2_loss(jnp.ones(10_000, jnp.bfloat16)) == 4992
     assert nn.l2_loss(np.float16([300])) == np.float16(45000)
@@ -77,6 +81,7 @@ def test_l2_loss_sums_without_stalling_or_overflow(path):
     assert_ulps(nn.l2_loss(np.full(2**20, 0.1, np.float32)), 2**19 * float(np.float32(0.1)) ** 2, 8)
 
 
+@pytest.mark.optimised
 def test_l2_normalize_at_any_magnitude():
     run = jax.jit(lambda x: value_and_vjp(lambda x: nn.l2_normalize(x, epsilon=0), x))
     for size in (1e-30, 1, 1e20, 1e35):
@@ -94,6 +99,7 @@ def test_l2_normalize_at_zero_and_nan():
     assert np.isnan(run(f32(np.nan, 1))[0]).all()
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize(
     "x",
     [
@@ -123,6 +129,7 @@ def normalized(x):
     return nn.batch_normalization(x, *nn.moments(x, 0), None, None, 1e-3)
 
 
+@pytest.mark.optimised
 def test_batch_normalization_cancels_a_large_offset():
     assert_close(normalized(f32(10000, 10001, 10002)), f32(-1.223827, 0, 1.223827), 1e-6)
     assert not normalized(np.full(4096, 1000.1, np.float32)).any()
@@ -134,6 +141,7 @@ def test_third_derivative_through_moments(x64):
     np.testing.assert_allclose(third(0.0), 0.009869, atol=1e-6)
 
 
+@pytest.mark.optimised
 def test_half_precision_gradients_of_the_statistics_do_not_stall():
     x, one = jnp.ones((10, 10, 100, 1), jnp.bfloat16), jnp.ones(1, jnp.bfloat16)
     grads = raw_ops.BatchNormWithGlobalNormalizationGrad(

@@ -100,9 +100,10 @@ def test_values_and_gradients_are_tensorflows(name, arrays, options, tf):
     ],
 )
 def test_an_override_reaches_the_op_inside_a_function(op, function):
-    jax.eval_shape(function, X)  # Cached without the override.
+    weights = normal(*jax.eval_shape(function, X).shape)  # A softmax's plain sum has no gradient.
+    assert np.abs(value_and_vjp(function, X, grad=weights)[1][0]).max() > 0.01  # And is now cached.
     with tfgrads.gradient_override_map({op: lambda op, *grads: [None] * len(op.inputs)}):
-        assert not value_and_vjp(function, X)[1][0].any()
+        assert not value_and_vjp(function, X, grad=weights)[1][0].any()
 
 
 def test_a_dense_layer_names_the_shapes_that_do_not_fit():
@@ -131,6 +132,7 @@ def mesh_of(kind):
     return jax.make_mesh((4,), ("batch",), (kind,), devices=jax.devices("cpu"))
 
 
+@pytest.mark.optimised
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", [jax.sharding.AxisType.Auto, jax.sharding.AxisType.Explicit])
 def test_a_sharded_batch_is_never_gathered(kind, unsharded):
@@ -141,6 +143,7 @@ def test_a_sharded_batch_is_never_gathered(kind, unsharded):
         assert_close(compiled(x), unsharded, 1e-4)
 
 
+@pytest.mark.optimised
 def test_top_k_keeps_an_explicitly_sharded_batch_apart():
     gradient = jax.jit(jax.grad(lambda x: nn.top_k(x, 1).values.sum()))
     with jax.set_mesh(mesh_of(jax.sharding.AxisType.Explicit)):

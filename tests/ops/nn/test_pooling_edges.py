@@ -93,6 +93,7 @@ def test_argmax_ops_agree_on_the_winners(path):
     assert_rows(jax.jit(run)(x, dx), x.flat[index], index, dx.flat[index], routed)
 
 
+@pytest.mark.optimised
 def test_nan_wins_and_an_infinite_gradient_goes_only_to_the_winner(path):
     got = value_and_vjp(
         lambda x: nn.max_pool(x, [1, 4], 1, "VALID"), row(3, NAN, 1, 2), grad=row(INF)
@@ -184,6 +185,7 @@ def test_mean_across_channels_and_strides_beyond_the_window():
     assert_rows(nn.pool(x.reshape(1, 6, 1), [2], "MAX", [3]), [1, 4])
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("size", [4, 50])
 def test_means_neither_overflow_nor_vanish_nor_swallow_nan(path, size):
     is_scaled = size == 4 and path in ("gpu", "tpu")  # By 1/8, as docs/differences.md says.
@@ -192,6 +194,7 @@ def test_means_neither_overflow_nor_vanish_nor_swallow_nan(path, size):
     assert_ulps(got, np.tile(values.astype(np.float64), (1, 2, 1)), 4)
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize(
     ("dtype", "ulps"), [(np.float32, 8), (jnp.bfloat16, 0.5), (np.float16, 0.5)]
 )
@@ -202,6 +205,7 @@ def test_long_means_do_not_stall(path, dtype, ulps, length):
     assert_ulps(nn.avg_pool(x, 10_000, 1, "VALID"), want, ulps)
 
 
+@pytest.mark.optimised
 def test_long_sums_of_gradients_do_not_stall(path):
     x = np.zeros((1, 1, 1000, 1), jnp.bfloat16)
     x[:, :, 500] = 1
@@ -214,6 +218,7 @@ def test_long_sums_of_gradients_do_not_stall(path):
     assert_rows(jax.jit(gradients)(x, x[0, :, :1]), [1000], [1000])
 
 
+@pytest.mark.optimised
 def test_gradient_of_a_mean_that_overhangs_both_ends():
     _, (grad,) = value_and_vjp(lambda x: nn.avg_pool(x, [1, 5], 1, "SAME"), row(1, 2, 3, 4))
     assert_ulps(grad.ravel(), np.array([5, 7, 7, 5]) / 6, 2)
@@ -224,6 +229,7 @@ def test_mean_of_complex_numbers():
     assert_rows(got, [1 + 0.5j, 2.5 + 0.5j, 3 + 1j])
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize(
     ("x", "heights", "rate", "want"),
     [
@@ -282,6 +288,7 @@ def unsharded():
     return x, jax.jit(_every_route)(x)
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("mode", ["Auto", "Explicit", "shard_map"])
 @pytest.mark.slow
 def test_a_sharded_batch_is_never_gathered(unsharded, mode):

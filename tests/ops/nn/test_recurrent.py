@@ -4,7 +4,7 @@ import pytest
 from jax.sharding import AxisType, NamedSharding, PartitionSpec as P
 
 from tests.cases.nn.recurrent import BLOCK, gru_arguments
-from tests.support import assert_close, cpu_mesh, quick_jit, tf_value_and_vjp
+from tests.support import assert_close, cpu_mesh, tf_value_and_vjp
 from tfgrads import raw_ops
 
 LSTM = {name: np.float32(x) for name, x in BLOCK().items()}
@@ -19,7 +19,7 @@ def clipped_block(ops, steps, *arrays):
     return y.h + 2 * y.cs
 
 
-@quick_jit
+@jax.jit
 def with_gradients(steps, grad, *arrays):
     y, pullback = jax.vjp(lambda *arrays: clipped_block(raw_ops, steps, *arrays), *arrays)
     return y, pullback(grad)
@@ -64,12 +64,12 @@ def test_sharded_and_symbolic_batches():
         return jax.grad(lambda *arrays: (function(*arrays) ** 2).sum(), range(4))
 
     arrays = [LSTM["x"], LSTM["h_prev"], LSTM["w"], GRU["w_c"]]
-    want, specs = quick_jit(gradients(both))(*arrays), (P(None, "b"), P("b"), P(), P())
+    want, specs = jax.jit(gradients(both))(*arrays), (P(None, "b"), P("b"), P(), P())
     mesh = cpu_mesh((2,), ("b",), (AxisType.Explicit,))
     with jax.set_mesh(mesh):
         placed = jax.device_put(arrays, [NamedSharding(mesh, spec) for spec in specs])
         for function in both, jax.shard_map(both, in_specs=specs, out_specs=P("b")):
-            assert_close(quick_jit(gradients(function))(*placed), want)
+            assert_close(jax.jit(gradients(function))(*placed), want)
     shapes = jax.export.symbolic_args_specs(arrays, ["_, b, _", "b, _", "...", "..."])
     exported = jax.export.export(jax.jit(gradients(both)))(*shapes)
-    assert_close(quick_jit(exported.call)(*arrays), want)
+    assert_close(jax.jit(exported.call)(*arrays), want)

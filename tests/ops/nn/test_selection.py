@@ -41,6 +41,7 @@ def test_ties_send_the_gradient_to_the_lower_index_first():
     np.testing.assert_array_equal(grad, [1, 2, 3])
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("dtype", [np.float32, jnp.bfloat16])
 def test_nan_of_either_sign_ranks_highest_and_takes_the_gradient(dtype, path):
     @jax.jit
@@ -103,6 +104,7 @@ def test_isotonic_regression_matches_tensorflow_at_ties(tf, rows, columns, decre
     assert_close(run(x), (want, fit(tf.nn)(x)[1]))
 
 
+@pytest.mark.optimised
 def test_isotonic_regression_of_one_long_pool_is_accurate():
     x = np.linspace(1000, 1001, 20_000, dtype=np.float32)
     y, (grad,) = value_and_vjp(lambda x: nn.isotonic_regression(x)[0], x, grad=x)
@@ -110,6 +112,7 @@ def test_isotonic_regression_of_one_long_pool_is_accurate():
     assert_ulps(grad, np.full(x.shape, x.astype(np.float64).mean()), 2)
 
 
+@pytest.mark.optimised
 def test_isotonic_regression_of_extreme_values():
     x = f32([2e38, 3e38, 1, 2], [3, NAN, 2, 4], [INF, 1, 2, -INF])
     want = [[2.5e38, 2.5e38, 1.5, 1.5], [3, NAN, 3, 3], [INF, 1.5, 1.5, -INF]]

@@ -57,6 +57,7 @@ def test_matches_tensorflow_along_any_axis(tf, shape, data):
     assert_close(jax.jit(lambda: results(nn, value_and_vjp))(), want)
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize(
     "logits",
     [(21, 0, 0), (40, 0, 1), (0.1, 35.3, -7.7), (3e7, 3e7, 3e7), (-3e7, -3e7, -3e7 - 8), (5, 5, 0)],
@@ -67,6 +68,7 @@ def test_every_entry_is_accurate(logits, path):
             assert_ulps(got, want, 5)
 
 
+@pytest.mark.optimised
 def test_tiny_losses_survive_fusion_with_a_temperature(path):
     x = f32([31, 1, 2], [47.3, 3, 0], [0, 33.3, 1])
     labels = np.eye(3, dtype=np.float32)[[0, 0, 1]]
@@ -75,6 +77,7 @@ def test_tiny_losses_survive_fusion_with_a_temperature(path):
     np.testing.assert_allclose(got, want, rtol=1e-5)
 
 
+@pytest.mark.optimised
 def test_long_half_precision_rows_do_not_stall(path):
     x = jnp.zeros(10_000, jnp.bfloat16)
     p, _, log_p, *_ = everything(x, x)
@@ -82,6 +85,7 @@ def test_long_half_precision_rows_do_not_stall(path):
     assert_ulps(log_p, np.full(10_000, -np.log(1e4)), 0.5)
 
 
+@pytest.mark.optimised
 def test_a_scaled_float16_gradient_does_not_underflow(path):
     logits, labels = np.float16([[20, 0]]), np.float16([[1, 0]])
     _, (_, grad) = value_and_vjp(cross_entropy, labels, logits, grad=np.float16([2**15]))
@@ -130,6 +134,7 @@ def test_the_gradient_of_the_logits_depends_on_the_labels():
     assert_close(hessian[0][1], nn.softmax(f32(1, 2, 3)) - np.eye(3))
 
 
+@pytest.mark.optimised
 def test_a_first_order_step_skips_the_second_order_term():
     step = jax.grad(lambda x, y: raw_ops.SoftmaxCrossEntropyWithLogits(x, y).loss.sum())
     forward = jax.jit(lambda x, y: raw_ops.SoftmaxCrossEntropyWithLogits(x, y).backprop)
@@ -154,6 +159,7 @@ def test_the_raw_op_takes_any_rank():
         assert_close(loss, np.full(shape[:-1], np.log(2)))
 
 
+@pytest.mark.optimised
 def test_labels_of_another_dtype():
     loss = cross_entropy(np.array([1, 0]), np.float16([1, 2]))
     assert loss.dtype == np.float16
@@ -165,6 +171,7 @@ def test_no_classes():
     np.testing.assert_array_equal(cross_entropy(np.zeros((2, 0)), np.zeros((2, 0))), [0, 0])
 
 
+@pytest.mark.optimised
 def test_sigmoid_cross_entropy_keeps_its_digits_and_is_smooth_at_zero():
     x, labels = f32(30, -30, 0, 0, 200), f32(1, 0, 1, 0.25, 0)
     wide = x.astype(np.float64)

@@ -17,6 +17,7 @@ def loss_and_grad(labels, logits):
     return jax.jit(run)(np.asarray(labels), np.float32(logits))
 
 
+@pytest.mark.optimised
 def test_tiny_results_keep_their_digits(path):
     loss, grad = loss_and_grad(0, [21, 0, 0])
     assert_ulps(loss, 1.5165121e-9, 3)
@@ -25,10 +26,12 @@ def test_tiny_results_keep_their_digits(path):
     assert_ulps(hessian[0], np.array([1, -0.5, -0.5]) * 1.5165121e-9, 4)
 
 
+@pytest.mark.optimised
 def test_large_offsets_cancel(path):
     assert_ulps(loss_and_grad([0, 1], [[3e7] * 3, [-3e38] * 3])[0], np.log([3, 3]), 2)
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("classes", [5, 1003, 200_000])
 def test_every_entry_is_within_a_few_ulps(path, classes):
     offsets = np.float32([0, 0, 0.3, -100, 250, -270, 1e4, 0])[:, None]
@@ -88,6 +91,7 @@ def test_narrow_labels_reach_every_class_they_can_name():
     assert_close(cross_entropy(np.uint8([255]), np.zeros((1, 1000))), np.log([1000.0]))
 
 
+@pytest.mark.optimised
 def test_keeps_no_array_of_the_logits_size(path):
     logits, labels = jnp.zeros((256, 1000)), np.zeros(256, np.int32)
     _, pullback = jax.vjp(lambda x: cross_entropy(labels, x), logits)

@@ -4,7 +4,7 @@ import jax
 import numpy as np
 
 from tests.cases.case import noise_like
-from tests.support import assert_close, normal, quick_jit, tf_value_and_vjp
+from tests.support import assert_close, normal, tf_value_and_vjp
 
 
 def complex_normal(*shape):
@@ -25,7 +25,7 @@ def results(function, x):
 def assert_like_tensorflow(tf, signal, calls):
     """Each call is (f, x) for `f(signal, x)`, or has a third entry to stand for f in TensorFlow."""
     run = lambda xs: [results(functools.partial(c[0], signal), x) for c, x in zip(calls, xs)]
-    found = quick_jit(run)([call[1] for call in calls])
+    found = jax.jit(run)([call[1] for call in calls])
     for position, ((f, x, *oracle), (y, grad)) in enumerate(zip(calls, found)):
         theirs = functools.partial([f, *oracle][-1], tf.signal)
         want, (want_grad,) = tf_value_and_vjp(tf, theirs, x, grad=cotangent(y))

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import tfgrads
-from tests.support import assert_close, normal, quick_jit
+from tests.support import assert_close, normal
 from tfgrads import raw_ops, signal
 
 TIME = np.arange(2000, dtype=np.float32)[:, None] / 16000
@@ -11,6 +11,7 @@ SOUND = np.sin(2 * np.pi * (300 + 9000 * TIME) * TIME) / 2 + normal(2000, 2) / 1
 POWER = normal(1, 2, 129) ** 2
 
 
+@pytest.mark.optimised
 def test_mel_weights_are_tensorflows_and_rounded_once(tf):
     for args in [(), (80, 513, 22050, 0.0, 11025.0), (3, 1), (40, 10, 16000, 80.0, 7600.0)]:
         got = signal.linear_to_mel_weight_matrix(*args)
@@ -31,7 +32,7 @@ def test_mel_edges_may_be_traced_and_learned(tf):
     with tf.GradientTape() as tape:
         tape.watch(scalars[1:])
         y = loss(tf.signal, *scalars)
-    run = quick_jit(ours)
+    run = jax.jit(ours)
     value, grads = run(8000.0, 125.0, 3800.0)
     assert_close(value, y)
     assert_close(grads[1:], tape.gradient(y, scalars[1:], y), 1e-4)
@@ -63,7 +64,7 @@ def test_silence_has_a_finite_gradient_and_a_traced_low_rate_gives_nan():
         magnitude = raw_ops.AudioSpectrogram(x, window_size=64, stride=64)
         return raw_ops.Mfcc(magnitude**2, rate).sum()
 
-    run, x = quick_jit(jax.value_and_grad(loss)), SOUND * (TIME > 0.05)
+    run, x = jax.jit(jax.value_and_grad(loss)), SOUND * (TIME > 0.05)
     grad = run(x, 16000)[1]
     assert np.isfinite(grad).all() and grad[-100:].any() and not grad[:700].any()
     assert np.isnan([run(x, rate)[0] for rate in (4000, 0, -16000)]).all()
@@ -84,7 +85,7 @@ def test_a_graph_of_audio_features_imports(tf):
 
     x = normal(2, 200)
     function, variables = tfgrads.from_tf(tf.function(features), x)
-    assert_close(quick_jit(lambda x: function(variables, x)[0])(x), features(x))
+    assert_close(jax.jit(lambda x: function(variables, x)[0])(x), features(x))
 
 
 @pytest.mark.parametrize(

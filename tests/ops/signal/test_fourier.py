@@ -6,7 +6,7 @@ import scipy.fft
 
 import tfgrads
 from tests.ops.signal.support import assert_like_tensorflow, complex_normal, cotangent, results
-from tests.support import assert_close, normal, quick_jit
+from tests.support import assert_close, normal
 from tfgrads import raw_ops, signal
 
 X, Z = normal(2, 3, 5), complex_normal(2, 3, 5)
@@ -33,6 +33,7 @@ def test_values_and_conjugate_gradients_are_tensorflows(tf):
     assert_like_tensorflow(tf, signal, calls)
 
 
+@pytest.mark.optimised
 def test_any_axes_match_numpy_in_float64_and_have_the_adjoint_as_gradient(x64):
     z = complex_normal(2, 3, 2, 4, 3).astype(np.complex128)
     settings = [(None, None, None), ((5, 2), (-1, 1), "ortho"), ((3,), (0,), "forward")]
@@ -44,7 +45,7 @@ def test_any_axes_match_numpy_in_float64_and_have_the_adjoint_as_gradient(x64):
     def run(z, name, args):
         return results(lambda x: getattr(signal, name)(x, *args), given(name, z))
 
-    found = quick_jit(lambda z: [run(z, name, args) for name, _, args, _ in calls])(z)
+    found = jax.jit(lambda z: [run(z, name, args) for name, _, args, _ in calls])(z)
     for (y, grad), (name, numpys, _, args) in zip(found, calls):
         transform, other = getattr(np.fft, numpys), given(name, z[::-1, ::-1] ** 2)
         assert_close(y, transform(given(name, z), *args), 1e-14)
@@ -72,6 +73,7 @@ def test_cosine_transforms_are_tensorflows(tf):
     assert_like_tensorflow(tf, signal, calls)
 
 
+@pytest.mark.optimised
 def test_cosine_transforms_along_any_axis_keep_their_digits():
     x = normal(1001, 2)
     settings = [(t, None, 0, "ortho" if t > 1 else None) for t in (1, 2, 3, 4)]
@@ -80,10 +82,12 @@ def test_cosine_transforms_along_any_axis_keep_their_digits():
     assert_close(got, [scipy.fft.dct(x.astype(np.float64), *args) for args in settings], 4e-7)
 
 
-def test_an_override_reaches_the_ops_within_a_function():
+@pytest.mark.parametrize("f", [signal.dct, lambda x: abs(signal.stft(x, 4, 1))])
+def test_an_override_reaches_the_ops_within_a_function(f):
+    gradient = jax.jit(jax.grad(lambda x: f(x).sum()))
+    assert np.abs(gradient(X)).max() > 0.01
     with tfgrads.gradient_override_map({"RFFT": "StopGradient"}):
-        grad = jax.jit(jax.grad(lambda x: signal.dct(x).sum() + abs(signal.stft(x, 4, 1)).sum()))(X)
-    assert not grad.any()
+        assert not gradient(X).any()
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 import scipy.signal
 
 from tests.ops.signal.support import assert_like_tensorflow, complex_normal, results
-from tests.support import assert_close, assert_ulps, cpu_mesh, normal, quick_jit
+from tests.support import assert_close, assert_ulps, cpu_mesh, normal
 from tfgrads import signal
 
 X = normal(2, 23)
@@ -22,7 +22,7 @@ def test_frames_and_their_sums_are_tensorflows_for_all_sizes(tf):
         frames = [s.frame(x, *args, pad_value=-1, axis=0) for args in settings]
         return frames, [s.overlap_and_add(s.frame(x[:, 0], *args), args[1]) for args in settings]
 
-    assert_close(quick_jit(lambda x: run(signal, x))(x), run(tf.signal, x))
+    assert_close(jax.jit(lambda x: run(signal, x))(x), run(tf.signal, x))
 
 
 def test_short_time_transforms_are_tensorflows(tf):
@@ -56,7 +56,7 @@ def test_short_time_transforms_are_tensorflows(tf):
 
 
 def test_the_inverses_restore_a_signal():
-    @quick_jit
+    @jax.jit
     def restored(x):
         window = signal.inverse_stft_window_fn(3)
         kbd = signal.kaiser_bessel_derived_window
@@ -79,6 +79,7 @@ def test_windows_are_tensorflows(tf):
     assert_close(windows(signal), windows(tf.signal))
 
 
+@pytest.mark.optimised
 def test_windows_keep_their_digits_in_the_tails():
     assert_ulps(signal.hann_window(4096), scipy.signal.get_window("hann", 4096), 1)
     assert_ulps(signal.kaiser_window(4096), np.kaiser(4096, 12), 16)
@@ -86,6 +87,7 @@ def test_windows_keep_their_digits_in_the_tails():
     assert slope(0.0) == 0 and np.isfinite(slope(1000.0))
 
 
+@pytest.mark.optimised
 def test_half_precision_sums_in_float32():
     ones = jnp.ones(2000, jnp.bfloat16)
     grad = jax.grad(lambda x: signal.frame(x, 1000, 1).astype(float).sum())(ones)
@@ -95,12 +97,13 @@ def test_half_precision_sums_in_float32():
     assert [y.dtype for y in shapes] == [np.complex64, jnp.bfloat16]
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("length, step", [(20, 1), (10**5 - 20, 1), (400, 160), (4, 10**9)])
 def test_memory_follows_the_frames(length, step):
     x = jax.ShapeDtypeStruct((10**5,), np.float32)
     both = lambda x: signal.overlap_and_add(signal.frame(x, length, step), step)
     frames = jax.eval_shape(lambda x: signal.frame(x, length, step), x)
-    memory = quick_jit(both).lower(x).compile().memory_analysis().temp_size_in_bytes
+    memory = jax.jit(both).lower(x).compile().memory_analysis().temp_size_in_bytes
     assert memory <= 4 * 4 * max(frames.size, x.size)
 
 
@@ -119,7 +122,7 @@ def test_exports_for_any_batch_and_length_in_strict_modes():
         export = jax.export.export(jax.jit(step), platforms=["cpu", "cuda", "tpu"])
         exported = export(jax.ShapeDtypeStruct(shape, np.float32))
     assert "xf64>" not in exported.mlir_module()
-    assert_close(quick_jit(exported.call)(X), quick_jit(step)(X))
+    assert_close(jax.jit(exported.call)(X), jax.jit(step)(X))
     for name, message in [("rfft", "axes must have fixed sizes"), ("dct", "have a fixed size")]:
         with pytest.raises(ValueError, match=message):
             jax.eval_shape(getattr(signal, name), jax.ShapeDtypeStruct(shape, np.float32))
@@ -127,9 +130,9 @@ def test_exports_for_any_batch_and_length_in_strict_modes():
 
 @pytest.mark.parametrize("kind", [jax.sharding.AxisType.Auto, jax.sharding.AxisType.Explicit])
 def test_a_batch_may_be_sharded(kind):
-    want = quick_jit(step)(X)
+    want = jax.jit(step)(X)
     with jax.set_mesh(cpu_mesh((2,), ("data",), (kind,))):
-        assert_close(quick_jit(step)(jax.device_put(X, jax.P("data"))), want)
+        assert_close(jax.jit(step)(jax.device_put(X, jax.P("data"))), want)
 
 
 @pytest.mark.slow
@@ -138,7 +141,7 @@ def test_a_learned_window_under_vmap_and_forward_mode(x64):
         window = lambda length, dtype: signal.kaiser_window(length, beta, dtype)
         return jnp.sum(abs(signal.stft(x, 7, 3, window_fn=window)) ** 3)
 
-    run = quick_jit(jax.vmap(lambda b, x: jax.jvp(lambda b: energy(b, x), (b,), (1.0,)), (None, 0)))
+    run = jax.jit(jax.vmap(lambda b, x: jax.jvp(lambda b: energy(b, x), (b,), (1.0,)), (None, 0)))
     (up, _), (down, _), (_, slope) = (run(3 + h, X.astype(float)) for h in (1e-6, -1e-6, 0.0))
     chex.assert_trees_all_close(slope, (up - down) / 2e-6, rtol=1e-7)
 

@@ -7,7 +7,7 @@ import pytest
 
 import tfgrads
 from tests.ops.sparse.support import to_tf, untidy
-from tests.support import assert_close, normal, quick_jit, tf_value_and_vjp
+from tests.support import assert_close, normal, tf_value_and_vjp
 from tfgrads._tools import sparse_embedding as nn
 from tfgrads.sparse import SparseTensor
 
@@ -43,7 +43,7 @@ def test_matches_tensorflow(tf, name, ids, is_weighted, split, options):
             **options,
         )
 
-    @quick_jit
+    @jax.jit
     def run(ids, weights):
         y, pullback = jax.vjp(call(ours, ids), TABLE, weights)
         return y, pullback(grad)
@@ -59,7 +59,7 @@ def test_matches_tensorflow(tf, name, ids, is_weighted, split, options):
 def test_the_gradient_names_only_the_rows_read_and_empty_rows_are_kept():
     ids = untidy(SparseTensor(IDS.indices, IDS.values, (6, 3)), 0)
     look_up = lambda table: nn.embedding_lookup_sparse(table, ids, None, "sum")
-    y, (grad,) = quick_jit(lambda table: (look_up(table), tfgrads.gradients(look_up, table)))(TABLE)
+    y, (grad,) = jax.jit(lambda table: (look_up(table), tfgrads.gradients(look_up, table)))(TABLE)
     assert y.shape == (6, 2) and not np.asarray(y)[[1, 4, 5]].any()
     assert set(grad.indices.tolist()) == {1, 3, 4, 5}
     assert np.bincount(grad.indices, np.asarray(grad.values)[:, 0]).tolist() == [0, 1, 0, 1, 2, 1]
@@ -72,7 +72,7 @@ def test_a_bad_id_raises_or_spoils_only_its_row():
     ):
         nn.embedding_lookup_sparse(TABLE, bad, None)
 
-    @quick_jit
+    @jax.jit
     def run(ids):
         look_up = lambda t, w: nn.embedding_lookup_sparse(t, ids, ids.with_values(w))
         y, pullback = jax.vjp(look_up, TABLE, WEIGHTS)

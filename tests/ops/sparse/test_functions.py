@@ -9,7 +9,7 @@ import pytest
 
 import tfgrads
 from tests.ops.sparse.support import all_dense, assert_same, dense, random_tensor, to_tf, untidy
-from tests.support import assert_close, cpu_mesh, normal, quick_jit
+from tests.support import assert_close, cpu_mesh, normal
 from tfgrads import raw_ops, sparse
 from tfgrads._ops.sparse.conversions import sparse_to_dense
 from tfgrads.sparse import SparseTensor
@@ -53,7 +53,7 @@ def with_constant_indices(group):
     def run(a, b):
         return group(sparse, A.with_values(a), B.with_values(b))
 
-    return quick_jit(run)(A.values, B.values)
+    return jax.jit(run)(A.values, B.values)
 
 
 @GROUPS
@@ -63,7 +63,7 @@ def test_constant_indices_give_tensorflows_entries_under_jit(group, tf):
 
 @functools.cache
 def traced(group):
-    return quick_jit(functools.partial(group, sparse))
+    return jax.jit(functools.partial(group, sparse))
 
 
 @GROUPS
@@ -121,8 +121,8 @@ def sparse_twins(a, b):
 def test_gradients_are_the_dense_ops_and_padding_gets_none():
     loss = lambda ys: sum(jnp.sin(y + i).sum() for i, y in enumerate(ys))
     a, b = untidy(A), untidy(B)
-    got = quick_jit(jax.grad(lambda *x: loss(sparse_twins(*x)), (0, 1), allow_int=True))(a, b)
-    want = quick_jit(jax.grad(lambda *x: loss(dense_twins(*x)), (0, 1)))(dense(A), dense(B))
+    got = jax.jit(jax.grad(lambda *x: loss(sparse_twins(*x)), (0, 1), allow_int=True))(a, b)
+    want = jax.jit(jax.grad(lambda *x: loss(dense_twins(*x)), (0, 1)))(dense(A), dense(B))
     for x, grad, table in zip((a, b), got, want):
         assert_close(grad.values, np.pad(table, (0, 1))[tuple(np.asarray(x.indices).T)])
 
@@ -149,7 +149,7 @@ def test_functions_whose_size_follows_concrete_values(tf):
 
 
 def test_num_entries_fixes_the_length_or_gives_nan():
-    @quick_jit
+    @jax.jit
     def run(a, table):
         total = jax.lax.fori_loop(0, 2, lambda _, x: sparse.add(x, a, num_entries=7), a)
         kept = sparse.retain(a, a.values > 0, num_entries=9)
@@ -166,7 +166,7 @@ def test_num_entries_fixes_the_length_or_gives_nan():
 def test_duplicates():
     x = SparseTensor([[1, 0], [0, 1], [1, 0]], [1.0, 5.0, 2.0], (2, 2))
 
-    @quick_jit
+    @jax.jit
     def run(x):
         tables = sparse.to_dense(x, 9.0), sparse.to_dense(x, validate_indices=False)
         moved = raw_ops.SparseSliceGrad(x.values, x.indices, [0, 0], x.indices)
@@ -182,7 +182,7 @@ def test_edges_of_values():
     def slope(f, x):
         return jax.grad(lambda v: f(x.with_values(v)))(x.values)
 
-    @quick_jit
+    @jax.jit
     def run():
         return (
             slope(lambda x: sparse.softmax(x).values[0], row(40.0, 0.0)),
@@ -210,7 +210,7 @@ def test_a_graph_with_constant_indices_imports(tf):
 
     values = np.asarray(A.values)
     apply, variables = tfgrads.from_tf(model, values)
-    assert_close(quick_jit(apply)(variables, values)[0], model(values))
+    assert_close(jax.jit(apply)(variables, values)[0], model(values))
 
 
 def test_mask_drops_rows_or_zeroes_traced_ones():
@@ -218,13 +218,11 @@ def test_mask_drops_rows_or_zeroes_traced_ones():
     assert_close(
         jax.tree.leaves(sparse.mask(slices, [1, 3])), [np.float32([[1], [3]]), np.int32([4, 2])]
     )
-    assert_close(
-        quick_jit(sparse.mask)(slices, np.int32([1, 3])).values, np.float32([[1], [0], [3]])
-    )
+    assert_close(jax.jit(sparse.mask)(slices, np.int32([1, 3])).values, np.float32([[1], [0], [3]]))
 
 
 def test_a_segment_gradient_has_spare_rows_for_traced_indices():
-    run = quick_jit(lambda i: raw_ops.SparseSegmentSumGradV2([1.0, 2.0], i, [0, 1, 1], 9, size=3))
+    run = jax.jit(lambda i: raw_ops.SparseSegmentSumGradV2([1.0, 2.0], i, [0, 1, 1], 9, size=3))
     assert_close(run(np.int32([7, 2, 7])), [np.float32([2, 3, 0]), np.int32([2, 7, 0])])
     assert np.isnan(run(np.int32([7, 9, 7])).output).all()
 
@@ -238,17 +236,17 @@ def layer(a, b):
 def test_sharded_mapped_and_exported_tensors():
     step = jax.value_and_grad(layer, 1)
     tensors, b = [random_tensor(5, 4, count=8, seed=seed) for seed in (0, 1)], normal(4, 2)
-    want = [quick_jit(step)(x, b) for x in tensors]
+    want = [jax.jit(step)(x, b) for x in tensors]
     batch = jax.tree.map(lambda *leaves: np.stack(leaves), *tensors)
     total = jax.tree.map(np.add, *want)
 
     mesh = cpu_mesh((2,), ("x",), (jax.sharding.AxisType.Explicit,))
     with jax.set_mesh(mesh):
-        assert_close(quick_jit(step)(jax.device_put(tensors[0], jax.P("x")), b), want[0])
+        assert_close(jax.jit(step)(jax.device_put(tensors[0], jax.P("x")), b), want[0])
         each = lambda batch, b: jax.vmap(layer, (0, None))(batch, b)
         mapped = jax.shard_map(each, in_specs=(jax.P("x"), jax.P()), out_specs=jax.P("x"))
         summed = jax.value_and_grad(lambda *args: mapped(*args).sum(), 1)
-        assert_close(quick_jit(summed)(jax.device_put(batch, jax.P("x")), b), total)
+        assert_close(jax.jit(summed)(jax.device_put(batch, jax.P("x")), b), total)
 
     def of_parts(indices, values, b):
         return step(SparseTensor(indices, values, (b.shape[0] + 1, b.shape[0])), b)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from tests.ops.sparse.support import dense, random_tensor, untidy
-from tests.support import assert_close, normal, quick_jit
+from tests.support import assert_close, normal
 from tfgrads import sparse
 from tfgrads._ops.sparse import products
 from tfgrads.sparse import SparseTensor
@@ -34,11 +34,12 @@ def test_a_million_by_a_million_with_ten_million_entries():
     assert_close(got, (y[:, None], at_rows * at_columns, b_grad[:, None]))
 
 
+@pytest.mark.optimised
 def test_a_product_holds_no_row_for_every_entry():
     n, count, width = 10**5, 10**7, 64
     spec = lambda *shape, dtype=np.float32: jax.ShapeDtypeStruct(shape, dtype)
     a = SparseTensor.tree_unflatten((n, n), (spec(count, 2, dtype=np.int32), spec(count)))
-    compiled = quick_jit(product_and_gradients).lower(a, spec(n, width), spec(n, width)).compile()
+    compiled = jax.jit(product_and_gradients).lower(a, spec(n, width), spec(n, width)).compile()
     assert compiled.memory_analysis().temp_size_in_bytes < 4 * count * width / 4
 
 
@@ -59,7 +60,7 @@ def test_complex_products_in_blocks(monkeypatch):
         return [flipped, *(both(a, table, *flags) for flags in itertools.permutations([0, 1]))]
 
     assert "scan" in str(jax.make_jaxpr(run)(a, dense(a)))
-    for got, want in quick_jit(run)(a, dense(a)):
+    for got, want in jax.jit(run)(a, dense(a)):
         assert_close(got, want)
 
 
@@ -69,6 +70,7 @@ def test_sampled_addmm(tf):
     assert_close(sparse.sampled_addmm(*args)[:2], tf.sparse.sampled_addmm(*args)[:2])
 
 
+@pytest.mark.optimised
 def test_reshape_is_exact_beyond_any_integer():
     old, new = (MOST, 10**9, 999_983), (10**4, 999_983, 10**5, MOST)
     rows = [[n - 1 for n in old], [0, 0, 0], *np.random.default_rng(0).integers(old, size=(9, 3))]
@@ -81,7 +83,7 @@ def test_reshape_is_exact_beyond_any_integer():
         return digits
 
     x = SparseTensor(np.array([*rows, old]), np.ones(12, np.float32), old)
-    got = quick_jit(lambda x: sparse.reshape(x, (*new[:3], -1)))(x)
+    got = jax.jit(lambda x: sparse.reshape(x, (*new[:3], -1)))(x)
     assert got.indices.tolist() == [*map(moved, rows), list(new)]
 
 
@@ -89,7 +91,7 @@ def test_the_largest_shape_needs_no_dense_array():
     last = MOST - 1
     x = SparseTensor([[last, 0], [0, last], [last, last]], [1.0, 2.0, 1.0], (MOST, MOST))
 
-    @quick_jit
+    @jax.jit
     def run(x):
         total = sparse.add(x, sparse.transpose(x), num_entries=3)
         rows = sparse.reduce_sum(x, 1, output_is_sparse=True)

@@ -6,7 +6,7 @@ import pytest
 from jax.experimental.sparse import BCOO
 
 from tests.ops.sparse.support import all_dense, dense, random_tensor, untidy
-from tests.support import assert_close, quick_jit
+from tests.support import assert_close
 from tfgrads.sparse import SparseTensor
 
 X = random_tensor(3, 4, count=5)
@@ -23,7 +23,7 @@ def test_it_is_a_pytree_that_pickles_and_exports():
 
 def test_operators():
     counts, row = X.with_values(np.arange(5, dtype=np.int32)), np.float32([1, 2, 3, 4])
-    got = quick_jit(lambda x, counts: [-x, row * x, x / 2, counts / 2])(X, counts)
+    got = jax.jit(lambda x, counts: [-x, row * x, x / 2, counts / 2])(X, counts)
     table = dense(X)
     assert_close(all_dense(got), [-table, row * table, table / 2, dense(counts) / 2])
 
@@ -31,7 +31,7 @@ def test_operators():
 def test_to_bcoo_and_back_under_jit_and_grad():
     x = untidy(X)
 
-    @quick_jit
+    @jax.jit
     def run(x):
         squares = lambda values: (x.with_values(values).to_bcoo().todense() ** 2).sum()
         return (
@@ -51,7 +51,7 @@ def test_from_bcoo_takes_any_layout_and_padding():
         {"n_dense": 1, "nse": 4},
         {"index_dtype": np.uint8, "nse": 7},
     ]
-    run = quick_jit(lambda t: [SparseTensor.from_bcoo(BCOO.fromdense(t, **o)) for o in layouts])
+    run = jax.jit(lambda t: [SparseTensor.from_bcoo(BCOO.fromdense(t, **o)) for o in layouts])
     assert_close(all_dense(run(table)), [table] * 3)
 
 

@@ -159,10 +159,10 @@ def lerp(a: jax.Array, b: jax.Array, fraction: jax.Array) -> jax.Array:
     return jnp.where(jnp.isfinite(step), a + step * fraction, weighted)
 
 
-def contracted(x: jax.Array, matrix: jax.Array, axis: int, precision: str = "highest") -> jax.Array:
+def contracted(x: jax.Array, matrix: jax.Array, axis: int) -> jax.Array:
     """The plain product with a matrix of shape [outputs, inputs] along the height or width."""
     subscripts = "nhwc,oh->nowc" if axis == 1 else "nhwc,ow->nhoc"
-    return jnp.einsum(subscripts, x, matrix.astype(x.dtype), precision=precision)
+    return jnp.einsum(subscripts, x, matrix.astype(x.dtype), precision="highest")
 
 
 def _by_taps(x: jax.Array, taps: Taps, axis: int, is_second: bool) -> jax.Array:
@@ -240,8 +240,8 @@ def _by_matrix(x: jax.Array, matrix: jax.Array, axis: int) -> jax.Array:
         pending, y = state
         special = pending & ~jnp.isfinite(x)
         signs = jnp.where(special & jnp.isinf(x), jnp.sign(x), 0)
-        count = contracted(special.astype(x.dtype), matrix != 0, axis, "default")
-        balance = contracted(signs, jnp.sign(matrix), axis, "default")
+        count = contracted(special.astype(x.dtype), matrix != 0, axis)
+        balance = contracted(signs, jnp.sign(matrix), axis)
         # The sum is infinite if all such taps are infinities that pull the same way.
         value = jnp.where(jnp.abs(balance) == count, balance * jnp.inf, jnp.nan)
         return pending & False, jnp.where(count > 0, value, y)
