@@ -19,7 +19,7 @@ if(TFGRADS_STRICT)
   add_compile_options(-Werror)
 endif()
 if(TFGRADS_SANITIZE)
-  add_compile_options(-O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_compile_options(-Og -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
   add_link_options(-fsanitize=address,undefined)
 endif()
 

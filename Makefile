@@ -30,11 +30,12 @@ test-slow: $(VENV)/.extra-test $(VENV)/.extra-oracle $(VENV)/.extra-examples
 
 # The tests that lean on JAX's own machinery. They need no TensorFlow.
 # Flax lags jax, so its tests run first, on the newest jax that the extra allows.
+# The kernels' own tests are left to `make sanitize`, which CI runs in the same environment.
 test-core: $(VENV)/.extra-test
 	$(BIN)/python -m pip install -q --upgrade -r $<.txt
 	$(PYTEST) -m "not tensorflow" tests/extras/test_flax.py tests/extras/test_linen.py tests/acceleration
 	$(BIN)/python -m pip install -q --upgrade jax jaxlib
-	$(PYTEST) -m "not tensorflow" tests/core tests/tools tests/native
+	$(PYTEST) -m "not tensorflow" tests/core tests/tools tests/native --ignore tests/native/test_kernels.py
 
 # `make bench PEERS=` does not install the peers.
 PEERS ?= $(VENV)/.extra-peers

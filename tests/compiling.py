@@ -9,6 +9,7 @@ is 0 / 0 there, so an oracle should take the entry at `argmax`.
 """
 
 import functools
+import tempfile
 
 import jax
 from jax._src import compiler
@@ -24,6 +25,9 @@ if jax.__version_info__ < (0, 11):
 # As a user context it is part of every jit cache key, so the two modes share no executable.
 optimised = jax.make_user_context(False)
 
+# Many tests lower to the same text. A folder of its own keeps a worker from reading half a file.
+_executables = tempfile.TemporaryDirectory(prefix="tfgrads-tests-")
+
 
 def make_cheap():
     """XLA_FLAGS would not do: it holds for a whole process, and TensorFlow's XLA reads it too."""
@@ -35,6 +39,8 @@ def make_cheap():
         return usual(*args, env_options_overrides=env_options_overrides, backend=backend, **kwargs)
 
     compiler.get_compile_options = options
+    jax.config.update("jax_compilation_cache_dir", _executables.name)
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.03)
     for name in ("as_text", "cost_analysis", "memory_analysis"):
         setattr(jax.stages.Compiled, name, only_if_optimised(getattr(jax.stages.Compiled, name)))
 

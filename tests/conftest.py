@@ -21,7 +21,7 @@ jax.config.update("jax_num_cpu_devices", 4)
 if jax.default_backend() != "cpu":  # A CPU's products are exact at any precision.
     jax.config.update("jax_default_matmul_precision", "highest")
 compiling.make_cheap()
-gc.set_threshold(50_000)  # Tracing makes many small objects, and TensorFlow has many to scan.
+gc.set_threshold(50_000)  # Tracing makes many small objects.
 hypothesis.settings.register_profile(
     "seeded",
     derandomize=True,
@@ -67,6 +67,10 @@ def pytest_collection_modifyitems(items):
         items[place] = item
 
 
+def pytest_collection_finish():
+    gc.freeze()  # Or every full collection scans all the modules and items.
+
+
 def _case_of(item):
     case = getattr(item, "callspec", None) and item.callspec.params.get("case")
     return case.id if isinstance(case, Case) else None
@@ -85,6 +89,7 @@ def tf():
         pytest.skip("TensorFlow is not installed")
     import tensorflow
 
+    gc.freeze()
     tensorflow.config.set_visible_devices([], "GPU")
     return tensorflow
 

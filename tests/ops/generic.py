@@ -112,14 +112,23 @@ def in_each(some_forms, check):
                 raise
 
 
-def compile_cheaply(case, form):
+def _for_this_device(case, dtype):
+    device = jax.default_backend()
+    return forms.REFERENCE, device, *forms.offered(_traced(case, (), dtype).jaxpr, device)
+
+
+def compile_cheaply(case, form, dtype="float32"):
     """Given options, JAX does not keep the executable, which `as_users_compile` would then get."""
-    return lowered(case, form).compile(compiling.CHEAP if jax.default_backend() == "cpu" else None)
+    options = compiling.CHEAP if jax.default_backend() == "cpu" else None
+    return lowered(case, form, dtype).compile(options)
 
 
 @kept
 def as_users_compile(case, form, dtype="float32"):
+    """No user compiles a chip's form for a CPU, so that is done cheaply."""
     program = lowered(case, form, dtype)
+    if form and form[0] not in _for_this_device(case, dtype):
+        return compile_cheaply(case, form, dtype)
     with compiling.optimised(True):
         return program.compile()
 
