@@ -30,6 +30,7 @@ def check(program, x, tolerance):
 @settings(max_examples=2)
 @given(shapes)
 @example((3, 41, 37, 67))  # Several tasks, and a partial vector.
+@example((1, 5, 5, 17))  # One entry past the last whole vector, of a pixel and of the array.
 @example((2, 7, 7, 3))
 @example((0, 3, 3, 3))
 def test_any_shape(name, shape):

@@ -203,6 +203,16 @@ def test_half_precision_neither_stalls_nor_overflows():
     assert_ulps(np.array([mean, norm, *unit]), [35_000, 50_000, 0.6, 0.8], 1)
 
 
+@pytest.mark.optimised
+@pytest.mark.parametrize("dtype", [np.float16, jnp.bfloat16])
+def test_long_scans_in_half_precision_are_rounded_once(dtype):
+    x = np.exp(normal(3000) / 50).astype(dtype)
+    scans = math.cumsum, math.cumprod, math.cumulative_logsumexp
+    results = jax.jit(lambda x: [scan(x) for scan in scans])(x)
+    for got, ufunc in zip(results, (np.add, np.multiply, np.logaddexp), strict=True):
+        assert_ulps(got, ufunc.accumulate(x.astype(np.float64)), 0.51)
+
+
 def test_an_integer_norm_does_not_wrap_round():
     assert math.reduce_euclidean_norm(np.uint8([100, 100, 3])) == 141
     norms = math.reduce_euclidean_norm(np.int32([[30_003, 40_004], [80_000, 400]]), 1)
