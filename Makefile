@@ -29,13 +29,14 @@ test-slow: $(VENV)/.extra-test $(VENV)/.extra-oracle $(VENV)/.extra-examples
 	$(PYTEST) -m slow
 
 # The tests that lean on JAX's own machinery. They need no TensorFlow.
+# The kernels' slow tests are left out: they vary what the C++ sees, not what JAX does.
 # Flax lags jax, so its tests run first, on the newest jax that the extra allows.
-# The kernels' own tests are left to `make sanitize`, which CI runs in the same environment.
 test-core: $(VENV)/.extra-test
 	$(BIN)/python -m pip install -q --upgrade -r $<.txt
 	$(PYTEST) -m "not tensorflow" tests/extras/test_flax.py tests/extras/test_linen.py tests/acceleration
 	$(BIN)/python -m pip install -q --upgrade jax jaxlib
-	$(PYTEST) -m "not tensorflow" tests/core tests/tools tests/native --ignore tests/native/test_kernels.py
+	$(PYTEST) -m "not tensorflow" tests/core tests/tools tests/native \
+		-k "not (test_kernels.py and slow)"
 
 # `make bench PEERS=` does not install the peers.
 PEERS ?= $(VENV)/.extra-peers
