@@ -120,6 +120,7 @@ import jax, keras, numpy as np, tfgrads
 from keras import layers
 from tests.acceleration.support import check
 from tests.support import normal
+keras.utils.set_random_seed(0)  # Some weights put a ReLU or a pool within rounding of a tie.
 x = normal(4, 16, 16, 3)
 model = keras.Sequential([
     keras.Input(x.shape[1:]), layers.Conv2D(16, 3, use_bias=False), layers.BatchNormalization(),
