@@ -87,7 +87,7 @@ test-install:
 	bash .ci/install $(PYTHON)
 
 docs: $(VENV)/.extra-oracle $(VENV)/.extra-test
-	$(BIN)/python -m tfgrads._importer.formats.live.write_signatures
+	$(BIN)/python -m tfgrads._importer.read.live.write_signatures
 	$(BIN)/python -m docs.write_ops
 	$(BIN)/python -m docs.write_coverage
 

@@ -12,8 +12,8 @@ import tensorflow as tf
 from tensorflow.python.framework import ops
 
 import tfgrads
-from tfgrads._importer import handlers, v1_control_flow  # noqa: F401
-from tfgrads._importer.frame import HANDLERS
+from tfgrads._importer.passes import v1_control_flow
+from tfgrads._importer.run.interpreter import HANDLERS
 
 PAGE = pathlib.Path(__file__).with_name("coverage.md")
 _FAMILIES = {  # By the module of TensorFlow that registers the gradient.

@@ -52,3 +52,20 @@ def only_if_optimised(function):
         return function(*args, **kwargs)
 
     return checked
+
+
+def compiled_when_warm(call):
+    """The names of the programs that a second `call()` compiles or fetches from disk."""
+
+    def listener(event, _, fun_name="", **__):
+        if event.endswith("backend_compile_duration"):
+            names.append(fun_name)
+
+    names = []
+    call()
+    jax.monitoring.register_event_duration_secs_listener(listener)
+    try:
+        call()
+    finally:
+        jax.monitoring.unregister_event_duration_listener(listener)
+    return names

@@ -1,6 +1,7 @@
 import gc
 import importlib.util
 import os
+import sys
 
 import hypothesis
 import jax
@@ -9,7 +10,9 @@ import pytest
 from tests import compiling
 from tests.cases.case import Case
 from tfgrads import _native
-from tfgrads._core import forms
+from tfgrads._forms import GPU, TPU
+from tfgrads._forms.form import REFERENCE
+from tfgrads._forms.settings import forced
 from tfgrads._native import library
 
 # Or the first process takes most of a GPU, and leaves none for workers and subprocesses.
@@ -49,10 +52,8 @@ def pytest_generate_tests(metafunc):
     own = [mark.args[0] for mark in metafunc.definition.iter_markers("parametrize")]
     if "path" in metafunc.fixturenames and "path" not in own:
         widest, narrower = library.instruction_sets()[:1], library.instruction_sets()[1:]
-        others = [
-            pytest.param(p, marks=pytest.mark.slow) for p in (*narrower, forms.GPU, forms.TPU)
-        ]
-        paths = [forms.REFERENCE, *widest, *others]
+        others = [pytest.param(p, marks=pytest.mark.slow) for p in (*narrower, GPU, TPU)]
+        paths = [REFERENCE, *widest, *others]
         metafunc.parametrize("path", paths, indirect=True)
 
 
@@ -97,7 +98,7 @@ def tf():
 @pytest.fixture
 def path(request):
     """Runs a test on the references, on each instruction set, and in each accelerator's forms."""
-    with forms.forced(request.param):
+    with forced(request.param):
         yield request.param
 
 
@@ -111,3 +112,11 @@ def x64():
 def _compile_as_marked(request):
     with compiling.optimised(bool(request.node.get_closest_marker("optimised"))):
         yield
+
+
+@pytest.fixture(autouse=True)
+def _forget_tensorflows_seed():
+    """Keras sets it, and it would decide the regions of a later test's seeded fractional pools."""
+    yield
+    if (tf := sys.modules.get("tensorflow")) and tf.compat.v1.get_seed(None) != (None, None):
+        tf.random.set_seed(None)

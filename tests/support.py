@@ -5,6 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from tests.compiling import only_if_optimised
+from tfgrads import IndexedSlices, SparseTensor
 
 
 def normal(*shape, seed=0, dtype=np.float32):
@@ -16,9 +17,20 @@ def cpu_mesh(shape, names, types):
     return jax.make_mesh(shape, names, types, devices=jax.devices("cpu"))
 
 
+def arrays_of(tree):
+    """The leaves, with a sparse container's indices as integers."""
+    arrays = []
+    for x in jax.tree.leaves(tree, lambda x: isinstance(x, IndexedSlices | SparseTensor)):
+        if isinstance(x, IndexedSlices | SparseTensor):
+            arrays += [getattr(x, path[0].name) for path, _ in jax.tree.leaves_with_path(x)]
+        else:
+            arrays.append(x)
+    return arrays
+
+
 def assert_close(got, want, tolerance=1e-5):
     """Each leaf has the same shape, and agrees relative to its largest finite entry."""
-    for a, b in zip(jax.tree.leaves(got), jax.tree.leaves(want), strict=True):
+    for a, b in zip(arrays_of(got), arrays_of(want), strict=True):
         a, b = np.asarray(a), np.asarray(b)
         assert a.shape == b.shape
         if not jnp.issubdtype(b.dtype, jnp.inexact):

@@ -8,8 +8,9 @@ import jax
 import pytest
 
 import tfgrads
-from tfgrads._core import forms
 from tfgrads._device_check import races, references, report
+from tfgrads._forms import TPU
+from tfgrads._forms.settings import forced
 
 
 def test_passes_and_says_which_path_runs():
@@ -39,7 +40,7 @@ def test_a_notebooks_own_arguments_are_not_read(monkeypatch):
 
 
 def test_names_the_form_of_a_family(capsys):
-    with forms.forced(forms.TPU):
+    with forced(TPU):
         assert report.main(["--only", "fractional max"]) == 0
     assert "row_loop" in capsys.readouterr().out
 
@@ -66,7 +67,7 @@ def test_allows_for_a_chips_approximate_functions(monkeypatch):
         monkeypatch.setattr(jax.numpy, name, lambda x, f=exact, factor=factor: f(x) * factor)
     jax.clear_caches()
     try:
-        with forms.forced(forms.TPU):
+        with forced(TPU):
             assert report.main(["--only", "entropy|softmax|activations|GELU|elementwise"]) == 0
     finally:
         jax.clear_caches()

@@ -8,7 +8,8 @@ import pytest
 
 import tfgrads
 from tests.support import normal
-from tfgrads._core import forms
+from tfgrads._forms import GPU, TPU
+from tfgrads._forms.settings import forced
 
 STEPS, BATCH, RATE = 50, 32, 0.02
 
@@ -65,8 +66,8 @@ def tensorflow_curve(tf):
     [
         lambda: tfgrads.native_kernels(True),
         lambda: tfgrads.native_kernels(False),
-        pytest.param(lambda: forms.forced(forms.GPU), marks=pytest.mark.slow),
-        pytest.param(lambda: forms.forced(forms.TPU), marks=pytest.mark.slow),
+        pytest.param(lambda: forced(GPU), marks=pytest.mark.slow),
+        pytest.param(lambda: forced(TPU), marks=pytest.mark.slow),
     ],
     ids=["kernels", "xla", "gpu", "tpu"],
 )

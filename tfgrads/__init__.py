@@ -5,7 +5,7 @@ import importlib as _importlib
 from tfgrads import (
     _catalog,
     _exports,
-    _moved,
+    _stored,
     bitwise as bitwise,
     debugging as debugging,
     dtypes as dtypes,
@@ -22,11 +22,8 @@ from tfgrads import (
     sparse as sparse,
     test as test,
 )
-from tfgrads._acceleration.accelerate import accelerate as accelerate
-from tfgrads._acceleration.explain import explain as explain
-from tfgrads._core.forms import pallas_kernels as pallas_kernels
+from tfgrads._core import Operation as Operation
 from tfgrads._core.op import define_op as define_op
-from tfgrads._core.operation import Operation as Operation
 from tfgrads._core.overrides import gradient_override_map as gradient_override_map
 from tfgrads._core.registry import (
     RegisterGradient as RegisterGradient,
@@ -34,8 +31,9 @@ from tfgrads._core.registry import (
     list_ops as list_ops,
     no_gradient as no_gradient,
 )
-from tfgrads._importer.compare import compare as compare
+from tfgrads._forms.settings import pallas_kernels as pallas_kernels
 from tfgrads._importer.from_tf import from_tf as from_tf
+from tfgrads._importer.imported import ImportedFunction as ImportedFunction
 from tfgrads._importer.load import load as load
 from tfgrads._native.dispatch import native_kernels as native_kernels
 from tfgrads._ops._common.containers import IndexedSlices as IndexedSlices
@@ -120,7 +118,7 @@ from tfgrads._ops.math.bins import (
     histogram_fixed_width as histogram_fixed_width,
     searchsorted as searchsorted,
 )
-from tfgrads._ops.math.casts import bitcast as bitcast, cast as cast, saturate_cast as saturate_cast
+from tfgrads._ops.math.casts import bitcast as bitcast
 from tfgrads._ops.math.clamping import (
     clip_by_value as clip_by_value,
     maximum as maximum,
@@ -137,7 +135,7 @@ from tfgrads._ops.math.comparisons import (
     logical_or as logical_or,
     not_equal as not_equal,
 )
-from tfgrads._ops.math.complex_numbers import abs as abs, complex as complex, sign as sign
+from tfgrads._ops.math.complex_numbers import abs as abs, sign as sign
 from tfgrads._ops.math.division import (
     divide as divide,
     realdiv as realdiv,
@@ -180,46 +178,30 @@ from tfgrads._ops.math.trigonometric import (
     tan as tan,
 )
 from tfgrads._ops.math.where import where as where
-from tfgrads._tools.clipping import (
-    clip_by_global_norm as clip_by_global_norm,
-    clip_by_norm as clip_by_norm,
-)
-from tfgrads._tools.gradients import gradients as gradients
-from tfgrads._tools.indexed_slices import (
+from tfgrads._ops.sparse.indexed_slices import (
     add_n as add_n,
     convert_to_tensor as convert_to_tensor,
     scalar_mul as scalar_mul,
 )
-from tfgrads._tools.override_gradients import override_gradients as override_gradients
-from tfgrads._tools.recompute import recompute_grad as recompute_grad
-from tfgrads._tools.reversible import rev_block as rev_block
+from tfgrads._tools.checking.compare import compare as compare
+from tfgrads._tools.memory.recompute import recompute_grad as recompute_grad
+from tfgrads._tools.memory.reversible import rev_block as rev_block
 from tfgrads._tools.scopes import name_scope as name_scope
+from tfgrads._tools.sparse_gradients.clipping import (
+    clip_by_global_norm as clip_by_global_norm,
+    clip_by_norm as clip_by_norm,
+)
 from tfgrads._tools.surgery import (
     custom_gradient as custom_gradient,
     flip_gradient as flip_gradient,
     grad_pass_through as grad_pass_through,
     scale_gradient as scale_gradient,
 )
-from tfgrads.dtypes import (
-    as_dtype as as_dtype,
-    bfloat16 as bfloat16,
-    bool as bool,
-    complex64 as complex64,
-    complex128 as complex128,
-    double as double,
-    float16 as float16,
-    float32 as float32,
-    float64 as float64,
-    half as half,
-    int8 as int8,
-    int16 as int16,
-    int32 as int32,
-    int64 as int64,
-    uint8 as uint8,
-    uint16 as uint16,
-    uint32 as uint32,
-    uint64 as uint64,
-)
+from tfgrads._transforms.accelerate import accelerate as accelerate
+from tfgrads._transforms.explain import explain as explain
+from tfgrads._transforms.gradients import gradients as gradients
+from tfgrads._transforms.override_gradients import override_gradients as override_gradients
+from tfgrads.dtypes import *  # noqa: F403 (TensorFlow has all of them here too.)
 
 space_to_batch_nd = space_to_batch
 newaxis = None
@@ -237,3 +219,4 @@ _exports.publish(__name__)
 from tfgrads import compat as compat  # noqa: E402 (It derives from all of the above.)
 
 _exports.publish(__name__)
+_stored.lead_old_paths_on()

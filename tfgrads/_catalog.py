@@ -14,5 +14,8 @@ try:
         if not _module.name.endswith(".pallas"):  # Pallas is experimental, and slow to import.
             importlib.import_module(_module.name)
 finally:
+    if not gc.get_freeze_count():  # This makes them old, or the next collection would scan them.
+        gc.freeze()
+        gc.unfreeze()
     if _was_collecting:
         gc.enable()

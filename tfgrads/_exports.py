@@ -30,9 +30,18 @@ _LEFT_TO_JAX = {
 
 
 def publish(module_name: str) -> None:
-    """Lists the names that have no leading underscore in `__all__`, which `help` needs."""
+    """Lists the names without a leading underscore, and becomes the home of those that have none.
+
+    `help` and pickles then give a function's public path, so its file can move freely.
+    """
     names = vars(sys.modules[module_name])
     names["__all__"] = sorted(name for name in names if not name.startswith("_"))
+    exports = {
+        n: names[n] for n in names["__all__"] if isinstance(names[n], types.FunctionType | type)
+    }
+    for name in sorted(exports, key=lambda name: name != exports[name].__name__):  # Aliases last.
+        if exports[name].__module__.startswith("tfgrads._"):
+            exports[name].__module__, exports[name].__qualname__ = module_name, name
 
 
 def inherit(module_name: str) -> Callable[[str], Any]:

@@ -49,6 +49,6 @@ from tfgrads._ops.math.matmul import (
 )
 from tfgrads._ops.math.norms import norm as norm, normalize as normalize
 from tfgrads._ops.nn.l2 import l2_normalize as l2_normalize
-from tfgrads._tools.clipping import global_norm as global_norm
+from tfgrads._tools.sparse_gradients.clipping import global_norm as global_norm
 
 _exports.publish(__name__)

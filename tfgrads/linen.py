@@ -4,7 +4,7 @@ from tfgrads import _exports, _extras
 
 _extras.require("flax", "tfgrads.linen", "flax")
 
-from tfgrads._extras.linen_layers import (
+from tfgrads._layers.linen_layers import (
     BatchNorm as BatchNorm,
     Conv as Conv,
     ConvTranspose as ConvTranspose,

@@ -71,7 +71,10 @@ from tfgrads._ops.nn.pooling.functions import (
     max_pool_with_argmax as max_pool_with_argmax,
     pool as pool,
 )
-from tfgrads._ops.nn.pooling.morphology import dilation2d as dilation2d, erosion2d as erosion2d
+from tfgrads._ops.nn.pooling.morphology.functions import (
+    dilation2d as dilation2d,
+    erosion2d as erosion2d,
+)
 from tfgrads._ops.nn.sigmoid_cross_entropy import (
     sigmoid_cross_entropy_with_logits as sigmoid_cross_entropy_with_logits,
     weighted_cross_entropy_with_logits as weighted_cross_entropy_with_logits,
@@ -85,8 +88,8 @@ from tfgrads._ops.nn.top_k import (
     approx_min_k as approx_min_k,
     top_k as top_k,
 )
-from tfgrads._tools.embedding import embedding_lookup as embedding_lookup
-from tfgrads._tools.sparse_embedding import (
+from tfgrads._tools.sparse_gradients.embedding import embedding_lookup as embedding_lookup
+from tfgrads._tools.sparse_gradients.sparse_embedding import (
     embedding_lookup_sparse as embedding_lookup_sparse,
     safe_embedding_lookup_sparse as safe_embedding_lookup_sparse,
 )

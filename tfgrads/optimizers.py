@@ -4,7 +4,8 @@ from tfgrads import _exports, _extras
 
 _extras.require("optax", "tfgrads.optimizers", "optimizers")
 
-from tfgrads._extras.optimizers import (
+from tfgrads._optimizers.slots import OptimizerState as OptimizerState
+from tfgrads._optimizers.updates import (
     Adadelta as Adadelta,
     Adagrad as Adagrad,
     Adam as Adam,
@@ -12,6 +13,5 @@ from tfgrads._extras.optimizers import (
     Momentum as Momentum,
     RMSProp as RMSProp,
 )
-from tfgrads._extras.slots import OptimizerState as OptimizerState
 
 _exports.publish(__name__)

@@ -10,7 +10,8 @@ import tfgrads
 from tests.acceleration.support import conv, needs_kernels
 from tests.support import cpu_mesh, normal
 from tfgrads import accelerate, explain, nn
-from tfgrads._core import forms
+from tfgrads._forms.form import REFERENCE
+from tfgrads._forms.settings import forced
 from tfgrads._native import library
 
 pytestmark = needs_kernels
@@ -63,7 +64,7 @@ def test_settings_and_devices_count():
     assert not reasons(jitted, X, W).strip()
     with tfgrads.native_kernels(False):
         assert reasons(jitted, X, W).count("turned the kernels off") == 3
-    with forms.forced(forms.REFERENCE):
+    with forced(REFERENCE):
         assert reasons(jitted, X, W).count("TFGRADS_FORMS") == 3
     mesh = cpu_mesh((4,), ("d",), (AxisType.Auto,))
     x = jax.ShapeDtypeStruct(X.shape, X.dtype, sharding=jax.NamedSharding(mesh, jax.P("d")))

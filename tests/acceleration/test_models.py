@@ -142,6 +142,24 @@ def trained(is_accelerated):
 weights = model.get_weights()
 for want, got in zip(trained(False), trained(True)):
     np.testing.assert_allclose(got, want, atol=1e-5)
+
+class Holder(keras.Model):
+    def __init__(self, layer):
+        super().__init__()
+        self.layer = layer
+
+    def call(self, x):
+        return self.layer(x)
+
+def fitted(wrap):
+    keras.utils.set_random_seed(0)
+    model = Holder(wrap(layers.Conv2D(3, 3, padding="same")))
+    model.compile(keras.optimizers.SGD(0.1), "mse")
+    model.fit(x, x, verbose=0, shuffle=False)
+    return model.get_weights()
+
+for want, got in zip(fitted(lambda layer: layer), fitted(tfgrads.accelerate), strict=True):
+    np.testing.assert_allclose(got, want, atol=1e-5)
 """
     environment = os.environ | {"KERAS_BACKEND": "jax"}
     subprocess.run([sys.executable, "-c", program], env=environment, check=True)

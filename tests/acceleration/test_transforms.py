@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax import lax
+from jax.experimental import checkify
 from jax.sharding import AxisType
 
 from tests.acceleration.support import (
@@ -18,6 +19,7 @@ from tests.acceleration.support import (
     needs_kernels,
     with_gradients,
 )
+from tests.compiling import compiled_when_warm
 from tests.support import assert_close, cpu_mesh, normal
 from tfgrads import accelerate, nn
 
@@ -263,3 +265,80 @@ def test_a_donated_filter_is_not_copied(f):
     )
     only_one = jax.jit(lambda x, w: step(x, w)[1]).lower(X, W)
     assert kernels(only_one) == ["convolution", "convolution_filter_gradient"]
+
+
+def is_zero(x):
+    return isinstance(x, jax.custom_derivatives.SymbolicZero)
+
+
+@pytest.mark.parametrize("where", ["inside", "outside"])
+def test_symbolic_zeros_stay_symbolic(where):
+    """A real zero would meet the infinite slope of a square root at 0, and give NaN."""
+
+    @jax.custom_vjp
+    def backwards(x, unreached):
+        return conv(x, W), unreached
+
+    def pull(_, grads):
+        assert is_zero(grads[1])
+        return conv(grads[0], W), None
+
+    @jax.custom_jvp
+    def forwards(x):
+        return conv(x, W), jnp.zeros(())
+
+    def push(primals, tangents):
+        still = jax.custom_derivatives.zero_from_primal(jnp.zeros(()), symbolic_zeros=True)
+        return forwards(*primals), (conv(*tangents, W), still)
+
+    backwards.defvjp(lambda x, z: (backwards(x.value, z.value), None), pull, symbolic_zeros=True)
+    forwards.defjvp(push, symbolic_zeros=True)
+
+    def f(wrap, x, zero):
+        y, still = wrap(forwards)(wrap(backwards)(x, jnp.sqrt(zero))[0])
+        return y.sum() + jnp.sqrt(still)
+
+    plain = functools.partial(f, lambda f: f)
+    faster = accelerate(plain) if where == "outside" else functools.partial(f, accelerate)
+    got, want = (jax.jit(jax.grad(g, (0, 1)))(X, 0.0) for g in (faster, plain))
+    assert want[1] == 0
+    assert_close(got, want)
+    slope = jax.jvp(lambda x: jnp.sqrt(accelerate(forwards)(x)[1]), [X], [X])[1]
+    assert slope == 0
+
+
+def test_a_result_that_vmap_does_not_reach_stays_shared():
+    @jax.custom_jvp
+    def f(x, w):
+        return conv(x, w), 2 * w
+
+    f.defjvp(lambda primals, tangents: jax.jvp(f.fun, primals, tangents))
+    batched = lambda f: jax.jit(jax.vmap(f, (0, None), (0, None)))(X[:, None], W)
+    assert_close(batched(accelerate(f)), batched(f))
+
+
+def test_checkify_finds_a_check_in_a_custom_derivative():
+    @jax.custom_jvp
+    def f(x):
+        checkify.debug_check(x.min() > 0, "not positive")
+        return conv(x, W)
+
+    f.defjvp(lambda primals, tangents: (f(*primals), *tangents))
+    assert "not positive" in checkify.checkify(accelerate(f))(X)[0].get()
+
+
+def pools(x, w):
+    window = dict(window_dimensions=(1, 3, 3, 1), window_strides=(1, 2, 2, 1), padding="SAME")
+    return lax.reduce_window(layer(x, w), np.float32(0), lax.add, **window)
+
+
+def test_float32_in_x64_mode(x64):
+    check(pools, X, W)
+    check(ours, X, W, tolerance=1e-4)
+
+
+@pytest.mark.parametrize("f", [pools, ours, with_own_vjp])
+def test_a_warm_eager_gradient_compiles_nothing(f):
+    gradient = jax.grad(total(accelerate(f)), (0, 1))
+    assert compiled_when_warm(lambda: gradient(X, W)) == []
+    assert compiled_when_warm(lambda: jax.vmap(gradient, (0, None))(X[None], W)) == []

@@ -11,7 +11,7 @@ import pytest
 
 import tfgrads
 from tfgrads import RegisterGradient, define_op, raw_ops
-from tfgrads._core.op import builtin_op
+from tfgrads._core import builtin_op
 
 X = jnp.array([1.0, -2.0, 3.0])
 seen = {}
@@ -175,7 +175,7 @@ def test_list_inputs_and_outputs():
 
 
 def test_a_linear_op_gets_its_transpose_as_its_gradient():
-    @builtin_op("TestTurn", static_inputs=("at",), list_inputs=("values",), linear=True)
+    @builtin_op("TestTurn", static_inputs=("at",), list_inputs=("values",), gradient="transpose")
     def turn(values, at):
         joined = 1j * jnp.concatenate(values)
         return joined[:at], joined[at:]
@@ -184,3 +184,15 @@ def test_a_linear_op_gets_its_transpose_as_its_gradient():
     got = jax.grad(lambda xs: turn(xs, 1)[1].imag.sum())(xs)
     want = jax.grad(lambda xs: (1j * jnp.concatenate(xs))[1:].imag.sum())(xs)
     np.testing.assert_array_equal(np.concatenate(got), np.concatenate(want))
+
+
+@pytest.mark.parametrize("transform", [lambda f: f, jax.grad, lambda f: jax.vmap(jax.grad(f))])
+@pytest.mark.parametrize("name", ["Softplus", "L2Loss"])
+def test_a_jaxpr_shows_the_name_of_the_op(name, transform):
+    f = transform(lambda x: getattr(tfgrads.raw_ops, name)(x).sum())
+    assert f"={name}" in str(jax.make_jaxpr(f)(jnp.ones((2, 3))))
+
+
+def test_no_op_of_the_library_can_replace_another():
+    with pytest.raises(KeyError, match="'Relu' already exists"):
+        builtin_op("Relu")(lambda features: features)

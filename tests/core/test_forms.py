@@ -13,8 +13,10 @@ from jax.sharding import AxisType
 import tfgrads
 from tests.support import cpu_mesh
 from tfgrads import nn
-from tfgrads._core import forms
-from tfgrads._core.forms import CPU, GPU, TPU, Form
+from tfgrads._forms import CPU, GPU, TPU, Form, choice, guarded
+from tfgrads._forms.form import REFERENCE
+from tfgrads._forms.inspection import chosen
+from tfgrads._forms.settings import forced
 
 
 def marked(x):
@@ -24,7 +26,7 @@ def marked(x):
         Form("chips", [GPU, TPU], lambda x: x + 20),
         Form("off", [CPU], lambda x: x + 30, is_enabled=False),
     ]
-    return forms.in_best_form(lambda x: 2 * x, x, forms=offered)
+    return choice.in_best_form(lambda x: 2 * x, x, forms=offered)
 
 
 def on_cpu(size):
@@ -32,7 +34,7 @@ def on_cpu(size):
 
 
 def for_platform(platform, f, x):
-    return forms.chosen(jax.jit(f).trace(x).lower(lowering_platforms=(platform,)))
+    return chosen(jax.jit(f).trace(x).lower(lowering_platforms=(platform,)))
 
 
 def test_the_platform_and_the_size_choose():
@@ -46,12 +48,12 @@ def test_the_platform_and_the_size_choose():
 
 @pytest.mark.parametrize(
     ("names", "want"),
-    [(["off"], 30), ([TPU], 20), ([CPU], 10), ([forms.REFERENCE], 0), (["other", GPU], 20)],
+    [(["off"], 30), ([TPU], 20), ([CPU], 10), ([REFERENCE], 0), (["other", GPU], 20)],
 )
 def test_forcing_reaches_a_function_that_is_already_compiled(names, want):
     f = jax.jit(marked)
     assert f(on_cpu(4))[0] == 0
-    with forms.forced(*names):
+    with forced(*names):
         assert f(on_cpu(4))[0] == want
 
 
@@ -70,7 +72,7 @@ def test_a_kernel_needs_one_device_and_stays_out_of_exports():
 
 
 def test_a_guard_stays_a_conditional_under_vmap():
-    f = jax.vmap(lambda x: forms.guarded(x > 0, x, jnp.abs, x))
+    f = jax.vmap(lambda x: guarded(x > 0, x, jnp.abs, x))
     assert "cond" in [equation.primitive.name for equation in jax.make_jaxpr(f)(jnp.ones(3)).eqns]
     assert f(jnp.array([1.0, -2, 3])).tolist() == [1, 2, 3]
 
@@ -113,8 +115,8 @@ def test_pallas_leaves_to_xla_what_it_does_not_serve():
 def test_the_environment_sets_both_switches():
     program = """
 import sys, tfgrads
-from tfgrads._core import forms
-assert forms.wants_pallas() and forms.preferred() == ("pallas", "tpu")
+from tfgrads._forms import settings
+assert settings.wants_pallas() and settings.preferred() == ("pallas", "tpu")
 assert "jax.experimental.pallas" not in sys.modules
 """
     environment = os.environ | {"TFGRADS_PALLAS": "1", "TFGRADS_FORMS": "pallas,tpu"}

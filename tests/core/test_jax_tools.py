@@ -72,7 +72,7 @@ def test_checkpoint_policies_see_products(f, is_batched):
 @pytest.mark.parametrize(
     "f",
     [
-        lambda x: nn.dropout(x, 0.5, seed=1),
+        lambda x: nn.dropout(x, 0.5, key=jax.random.key(1)),
         lambda x: nn.fractional_avg_pool(x, 1.5, key=jax.random.key(0))[0],
         lambda x: cross_entropy(np.int32([0, 1]), x[:, 0, 0]),
         lambda x: tfgrads.gather(x, np.int32([1])),

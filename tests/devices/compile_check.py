@@ -16,7 +16,8 @@ from benchmarks.compiled.program import Program
 from tests.cases import all_cases
 from tests.devices import training
 from tfgrads import nn
-from tfgrads._core import forms
+from tfgrads._forms import GPU, TPU
+from tfgrads._forms.settings import forced
 
 POOLS = [
     lambda x: nn.max_pool2d(x, 3, 2, "SAME"),
@@ -72,7 +73,7 @@ def main(chip, pattern=""):
     cases, failed = {case.op: case for case in reversed(all_cases())}, []
     ops = [op for op in tfgrads.list_ops() if re.search(pattern, op)]
     # The samples are small, so they need forcing to take the forms that large arrays do.
-    with forms.forced(forms.GPU if chip == "h100" else forms.TPU):
+    with forced(GPU if chip == "h100" else TPU):
         for op in ops:
             try:
                 compile_case(cases[op], chip)

@@ -12,7 +12,10 @@ from jax.sharding import AxisType, NamedSharding, PartitionSpec as P
 
 from tests.support import assert_close, cpu_mesh, normal
 from tfgrads import flax as layers, image, nn
-from tfgrads._core import forms
+from tfgrads._forms import CPU, GPU, TPU
+from tfgrads._forms.form import REFERENCE
+from tfgrads._forms.inspection import distinct
+from tfgrads._forms.settings import forced
 
 DEVICES = 4
 IMAGES, LOGITS, VECTOR, KEY = normal(8, 9, 9, 4), normal(8, 12), normal(4), jax.random.key(0)
@@ -111,8 +114,8 @@ def test_a_sharded_batch_is_never_gathered(work, mode):
     x, w, f = WORK[work]
     whole = with_gradients(lambda x, w: f(x, w, None))
     want = whole(x, w)
-    for _, name, _ in forms.distinct([forms.CPU, forms.GPU, forms.TPU, "pallas"], whole, x, w):
-        with forms.forced(name):
+    for _, name, _ in distinct([CPU, GPU, TPU, "pallas"], whole, x, w):
+        with forced(name):
             got, collectives = run_sharded(mode, f, x, w, P("devices"))
         assert_close(got, want)
         assert set(collectives) == {"all-reduce"}, name
@@ -136,7 +139,7 @@ def test_batch_norm_needs_no_more_all_reduces_than_flax(mode):
 @pytest.mark.slow
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("offset, scale", [(1e4, 1), (0, 1e25)])
-@pytest.mark.parametrize("path", [forms.REFERENCE, forms.TPU], indirect=True)
+@pytest.mark.parametrize("path", [REFERENCE, TPU], indirect=True)
 def test_sharded_batch_norm_keeps_its_digits(mode, offset, scale, path):
     x, w, f = WORK["batch norm"]
     x = x * np.float32(scale) + np.float32(offset)
@@ -156,7 +159,7 @@ def test_sharded_batch_norm_keeps_its_digits(mode, offset, scale, path):
     ],
     ids=["sparse", "dense"],
 )
-@pytest.mark.parametrize("path", [forms.REFERENCE, forms.GPU], indirect=True)
+@pytest.mark.parametrize("path", [REFERENCE, GPU], indirect=True)
 def test_sharded_classes_are_never_gathered(mode, loss, path):
     f, w = lambda x, w, _=None: loss(x * w), np.float32(2)
     got, collectives = run_sharded(mode, f, LOGITS, w, P(None, "devices"))

@@ -127,7 +127,20 @@ def test_batch_norm_shares_statistics_over_an_axis():
     assert_close((y, nnx.state(shared)), (whole(x), nnx.state(whole)))
 
 
-def test_changing_the_import_loads_a_flax_checkpoint(tmp_path):
+def test_batch_norm_obeys_a_view_and_leaves_the_models_mode_alone():
+    model, x = nnx.Sequential(layers.BatchNorm(1, rngs=nnx.Rngs(0))), np.float32([[1], [3]])
+    mean = model.layers[0].mean
+    assert_close(nnx.view(model, use_running_average=True)(x), x / 1.001**0.5)
+    assert mean[0] == 0
+    model(x)
+    model.eval()
+    model(x)
+    assert_close(mean[0], 0.02)
+    nnx.view(model, use_running_average=False)(x)
+    assert_close(mean[0], 0.0398)
+
+
+def test_the_layers_name_their_variables_as_flax_does(tmp_path):
     def network(module, seed):
         rngs = nnx.Rngs(seed)
         return nnx.Sequential(
@@ -254,11 +267,12 @@ def test_moving_averages_do_not_cancel():
 def test_recompute_grad_does_not_lose_a_layers_state():
     rngs, x = nnx.Rngs(0), np.float32([[1], [2], [6]])
     call = tfgrads.recompute_grad(lambda layer, x: layer(x))
+    told = tfgrads.recompute_grad(lambda layer, x, is_recomputing: layer(x))
     for layer in (layers.BatchNorm(1, rngs=rngs), nnx.Dropout(0.5, rngs=rngs)):
-        with pytest.raises(ValueError, match=r"recompute_grad: .* Use nnx\.remat"):
-            call(layer, x)
+        with pytest.raises(ValueError, match="recompute_grad: f changed one of its arguments"):
+            told(layer, x)
     layer = layers.BatchNorm(1, momentum=0.5, rngs=rngs)
-    nnx.remat(lambda layer, x: layer(x))(layer, x)
+    call(layer, x)
     assert_close([layer.mean[0], layer.var[0]], [1.5, 4.0])
     layer.eval()
     assert_close(call(layer, x), layer(x))

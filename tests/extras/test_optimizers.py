@@ -242,17 +242,17 @@ def test_a_chain_does_not_take_indices_for_numbers(compile, order):
     def step(other):
         return sparse_step(optax.chain(*[optimizers.GradientDescent(1), other][::order]), compile)
 
-    assert step(optax.scale_by_schedule(lambda _: 0.5)) == [0, 0, -2, -1]
     assert step(optax.zero_nans()) == [0, 0, -4, -2]
     own = optax.stateless(lambda updates, _: jax.tree.map(jnp.square, updates))
     for other in (
+        optax.scale_by_schedule(lambda _: 2),
         optax.scale(2),
         optax.scale(0.5),
         optax.clip(1),
         optax.clip_by_global_norm(1),
         own,
     ):
-        with pytest.raises(TypeError, match="took the indices for numbers"):
+        with pytest.raises((TypeError, NotImplementedError), match=r"key<fry>|abstract method"):
             step(other)
 
 
@@ -260,12 +260,20 @@ def test_a_chain_does_not_take_indices_for_numbers(compile, order):
 def test_optax_wraps_and_schedules_a_sparse_step(compile):
     descent = optimizers.GradientDescent(0.5)
     for transformation in (
-        optax.sgd(lambda _: 0.5),
+        optimizers.GradientDescent(lambda _: 0.5),
         optax.apply_if_finite(descent, 3),
         optax.conditionally_mask(descent, lambda step: step == 0),
         optax.partition({"all": descent}, "all"),
     ):
         assert sparse_step(transformation, compile) == [0, 0, -2, -1]
+
+
+@eager_and_jit
+def test_optax_does_not_accumulate_slices(compile):
+    descent = optimizers.GradientDescent(1)
+    for transformation in (optax.MultiSteps(descent, 2), optax.apply_every(2), optax.adam(0.1)):
+        with pytest.raises((TypeError, ValueError), match=r"IndexedSlices|key<fry>"):
+            sparse_step(transformation, compile)
 
 
 @each_setting
@@ -283,3 +291,20 @@ def test_a_masked_bad_id_moves_nothing(name, settings):
         return params
 
     assert_close(two_steps(jnp.array([1, -1, -100])), two_steps(jnp.array([1])))
+
+
+@eager_and_jit
+def test_a_lookup_in_shards_moves_only_the_rows_that_it_read(compile):
+    optimizer, table = optimizers.Momentum(0.5, 0.9), jnp.zeros((4, 1))
+    of_ids = lambda params, ids: tfgrads.gradients(
+        lambda params: tfgrads.nn.embedding_lookup(params, ids), [params]
+    )[0]
+
+    def trained(params):
+        state = optimizer.init(params)
+        for ids in ([0, 2], [1, 3], [1, 1]):  # At last the second shard has none.
+            updates, state = optimizer.update(compile(of_ids)(params, np.uint32(ids)), state)
+            params = optax.apply_updates(params, updates)
+        return jnp.vstack(params).ravel()
+
+    assert_close(trained([table[:2], table[2:]]), np.float32([-0.5, -1.95, -0.5, -0.5]))

@@ -54,3 +54,11 @@ def assert_imports(tf, function, *args, variables=(), tolerance=1e-5):
     assert_close((ys, by_variables, by_args), want, tolerance)
     assert_close(new["trainable"] | new["non_trainable"], {n: v.numpy() for n, v in named.items()})
     return apply, ours
+
+
+def variables_gradient(apply, variables, *args, **kwargs):
+    def total(trainable):
+        outputs = apply(variables | {"trainable": trainable}, *args, **kwargs)[0]
+        return sum(y.sum() for y in jax.tree.leaves(outputs))
+
+    return jax.grad(total)(variables["trainable"])

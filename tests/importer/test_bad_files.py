@@ -1,6 +1,7 @@
 """Files are untrusted. Each fault gets an error that names its cause."""
 
 import contextlib
+import gzip
 import itertools
 import shutil
 
@@ -11,8 +12,9 @@ from hypothesis import given, settings, strategies as st
 import tfgrads
 from tests.importer.stored import session, variable
 from tests.support import normal
-from tfgrads._importer.formats import attributes, messages, signatures, sorted_table
-from tfgrads._importer.formats.messages import message
+from tfgrads._importer.read import attributes, messages, signatures, sorted_table
+from tfgrads._importer.read.checkpoint import Checkpoint
+from tfgrads._importer.read.messages import message
 
 NAMES = {"input_names": "x", "output_names": "y"}
 DATA = "model.data-00000-of-00001"
@@ -107,7 +109,7 @@ def test_a_path_to_nothing(tmp_path):
 
 def test_a_checkpoint_file_cannot_lead_out_of_its_folder(clean, tmp_path):
     (tmp_path / "checkpoint").write_text(f'model_checkpoint_path: "{clean / "model"}"')
-    with pytest.raises(ValueError, match="holds no SavedModel"):
+    with pytest.raises(ValueError, match=r"names the checkpoint .* not in its folder"):
         tfgrads.load(tmp_path, **NAMES)
 
 
@@ -146,6 +148,16 @@ def huge_constant():
     return graph
 
 
+def many_outputs():
+    graph = calling(0, 0)
+    for name, source in (("a", "x"), ("b", "a"), ("c", "b")):
+        node = graph.node.add(name=name, op="Unpack", input=[source])
+        node.attr["T"].type, node.attr["num"].i = 1, 60_000
+    graph.node[1].CopyFrom(graph.node.pop())
+    graph.node[1].name = "y"
+    return graph
+
+
 @pytest.mark.parametrize(
     "graph, cause",
     [
@@ -153,6 +165,7 @@ def huge_constant():
         (lambda: calling(1, 1, last="f0"), "a function calls itself"),
         (lambda: calling(25, 4), "more nodes or tensors than the limit of 1000000"),
         (huge_constant, "past the limit of 2 GiB"),
+        (many_outputs, "outputs of .* would take memory past the limit of 32 MiB"),
     ],
 )
 def test_limits(tmp_path, graph, cause):
@@ -187,6 +200,23 @@ def test_a_compressed_index(tf, folder):
     index.write_bytes(table_of(sorted_table.entries(index.read_bytes()), compress=True))
     want = tf.train.load_variable(str(folder / "model"), "b")
     np.testing.assert_array_equal(tfgrads.load(folder, **NAMES)[1]["trainable"]["b"], want)
+
+
+def test_an_index_cannot_fill_memory_with_keys_that_share_their_start(folder):
+    first, each = b"\0\x80\x80\1\0" + bytes(2**14), b"\x80\x80\1\1\0k"
+    (folder / "model.index").write_bytes(table_of(first + each * 5000 + bytes(4)))
+    with pytest.raises(ValueError, match="the checkpoint's index would take memory past the limit"):
+        tfgrads.load(folder, **NAMES)
+
+
+def test_the_same_values_cannot_be_restored_without_end(tf, tmp_path):
+    prefix = tmp_path / "model"
+    values = [np.ones(2**18, np.float32)]
+    tf.raw_ops.SaveV2(prefix=str(prefix), tensor_names=["w"], shape_and_slices=[""], tensors=values)
+    checkpoint = Checkpoint(prefix)
+    assert all(checkpoint.read("w").all() for _ in range(40))
+    with pytest.raises(ValueError, match="restored from the same values would take memory past"):
+        [checkpoint.read("w") for _ in range(10)]
 
 
 def edited(data, edits):
@@ -267,24 +297,10 @@ def test_constants_of_every_dtype_in_each_encoding(tf):
 
 
 def test_the_fields_and_signatures_are_tensorflows(tf):
-    from tensorflow.core.protobuf import saved_model_pb2, tensor_bundle_pb2
+    from tfgrads._importer.read.live import write_signatures
 
-    from tfgrads._importer.formats.live import write_signatures
-
-    seen = set()
-
-    def compare(ours, theirs):
-        for field in () if ours in seen else (seen.add(ours) or ours.fields):
-            other = theirs.fields_by_name[field.name]
-            assert (field.number, field.is_repeated) == (other.number, other.is_repeated)
-            assert field.type == other.type or field.name == "endianness"
-            if field.message_type:
-                compare(field.message_type, other.message_type)
-
-    for theirs in (saved_model_pb2.SavedModel, tensor_bundle_pb2.BundleEntryProto):
-        compare(message(theirs.__name__).DESCRIPTOR, theirs.DESCRIPTOR)
-    unseen = messages.FIELDS.keys() - {described.name for described in seen}
-    assert unseen == {"VariableDef", "CheckpointState", "BundleHeaderProto"}  # Loading tests those.
+    described = write_signatures.described()
+    assert described.FromString(gzip.decompress(messages.TABLE.read_bytes())) == described
     registered = {op.name: op for op in write_signatures.registered().op}
     public = {name: op for name, op in signatures.tensorflows().items() if name[0] != "_"}
     assert {name: registered[name] for name in public} == public

@@ -244,7 +244,7 @@ def test_all_that_is_unsupported_is_listed_at_once(tf):
 
     with pytest.raises(NotImplementedError) as error:
         tfgrads.from_tf(tf.function(function), X)
-    strings = "(JAX has no strings: leave them out with input_names and output_names)"
+    strings = "(JAX has no strings)"  # A function has no input_names to leave them out with.
     assert str(error.value).splitlines() == [
         "from_tf: these cannot be imported:",
         f"  AsString {strings}, at 'AsString_1'",
@@ -256,13 +256,16 @@ def test_all_that_is_unsupported_is_listed_at_once(tf):
 def test_every_op_takes_each_input_and_attribute_of_its_nodes(tf):
     from tensorflow.python.framework import op_def_registry
 
-    from tfgrads._importer import build, frame
+    from tfgrads._importer.passes import build
+    from tfgrads._importer.run import interpreter
 
-    for op in {*tfgrads.list_ops(), *frame.HANDLERS} - {"_Variable"}:
+    for op in {*tfgrads.list_ops(), *interpreter.HANDLERS} - {"_Variable"}:
         if (definition := op_def_registry.get(op)) is None:  # Another test defined it.
             continue
-        function = frame.HANDLERS.get(op) or getattr(tfgrads.raw_ops, op)
-        parameters = list(inspect.signature(function).parameters.values())[op in frame.HANDLERS :]
+        function = interpreter.HANDLERS.get(op) or getattr(tfgrads.raw_ops, op)
+        parameters = list(inspect.signature(function).parameters.values())[
+            op in interpreter.HANDLERS :
+        ]
         inputs = [p.name for p in parameters if p.kind != p.KEYWORD_ONLY]
         theirs = [argument.name for argument in definition.input_arg]
         assert len(inputs) == len(theirs), op

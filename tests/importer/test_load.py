@@ -321,7 +321,7 @@ def test_the_trainable_set_is_keras(tf, tmp_path):
     loaded = tf.saved_model.load(str(tmp_path))
     for _, variables in (
         tfgrads.load(tmp_path),
-        tfgrads.from_tf(loaded.signatures["serving_default"]),
+        tfgrads.from_tf(loaded.signatures["serving_default"], owner=loaded),
     ):
         assert {*variables["trainable"]} == {v.name[:-2] for v in model.trainable_variables}
         assert len(variables["non_trainable"]) == 3
@@ -356,3 +356,18 @@ def test_ops_that_graph_tools_leave(tf, tmp_path):
 
     apply, variables = saved_function(tf, tmp_path, function, tf.TensorSpec(images.shape))
     assert_close([*jax.jit(apply)(variables, images)[0].values()], function(images))
+
+
+def test_a_users_op_with_several_outputs_has_to_name_them(tf, tmp_path):
+    with session(tf) as opened:
+        tf.add(*tf.unstack(tf.compat.v1.placeholder(tf.float32, [2], "x"), name="two"), name="y")
+        graph_def = opened.graph_def
+    for op, options in (("Unnamed", {}), ("Named", {"outputs": ("first", "second")})):
+        graph_def.node[1].op = op
+        graph_def.node[1].attr.clear()
+        tfgrads.define_op(op, lambda x: (x[0], 2 * x[1]), **options)
+        write_graph(graph_def, tmp_path / f"{op}.pb")
+    with pytest.raises(NotImplementedError, match=r"output of Unnamed .*define_op's outputs="):
+        tfgrads.load(tmp_path / "Unnamed.pb", input_names="x", output_names="y")
+    apply, variables = tfgrads.load(tmp_path / "Named.pb", input_names="x", output_names="y")
+    assert apply(variables, [1.0, 2.0])[0] == 5

@@ -1,14 +1,18 @@
-"""Names, 64-bit values, losses, effects and recomputation."""
+"""Names, losses, effects and recomputation."""
 
 import importlib
 import warnings
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax.experimental import checkify
 
 import tfgrads
+from tests.compiling import compiled_when_warm
+from tests.importer.stored import session, variable
+from tests.importer.support import variables_gradient
 from tests.support import assert_close, normal
 
 ONE = np.float32(1)
@@ -23,7 +27,11 @@ def test_a_name_means_one_variable_in_every_import(tf, training_first):
         ::order
     ]
     assert evaluate(variables, 10.0) == (20, variables)
-    assert own["trainable"].items() <= variables["trainable"].items()
+    assert own["trainable"] == {"Variable": 2}
+    assert variables["trainable"] == {"Variable": 30, "Variable_1": 2}
+    if not training_first:  # In format 2, `w` kept the name that the first import gave it.
+        stored = {"trainable": {"Variable": 2.0, "Variable_2": 30.0}, "non_trainable": {}}
+        assert train(stored, 1.0) == ((30, 2), stored)
     # The names of format version 1, which each import chose alone.
     assert train({"trainable": {"Variable": 30.0, "Variable_1": 2.0}, "non_trainable": {}}, 1.0)[
         0
@@ -31,12 +39,19 @@ def test_a_name_means_one_variable_in_every_import(tf, training_first):
     assert evaluate({"trainable": {"Variable": 2.0}, "non_trainable": {}}, 10.0)[0] == 20
 
 
-def test_the_same_variables_in_another_order_keep_their_names(tf):
+def test_one_name_for_two_variables_is_refused(tf):
     w, aux = tf.Variable(2.0), tf.Variable(30.0)
-    _, variables = tfgrads.from_tf(lambda x: (aux * x, w * x), ONE)
-    with pytest.warns(UserWarning, match="named as in an earlier import"):
-        other, _ = tfgrads.from_tf(lambda x: (w * x, aux * x), ONE)
-    assert other(variables, 10.0)[0] == (20, 300)
+    tfgrads.from_tf(lambda x: (aux * x, w * x), ONE)
+    with pytest.raises(ValueError, match=r"same variables in another order.*unique names"):
+        tfgrads.from_tf(lambda x: (w * x, aux * x), ONE)
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_variables_of_one_name_are_numbered_in_the_order_of_first_use(tf, nested):
+    held, order = [tf.Variable(float(i), name="w") for i in range(12)], [*range(5, 12), *range(5)]
+    function = lambda x: [held[i] * x for i in order]
+    _, variables = tfgrads.from_tf(tf.function(function) if nested else function, ONE)
+    assert [variables["trainable"]["w" + f"_{i}" * bool(i)] for i in range(12)] == order
 
 
 def test_two_models_with_the_same_names_are_joined_and_parted(tf):
@@ -62,45 +77,11 @@ def test_evaluation_takes_the_variables_of_training_with_dropout(tf):
     assert_close((y, new), (model(x), variables))
 
 
-def test_a_long_variable_that_jit_closes_over_meets_a_long_constant(tf):
-    seed = tf.Variable([9, 12], dtype=tf.int64, trainable=False)
-    apply, variables = tfgrads.from_tf(lambda x: (seed + 1) % 7, ONE)
-    assert jax.jit(lambda x: apply(variables, x)[0])(ONE).tolist() == [3, 6]
-
-
-def test_constants_keep_the_range_of_float64(tf):
-    function = lambda x: x * tf.cast(tf.math.log(tf.cast(0, tf.float64) + 1e-307), tf.float32)
-    apply, variables = tfgrads.from_tf(function, ONE)
-    assert_close(jax.jit(apply)(variables, ONE)[0], np.float32(np.log(1e-307)))
-
-
-def test_long_integers_never_wrap_silently(tf):
-    big, i = tf.Variable(5 * 10**9, dtype=tf.int64, name="big"), np.int32([0, 7, 4])
-    least = lambda i: tf.reduce_min(tf.where(i > 0, tf.cast(i, tf.int64), tf.int64.max))
-    hashed = lambda i: tf.cast(i, tf.int64) * 1000003 % 97
-    call = lambda f, x: (pair := tfgrads.from_tf(f, x))[0](pair[1], x)[0]
-    with pytest.raises(ValueError, match=r"x64 mode.*node 'SelectV2'"):
-        call(least, i)
-    with pytest.raises(ValueError, match=r"the variable 'big' must fit in int32 without JAX's x64"):
-        call(lambda i: big + 0, i)
-    with pytest.raises(ValueError, match=r"the output .* x64 mode"):
-        call(lambda i: tf.constant(2**31, tf.int64), i)
-    with pytest.warns(UserWarning, match=r"64-bit integers at 'mul' \(Mul\).*x64"):
-        call(hashed, np.int32(70000))
-    with warnings.catch_warnings(action="error", category=UserWarning):
-        assert call(lambda x: hashed(tf.size(x) * 70000), ONE) == 47
-        with jax.enable_x64():
-            assert call(least, i) == 4 and call(hashed, np.int32(70000)) == 47
-            assert call(lambda i: big + 0, i) == 5 * 10**9
-
-
 @pytest.mark.parametrize("package", ["tf_keras", "keras"])
 def test_regularizers_and_constraints(tf, package):
     keras, x = importlib.import_module(package), np.ones((1, 2), np.float32)
     options = {"kernel_regularizer": keras.regularizers.L2(0.5), "kernel_constraint": "non_neg"}
     model = keras.Sequential([keras.layers.Dense(1, kernel_initializer="ones", **options)])
-    with pytest.warns(UserWarning, match="with_losses=True"):
-        tfgrads.from_tf(model, x)
     apply, variables = tfgrads.from_tf(model, x, with_losses=True)
 
     def loss(trainable):
@@ -149,6 +130,89 @@ def test_a_check_that_is_only_a_control_dependency_is_made(tf):
     with pytest.raises(ValueError, match="no zero"):
         apply(variables, 0.0)
     assert "no zero" in checkify.checkify(jax.jit(apply))(variables, 0.0)[0].get()
+
+
+@pytest.mark.parametrize("within", ["nothing", "loop", "unbounded loop", "branch"])
+def test_an_assertion_raises_eagerly_and_is_seen_by_checkify(tf, within):
+    def checked(x):
+        tf.debugging.assert_positive(x, "is {x} positive?")
+        return x - 1
+
+    function = {
+        "nothing": lambda x: checked(x - 2),
+        "loop": lambda x: tf.while_loop(
+            lambda _: True, lambda x: [checked(x)], [x], maximum_iterations=3
+        )[0],
+        "unbounded loop": lambda x: tf.while_loop(lambda x: x > -0.25, lambda x: [checked(x)], [x])[
+            0
+        ],
+        "branch": lambda x: tf.cond(x < 2.25, lambda: checked(-x), lambda: x),
+    }[within]
+    apply, variables = tfgrads.from_tf(function, ONE)
+    with pytest.raises(ValueError, match=r"apply: an assertion .* is \{x\} positive"):
+        apply(variables, jnp.float32(2))
+    checking = checkify.checkify(jax.jit(apply))
+    assert "is {x} positive" in checking(variables, 2.0)[0].get()
+    assert checking(variables, 2.5)[0].get() is None
+    assert jax.export.export(jax.jit(lambda x: checking(variables, x)[1]))(ONE).serialize()
+
+
+def test_a_warm_eager_loop_compiles_nothing(tf):
+    layer, x = tf.keras.layers.GRU(2), normal(2, 3, 2)
+    apply, variables = tfgrads.from_tf(layer, x)
+    calls = [lambda: apply(variables, x), lambda: variables_gradient(apply, variables, x)]
+    for call in calls:
+        assert compiled_when_warm(call) == []
+
+
+def test_python_and_numpy_arguments_stay_concrete_under_jit(tf):
+    function = lambda x, size, mask: tf.boolean_mask(tf.tile(x, size), mask)
+    mask = np.arange(6000) % 3 == 0
+    apply, variables = tfgrads.from_tf(function, x := normal(3), np.int32([2000]), mask)
+    assert_close(jax.jit(lambda x: apply(variables, x, [2000], mask)[0])(x), x[[0] * 2000])
+
+
+def test_a_loop_over_constants_stays_concrete_under_jit(tf):
+    def function(x):
+        size = tf.while_loop(lambda i, n: i < 3, lambda i, n: (i + 1, 2 * n), (0, tf.size(x)))[1]
+        return tf.fill([size], x[0])
+
+    apply, variables = tfgrads.from_tf(function, tf.TensorSpec([None]))
+    assert jax.jit(apply)(variables, normal(2))[0].shape == (16,)
+
+
+def test_advice_names_only_what_the_user_can_pass(tf):
+    apply, variables = tfgrads.from_tf(lambda x, n: tf.tile(x, n), x := normal(3), np.int32([2]))
+    with pytest.raises(TypeError, match="values that jit closes over") as caught:
+        jax.jit(apply)(variables, x, np.int32([2]))
+    assert "static" not in str(caught.value)
+    with pytest.raises(NotImplementedError, match=r"AsString \(JAX has no strings\),"):
+        tfgrads.from_tf(lambda x: tf.strings.length(tf.as_string(x)), x)
+
+
+def test_the_padding_of_a_greedy_decoder_is_not_taken_for_labels(tf):
+    logits = np.eye(3, dtype=np.float32)[np.array([[0, 2], [0, 2], [2, 1], [0, 2]])]
+    decoded = lambda x: tf.nn.ctc_greedy_decoder(x, [4, 4])
+    apply, variables = tfgrads.from_tf(lambda x: decoded(x)[0][0].values + 1, logits)
+    assert apply(variables, logits)[0].tolist() == [1, 1, 2]
+    with pytest.raises(ValueError, match="CTCGreedyDecoder"):
+        jax.jit(apply)(variables, logits)
+    apply, variables = tfgrads.from_tf(lambda x: decoded(x)[1], logits)
+    assert_close(jax.jit(apply)(variables, logits)[0], decoded(logits)[1])
+
+
+def test_a_frozen_graph_may_hold_an_assignment_that_it_does_not_run(tf):
+    v1 = tf.compat.v1
+    with session(tf) as opened:
+        x, mean = v1.placeholder(tf.float32, [], "x"), variable(tf, "mean", 1.0)
+        training = v1.placeholder(tf.bool, [], "training")
+        tf.identity(tf.cond(training, lambda: x - v1.assign(mean, x), lambda: x - mean), "y")
+        opened.run(mean.initializer)
+        frozen = v1.graph_util.convert_variables_to_constants(opened, opened.graph_def, ["y"])
+    apply, variables = tfgrads.from_tf(frozen, input_names=["x", "training"], output_names="y")
+    assert jax.jit(apply)(variables, 3.0, False)[0] == 2
+    with pytest.raises(ValueError, match="frozen into a constant"):
+        apply(variables, 3.0, True)
 
 
 @pytest.mark.parametrize("kind", ["plain", "nested", "keras"])

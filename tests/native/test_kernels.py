@@ -9,8 +9,10 @@ from hypothesis import example, given, settings, strategies as st
 from tests.native.programs import DEEP_PROGRAMS, PROGRAMS, forward_and_backward
 from tests.support import assert_close, normal
 from tfgrads import nn
-from tfgrads._core import forms
+from tfgrads._forms.form import REFERENCE
+from tfgrads._forms.settings import forced
 from tfgrads._native import library
+from tfgrads._ops.nn.pooling.kernels import attributes
 
 pytestmark = pytest.mark.skipif(not library.instruction_sets(), reason="the kernels are not built")
 # With only two or three elements a channel, batch norm's gradient is all cancellation.
@@ -18,10 +20,10 @@ shapes = st.tuples(st.integers(1, 3), st.integers(4, 12), st.integers(4, 12), st
 
 
 def check(program, x, tolerance):
-    with forms.forced(forms.REFERENCE):
+    with forced(REFERENCE):
         want = jax.jit(program)(x)
     for instruction_set in library.instruction_sets():
-        with forms.forced(instruction_set):
+        with forced(instruction_set):
             assert_close(jax.jit(program)(x), want, tolerance)
 
 
@@ -78,8 +80,8 @@ def hard_input(seed, specials, share):
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_special_values(name):
     programs = {}
-    for form in (forms.REFERENCE, *library.instruction_sets()):
-        with forms.forced(form):
+    for form in (REFERENCE, *library.instruction_sets()):
+        with forced(form):
             lowered = jax.jit(forward_and_backward(name)).lower(hard_input(0, [0], 0))
             programs[form] = lowered.compile()
 
@@ -162,19 +164,18 @@ def raw_call(kernel, results, *arrays, sizes):
     """Calls each build of a kernel with no checks in front of it."""
     for instruction_set in library.instruction_sets():
         call = jax.ffi.ffi_call(library.target(instruction_set, kernel), results)
-        attributes = {"sizes": np.int64(sizes), "numbers": np.zeros(1), "kernel": kernel}
+        given = {"attributes": jax.tree.map(np.float64, sizes), "kernel": kernel}
         with jax.default_device(jax.devices("cpu")[0]):
-            yield call(*arrays, elements=np.int64(arrays[0].size), **attributes)
+            yield call(*arrays, elements=np.int64(arrays[0].size), **given)
 
 
 @pytest.mark.parametrize("label", [-(2**31), -1, 5, 2**31 - 1])
 def test_kernels_check_their_labels(label):
     logits, labels, row = normal(1, 5), np.int32([label]), np.ones(1, np.float32)
-    for loss, _, _, total in raw_call("cross_entropy", [row] * 4, logits, labels, sizes=(1, 5)):
+    sizes = {"rows": 1, "columns": 5}
+    for loss, _, _, total in raw_call("cross_entropy", [row] * 4, logits, labels, sizes=sizes):
         assert np.isnan([loss, total]).all()
-    for grad in raw_call(
-        "cross_entropy_backward", logits, logits, labels, *[row] * 4, sizes=(1, 5)
-    ):
+    for grad in raw_call("cross_entropy_backward", logits, logits, labels, *[row] * 4, sizes=sizes):
         assert np.isnan(grad).all()
 
 
@@ -185,5 +186,5 @@ def test_kernels_check_their_bounds(top, bottom):
     bounds = np.int32([top, bottom, [-(2**31), 2], [2, 2**31 - 1]])
     x, y = normal(1, 4, 4, 3), normal(1, 2, 2, 3)
     for kernel, source, result in (("average_pool", x, y), ("average_pool_backward", y, x)):
-        for got in raw_call(kernel, result, source, *bounds, sizes=(1, 4, 4, 3, 2, 2, 2)):
+        for got in raw_call(kernel, result, source, *bounds, sizes=attributes(x.shape, (2, 2), 2)):
             assert np.isnan(got).all()

@@ -10,7 +10,9 @@ import pytest
 from tests import compiling
 from tests.cases import all_cases
 from tests.cases.case import noise_like
-from tfgrads._core import forms
+from tfgrads._forms import GPU, TPU, inspection
+from tfgrads._forms.form import REFERENCE
+from tfgrads._forms.settings import forced
 from tfgrads._native import library
 
 CASES = all_cases()
@@ -46,13 +48,13 @@ def every_op(but=()):
 @kept
 def _traced(case, form, dtype):
     function = jax.jit(case.outputs_and_gradients if case.differentiable else case.outputs)
-    with jax.enable_x64(dtype == "float64"), forms.forced(*form):
+    with jax.enable_x64(dtype == "float64"), forced(*form):
         return function.trace(case.inputs(jnp.dtype(dtype)))
 
 
 @kept
 def _lowered(case, form, dtype):
-    with jax.enable_x64(dtype == "float64"), forms.forced(*form):
+    with jax.enable_x64(dtype == "float64"), forced(*form):
         return _traced(case, form, dtype).lower()
 
 
@@ -68,13 +70,11 @@ def _offered(case, dtype):
     Where there is no choice nothing is forced, so that every test can reuse the same traces.
     """
     jaxpr = _traced(case, (), dtype).jaxpr
-    if not (names := forms.offered(jaxpr)):
+    if not (names := inspection.offered(jaxpr)):
         return [()]
-    on_chips = {
-        chip: found for chip in (forms.GPU, forms.TPU) if (found := forms.offered(jaxpr, chip))
-    }
+    on_chips = {chip: found for chip in (GPU, TPU) if (found := inspection.offered(jaxpr, chip))}
     names = [name for name in names if [name] not in on_chips.values()]
-    return [(name,) for name in (forms.REFERENCE, *names, *on_chips)]
+    return [(name,) for name in (REFERENCE, *names, *on_chips)]
 
 
 def reference(case, dtype="float32"):
@@ -99,22 +99,22 @@ def main_forms(case, dtype="float32"):
 
 @kept
 def chosen(case, form, dtype):
-    return tuple(forms.chosen(lowered(case, form, dtype)))
+    return tuple(inspection.chosen(lowered(case, form, dtype)))
 
 
 def in_each(some_forms, check):
     for form in some_forms:
-        with forms.forced(*form):
+        with forced(*form):
             try:
                 check(form)
             except AssertionError as error:
-                error.add_note(f"In the form {''.join(form) or forms.REFERENCE}.")
+                error.add_note(f"In the form {''.join(form) or REFERENCE}.")
                 raise
 
 
 def _for_this_device(case, dtype):
     device = jax.default_backend()
-    return forms.REFERENCE, device, *forms.offered(_traced(case, (), dtype).jaxpr, device)
+    return REFERENCE, device, *inspection.offered(_traced(case, (), dtype).jaxpr, device)
 
 
 def compile_cheaply(case, form, dtype="float32"):
@@ -156,7 +156,7 @@ def _reverse_mode(case):
 
 def reverse_mode(case, form, x, direction, is_bent=True, device=None):
     """In float64: the outputs, the loss, its gradient, its slope in a direction, and that one's."""
-    with jax.enable_x64(), forms.forced(*form):
+    with jax.enable_x64(), forced(*form):
         arguments = jax.device_put((x, direction, np.bool_(is_bent)), device or jax.devices()[0])
         return jax.device_get(_reverse_mode(case)(*arguments))
 

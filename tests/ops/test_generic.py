@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import inspect
+import operator
 
 import chex
 import jax
@@ -11,6 +12,7 @@ import numpy as np
 
 import tfgrads
 from tests.cases.case import as_list, noise_like
+from tests.compiling import compiled_when_warm
 from tests.ops.generic import (
     CASES,
     DIFFERENTIABLE,
@@ -32,6 +34,7 @@ from tests.ops.generic import (
 )
 from tests.support import assert_close
 from tfgrads._core import registry
+from tfgrads._forms.settings import forced
 from tfgrads._native import library
 
 BUILT_IN = tfgrads.list_ops()  # Before any test defines its own.
@@ -183,6 +186,35 @@ def test_eager_jit_and_vmap_agree(case):
         assert_close(grad_of_vmap, vmap_of_grad)
 
     in_each(main_forms(case), check)
+
+
+@over(FIRST, deep=True, but=HEADLINE)
+def test_a_warm_eager_call_compiles_nothing(case):
+    """The test above has compiled the call. Compiling its gradient too would take a minute in all.
+
+    So that is only traced. Eagerly, JAX compiles a loop, a jit or a form unless it is the very
+    object that it has seen before.
+    """
+
+    def inner_programs():
+        equations = jax.make_jaxpr(lambda x: case.outputs_and_gradients(x))(x).eqns
+        params = jax.tree.leaves([e.params for e in equations])
+        return [p for p in params if hasattr(p, "eqns") or hasattr(p, "forms")]
+
+    x = case.inputs()
+    with forced(*reference(case)):
+        assert compiled_when_warm(lambda: case.outputs(x)) == []
+        if case.differentiable:
+            assert all(map(operator.is_, inner_programs(), inner_programs()))
+
+
+@over([case for case in FIRST if case.op in ("Softmax", "LRN", "BlockLSTMV2", "TridiagonalSolve")])
+def test_warm_eager_derivatives_compile_nothing(case):
+    def derivatives():
+        return case.outputs_and_gradients(x), jax.linearize(case.function, x)[1](x)
+
+    x = case.inputs()
+    assert compiled_when_warm(derivatives) == []
 
 
 @every_op()

@@ -7,7 +7,8 @@ import pytest
 import tfgrads
 from tests.support import assert_close, normal, value_and_vjp
 from tfgrads import image, nn, raw_ops
-from tfgrads._core import forms
+from tfgrads._forms import TPU
+from tfgrads._forms.form import REFERENCE
 from tfgrads._ops.image import resampling, scale_and_translate
 
 X, W = normal(2, 8, 8, 16), normal(3, 3, 16, 16)
@@ -30,12 +31,20 @@ HUGE = [1, 10**6, 10**6, 10**6, 1]
             "ExtractVolumePatches: .*ksizes.* limit",
         ),
         (lambda: tfgrads.one_hot(np.array([2**32 + 1]), 3), "OneHot: indices must fit in int32"),
-        (lambda: tfgrads.recompute_grad(abs)(np.int64(2**32)), "must fit in int32"),
+        (lambda: tfgrads.recompute_grad(tfgrads.abs)(np.int64(2**32)), "must fit in int32"),
+        (
+            lambda: tfgrads.recompute_grad(lambda x, is_recomputing: x)(np.int64(2**32)),
+            "must fit in int32",
+        ),
     ],
 )
 def test_is_refused(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_a_wrapped_function_gets_a_long_integer_whole():
+    assert tfgrads.recompute_grad(abs)(np.int64(-(2**32))) == 2**32
 
 
 def test_a_long_segment_id_is_refused_with_x64(x64):
@@ -49,7 +58,7 @@ def test_a_window_far_larger_than_the_image(pool, reduce, path):
     assert_close(value_and_vjp(lambda x: pool(x, 10**6, 1, "SAME"), X), value_and_vjp(plain, X))
 
 
-@pytest.mark.parametrize("path", ["cpu", forms.REFERENCE], indirect=True)
+@pytest.mark.parametrize("path", ["cpu", REFERENCE], indirect=True)
 def test_strides_and_dilations_far_larger_than_the_image(path):
     dilated = lambda x, w: nn.conv2d(x, w, 1, "SAME", dilations=10**5)
     assert_close(value_and_vjp(dilated, X, W), value_and_vjp(lambda x, w: x @ w[1, 1], X, W))
@@ -62,7 +71,7 @@ def test_strides_and_dilations_far_larger_than_the_image(path):
 @pytest.mark.parametrize(
     "method, ratio", [("lanczos3", 0.5), ("gaussian", 3), ("area", 0.04), ("bilinear", 12)]
 )
-@pytest.mark.parametrize("path", [forms.REFERENCE, forms.TPU], indirect=True)
+@pytest.mark.parametrize("path", [REFERENCE, TPU], indirect=True)
 def test_resizing_needs_memory_in_proportion(method, ratio, path):
     def memory(width):
         resize = lambda x: image.resize(x, (4, int(width * ratio)), method, antialias=ratio < 1)

@@ -15,7 +15,8 @@ import tfgrads
 from tests.ops.generic import CASES, all_forms, lowered, over
 from tests.support import normal
 from tfgrads import image, linalg, nn, signal, sparse
-from tfgrads._core import forms
+from tfgrads._forms import GPU, TPU
+from tfgrads._forms.settings import forced
 
 # These follow JAX's setting, as `jnp.matmul` does.
 PRODUCTS = re.compile(r"^(Batch|Sparse)?MatMul|Einsum|Conv[23]?|LinearCrossEntropy|LSTM|GRU")
@@ -71,20 +72,18 @@ SQUARE = {
 
 
 def for_a_chip(f, chip):
-    with forms.forced(chip), jax.default_matmul_precision(None):
+    with forced(chip), jax.default_matmul_precision(None):
         traced = jax.jit(jax.value_and_grad(lambda a: (f(a) ** 2).sum())).trace(normal(4, 4))
-        return traced.lower(lowering_platforms=("tpu" if chip == forms.TPU else "cuda",)).as_text()
+        return traced.lower(lowering_platforms=("tpu" if chip == TPU else "cuda",)).as_text()
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", SQUARE)
 def test_a_function_made_of_several_ops_is_exact_too(name):
-    for chip in (forms.GPU, forms.TPU):
+    for chip in (GPU, TPU):
         assert low_precision_products(for_a_chip(SQUARE[name], chip)) == []
 
 
 def test_a_low_precision_product_is_noticed():
-    assert low_precision_products(for_a_chip(lambda a: a @ a, forms.TPU))
-    assert not low_precision_products(
-        for_a_chip(lambda a: jnp.dot(a, a, precision="highest"), forms.TPU)
-    )
+    assert low_precision_products(for_a_chip(lambda a: a @ a, TPU))
+    assert not low_precision_products(for_a_chip(lambda a: jnp.dot(a, a, precision="highest"), TPU))

@@ -180,3 +180,12 @@ ERRORS = {
 def test_errors(message):
     with pytest.raises((TypeError, ValueError), match=message):
         ERRORS[message]()
+
+
+def test_poisson_counts_of_a_large_rate_have_its_spread():
+    rates, n = np.float32([3, 2e4, 1e6, 1e9]), 40_000
+    draw = jax.jit(lambda lam: random.poisson([n], lam, np.int32, key=jax.random.key(0)))
+    z = (np.asarray(draw(rates), np.float64) - rates) / np.sqrt(rates)
+    assert (abs(z.mean(0)) < 4 / n**0.5).all() and (abs(z.var(0) - 1) < 4 * (2.4 / n) ** 0.5).all()
+    assert (draw(np.float32([-1, np.nan, 1e10, np.inf])) == -1).all()
+    assert np.isnan(jax.jit(lambda lam: random.stateless_poisson([1], [1, 2], lam, float))(1e10))

@@ -3,12 +3,16 @@
 import json
 import pathlib
 import pickle
+import pickletools
 import pkgutil
+import subprocess
+import sys
 
 import jax
 import numpy as np
 import pytest
 
+import tfgrads
 from tests.released import objects, surface, trainers
 from tests.support import assert_close
 
@@ -95,3 +99,44 @@ def test_a_pickled_object_works_as_it_did(release, name):
     got = trainers.to_arrays(use(restored))
     assert got.keys() == want.keys() != set()
     assert_close(got, want)
+
+
+def test_an_old_pickle_may_be_the_first_to_import_the_package():
+    program = "import pickle, sys; pickle.load(sys.stdin.buffer)"
+    for stored in (b"_extras.slots\nOptimizerState", b"_acceleration.explain\nexplain"):
+        subprocess.run(
+            [sys.executable, "-c", program], input=b"ctfgrads.%b\n." % stored, check=True
+        )
+
+
+def test_no_old_path_hides_a_file():
+    package = pathlib.Path(tfgrads.__file__).parent
+    for name, module in list(sys.modules.items()):
+        if name.startswith("tfgrads._") and not hasattr(module, "__file__"):
+            path = package.joinpath(*name.split(".")[1:])
+            assert not path.with_suffix(".py").exists() and not (path / "__init__.py").exists()
+
+
+def private_paths_in(value):
+    texts = [x for _, x, _ in pickletools.genops(pickle.dumps(value)) if isinstance(x, str)]
+    return {x for x in texts if x.startswith("tfgrads._")} - {"tfgrads._stored"}
+
+
+def test_a_public_name_has_a_public_module():
+    for path in surface.public_surface():
+        value = pkgutil.resolve_name(path)
+        if "." not in getattr(value, "__qualname__", ".") and not path.endswith("__"):
+            is_ours = value.__module__.startswith("tfgrads")
+            assert not is_ours or private_paths_in(value) == set(), path
+
+
+@pytest.mark.parametrize("name", objects.USES)
+def test_a_new_pickle_names_no_private_file(name):
+    assert private_paths_in(objects.USES[name][0]()) == set()
+
+
+def test_the_pickle_of_a_wrapped_layer_names_no_private_file():
+    layer, rules = objects.USES["flax-Conv"][0](), {"Relu": tfgrads.rules.guided_relu}
+    wrappers = tfgrads.accelerate, tfgrads.recompute_grad, tfgrads.custom_gradient
+    wrapped = [wrap(layer) for wrap in (*wrappers, tfgrads.grad_pass_through)]
+    assert private_paths_in([*wrapped, tfgrads.override_gradients(layer, rules)]) == set()

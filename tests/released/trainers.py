@@ -128,7 +128,7 @@ def stored_keras_model(package):
     model = _sequential(package)
     with tempfile.TemporaryDirectory() as folder:
         model.export(folder, verbose=False) if package == "keras" else model.save(folder)
-        return _of_pair(*tfgrads.load(folder), normal(3, 5, 5, 2))
+        return _of_pair(*tfgrads.load(folder, training=False), normal(3, 5, 5, 2))
 
 
 def stored_module():

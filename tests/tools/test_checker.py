@@ -6,7 +6,7 @@ import pytest
 import tfgrads
 from tests.support import assert_close, normal
 from tfgrads import nn
-from tfgrads._tools import jacobians
+from tfgrads._tools.checking import jacobians
 from tfgrads.compat import v1
 from tfgrads.test import assert_gradients, compute_gradient
 

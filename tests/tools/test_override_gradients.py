@@ -12,8 +12,12 @@ TRIPLE = lambda op, g: 3 * g
 
 
 def sharded(f):
+    return jax.shard_map(f, mesh=split_over_devices().mesh, in_specs=P("d"), out_specs=P("d"))
+
+
+def split_over_devices():
     mesh = jax.make_mesh((4,), ("d",), (jax.sharding.AxisType.Auto,), devices=jax.devices("cpu"))
-    return jax.shard_map(f, mesh=mesh, in_specs=P("d"), out_specs=P("d"))
+    return jax.NamedSharding(mesh, P("d"))
 
 
 def scanned(f):
@@ -32,6 +36,8 @@ CONTEXTS = {
     "cond": lambda f: lambda x: lax.cond(x[0] > 0, f, jnp.sin, x),
     "checkpoint": jax.checkpoint,
     "shard_map": sharded,
+    "sharded jit": lambda f: jax.jit(f, in_shardings=split_over_devices()),
+    "platform": lambda f: lambda x: lax.platform_dependent(x, rocm=jnp.sin, default=f),
     "nested": lambda f: jax.jit(scanned(jax.checkpoint(lambda v: lax.cond(v > 0, f, jnp.sin, v)))),
 }
 
@@ -44,6 +50,21 @@ def test_rule_with_a_traced_strength_reaches_inside(context, relu):
         return override_gradients(CONTEXTS[context](relu), rule)(x).sum()
 
     assert_close(jax.jit(jax.value_and_grad(total))(X, 3.0), (10.0, jnp.full(4, 3.0)))
+
+
+@pytest.mark.parametrize("strength", [3.0, jnp.full(4, 3.0)], ids=["number", "array"])
+@pytest.mark.parametrize("outer", [lambda f: f, jax.jit], ids=["eager", "jit"])
+def test_a_jit_keeps_its_shardings(outer, strength):
+    inner = jax.jit(lambda x: jax.nn.relu(x) * 2, out_shardings=split_over_devices())
+    f = override_gradients(inner, {"Relu": lambda op, g: strength * g})
+    assert outer(f)(X).sharding.is_equivalent_to(split_over_devices(), 1)
+    assert_close(outer(jax.grad(lambda x: f(x).sum()))(X), jnp.full(4, 6.0))
+
+
+def test_a_jit_may_return_its_argument_or_one_result_twice():
+    inner = jax.jit(lambda x: (x, *[jax.nn.relu(x)] * 2, 1.0))
+    f = override_gradients(lambda x: sum(inner(x)), {"Relu": TRIPLE})
+    assert jax.value_and_grad(f)(2.0) == (7, 7)
 
 
 def test_while_loop_in_forward_mode():
@@ -78,7 +99,7 @@ def test_rule_sees_the_op():
         {"LeakyRelu": lambda op, g: op.get_attr("alpha") + op.inputs[0] * op.outputs[0]},
     )
     assert jax.grad(f)(-2.0, 0.25) == 1.25
-    with pytest.raises(ValueError, match="uses none"):  # A learned slope would lose its gradient.
+    with pytest.raises(ValueError, match="gives LeakyRelu an array as its slope"):
         jax.grad(f, 1)(-2.0, 0.25)
 
 
@@ -104,14 +125,8 @@ def test_reaches_inside_the_new_checkpoint():
         jax.config.update("jax_remat3", before)
 
 
-@pytest.mark.parametrize(
-    "inside",
-    [
-        lambda x: lax.platform_dependent(x, tpu=jnp.sin, default=jax.nn.relu),
-        jax.custom_batching.sequential_vmap(jax.nn.relu),
-    ],
-)
-def test_a_construct_that_cannot_be_entered_is_refused(inside):
+def test_a_construct_that_cannot_be_entered_is_refused():
+    inside = jax.custom_batching.sequential_vmap(jax.nn.relu)
     f = override_gradients(jax.jit(lambda x: jax.nn.relu(x) + inside(x)), {"Relu": TRIPLE})
     with pytest.raises(ValueError, match=r"override_gradients: f uses one of \['Relu'\] inside"):
         f(1.0)

@@ -5,6 +5,7 @@ import jax.numpy as jnp
 import pytest
 from jax.sharding import PartitionSpec as P
 
+from tests.compiling import compiled_when_warm
 from tests.support import assert_close, normal
 from tfgrads import nn, recompute_grad, rev_block
 
@@ -98,6 +99,12 @@ def test_rev_block_under_vmap_and_shard_map(block):
     want = jax.jit(jax.grad(loss_of(plain_block), range(4)))(*ARGS)
     for mapped in (sharded, jax.vmap(block, (0, 0, None, None))):
         assert_close(jax.jit(jax.grad(loss_of(mapped), range(4)))(*ARGS), want)
+
+
+def test_an_eager_rev_block_is_right_and_compiles_once():
+    gradient = jax.grad(loss_of(stacked_block), range(4))
+    assert compiled_when_warm(lambda: gradient(*ARGS)) == []
+    assert_close(gradient(*ARGS), jax.jit(gradient)(*ARGS))
 
 
 def test_rev_block_with_shared_weights_side_inputs_and_a_key():

@@ -1,7 +1,6 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 import pytest
 
 import tfgrads
@@ -148,18 +147,3 @@ def test_global_norm_of_a_pytree():
 def test_bad_arguments(call, message):
     with pytest.raises((TypeError, ValueError), match=message):
         call()
-
-
-@pytest.mark.parametrize("dtype", [np.uint8, np.int16, np.int32, np.uint32, np.int64])
-def test_only_optax_is_kept_from_the_indices(dtype, x64):
-    indices = np.array([0, 5, np.iinfo(dtype).max], dtype)
-    slices = IndexedSlices(np.ones(3), indices)
-    assert jax.tree.map(lambda leaf: leaf.tolist(), slices).indices == indices.tolist()
-
-    halve = optax.scale_by_schedule(lambda _: 0.5)
-    for given in (slices, jax.device_get(slices)):
-        halved, _ = halve.update(given, halve.init(None))
-        assert halved.values.tolist() == [0.5] * 3 and halved.indices.tolist() == indices.tolist()
-        assert halved.indices.dtype == slices.indices.dtype
-    with pytest.raises(TypeError, match="took the indices for numbers"):
-        optax.tree.norm(slices)

@@ -100,3 +100,15 @@ def test_custom_gradient_mistakes():
         tfgrads.custom_gradient(lambda x: x)(1.0)
     with pytest.raises(ValueError, match=r"custom_gradient: .* so 2, got 1"):
         tfgrads.custom_gradient(lambda x, y: (x * y, lambda g: g))(1.0, 2.0)
+
+
+def test_custom_gradient_runs_its_function_once():
+    masks = iter([X > 0, X < 0])
+
+    @tfgrads.custom_gradient
+    def masked(x):
+        mask = next(masks)
+        return x * mask, lambda grad: grad * mask
+
+    y, grad = jax.value_and_grad(lambda x: masked(x).sum())(X)
+    assert y == 7 and grad.tolist() == [0, 0, 1, 1]

@@ -12,7 +12,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core.tracing import has_gradient
+from tfgrads._jax.tracing import has_gradient
 
 
 @contextlib.contextmanager

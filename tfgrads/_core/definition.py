@@ -3,12 +3,13 @@
 import dataclasses
 import inspect
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Literal
 
-from tfgrads._core import checks
-from tfgrads._core.outputs import output_tuple
+from tfgrads._core.arguments import checks
+from tfgrads._core.signatures import output_tuple
 
 KEY = "key"  # The one keyword-only argument that is an array and not an attribute.
+_NAME = inspect.Parameter("name", inspect.Parameter.KEYWORD_ONLY, default=None)
 
 
 @dataclasses.dataclass(eq=False)
@@ -28,16 +29,16 @@ class Definition:
         random: It draws random numbers, from `key=`.
         on_host: `forward` is the op as it stands, so that its results stay concrete under jit.
         sized_by: The argument that gives the result's size if the data that decide it are traced.
-        differentiable: False declares that it has no gradient.
-        linear: It is linear in its float inputs together, like a reshape or a concatenation, so its
-            gradient is its transpose.
-        derived: Its gradient is JAX's own derivative of `forward`.
+        gradient: Where that comes from. "rule" is a function marked with `gradient_of`, and
+            "derived" is JAX's own derivative of `forward`. "transpose" is for an op that is linear
+            in its float inputs together, like a reshape. "none" says that it has none.
         multilinear: It is linear in each input, like a convolution; see `with_forward_mode`.
         linear_in: Inputs that it is linear in, each alone. Its gradient then transposes it, where
             JAX would fail, misread a test for 0, or take saved arrays for constants.
         before_gradient: Gives the results of `forward`, and runs in its place when the op is
             differentiated. So it may do work for the gradient that XLA could not drop.
         around_rule: Wraps its gradient rule in the steps that a whole family shares.
+        around_call: Gets each call as `(op, *args, **kwargs)`, for steps before or after the op.
         listed: False keeps a helper op out of `raw_ops`.
         is_users: `forward` runs under the caller's strict and debugging modes.
     """
@@ -55,13 +56,12 @@ class Definition:
     random: bool = False
     on_host: bool = False
     sized_by: str | None = None
-    differentiable: bool = True
-    linear: bool = False
-    derived: bool = False
+    gradient: Literal["rule", "derived", "transpose", "none"] = "rule"
     multilinear: bool = False
     linear_in: Sequence[str] = ()
     before_gradient: Callable[..., Any] | None = None
     around_rule: Callable[[Callable[..., Any]], Callable[..., Any]] | None = None
+    around_call: Callable[..., Any] | None = None
     listed: bool = True
     is_users: bool = False
 
@@ -89,8 +89,7 @@ class Definition:
         self.dynamic = tuple(n for n in self.inputs if n not in self.static_inputs)
         self.static = (*self.static_inputs, *self.attrs)
         self.defaults = {n: p.default for n, p in parameters.items() if p.default is not p.empty}
-        name = inspect.Parameter("name", inspect.Parameter.KEYWORD_ONLY, default=None)
-        self.signature = inspect.Signature([*parameters.values(), name])
+        self.signature = inspect.Signature([*parameters.values(), _NAME])
         self._parameter_names = frozenset(parameters)
 
     def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:

@@ -27,11 +27,9 @@ from typing import Any
 
 import jax
 from jax.custom_derivatives import SymbolicZero
-from jax.extend.core import Primitive, unmapped_aval
-from jax.interpreters import ad, batching, mlir
 
-from tfgrads._core.sealed import jvp_of_moving, vmap_over
-from tfgrads._core.tracing import has_gradient, replaced, zeros
+from tfgrads._jax.primitives import batch_type, first_if_mapped, jvp_of_moving, primitive, vmap_over
+from tfgrads._jax.tracing import has_gradient, replaced, symbolic_zeros, zeros
 
 _Map = Callable[[Sequence[Any], Sequence[Any]], list[Any]]
 
@@ -40,6 +38,7 @@ _Map = Callable[[Sequence[Any], Sequence[Any]], list[Any]]
 class _Linear:
     """The derivative of one call. Each map takes the residuals, then the tangents or gradients."""
 
+    name: str
     push: _Map
     pull: _Map
     plain_push: _Map | None
@@ -48,6 +47,9 @@ class _Linear:
 
     def __call__(self, *args: Any) -> list[Any]:
         return self.push(args[: self.residuals], args[self.residuals :])
+
+    def __repr__(self) -> str:
+        return self.name
 
 
 def with_forward_mode(
@@ -90,8 +92,8 @@ def with_forward_mode(
 
         def pull(residuals: Sequence[Any], grads: Sequence[Any]) -> list[Any]:
             given = [
-                ad.Zero(t) if grad is None else grad
-                for t, grad in zip(grad_types, replaced([None] * len(leaves), live, grads))
+                symbolic_zeros(t) if grad is None else grad
+                for t, grad in zip(grad_types, replaced([None] * len(grad_types), live, grads))
             ]
             input_grads = jax.tree.unflatten(pullback_tree, residuals[:kept])(
                 jax.tree.unflatten(results_tree, given)
@@ -115,14 +117,15 @@ def with_forward_mode(
 
         def plain_push(residuals: Sequence[Any], tangents: Sequence[Any]) -> list[Any]:
             inputs = replaced(list(map(zeros, input_types)), factors, residuals[kept:])
-            given = replaced(list(map(ad.Zero, input_types)), moving, tangents)
+            given = replaced([None] * len(inputs), moving, tangents)
             outputs = jvp_of_moving(reverse.fun, inputs, given)[1][0]
             return [outputs[i] for i in live]
 
         output_tangents: list[Any] = [SymbolicZero(t) for t in tangent_types]
         if live and moving:
             avals = tuple(tangent_types[i] for i in live)
-            linear = _Linear(push, pull, plain_push if multilinear else None, len(residuals), avals)
+            plain = plain_push if multilinear else None
+            linear = _Linear(name, push, pull, plain, len(residuals), avals)
             pushed = _tangent.bind(*residuals, *(tangents[i] for i in moving), linear=linear)
             output_tangents = replaced(output_tangents, live, pushed)
         return results, jax.tree.unflatten(results_tree, output_tangents)
@@ -132,45 +135,38 @@ def with_forward_mode(
     return op
 
 
-def _evaluate(*args: Any, linear: _Linear) -> list[Any]:
-    return linear(*args)
-
-
-def _transpose(grads: Sequence[Any], *args: Any, linear: _Linear) -> list[Any]:
-    if all(type(grad) is ad.Zero for grad in grads):
-        return [None] * len(args)
-    split = linear.residuals
-    pulled = linear.pull(args[:split], [None if type(grad) is ad.Zero else grad for grad in grads])
-    wanted = map(ad.is_undefined_primal, args[split:])
-    return [None] * split + [grad if is_wanted else None for grad, is_wanted in zip(pulled, wanted)]
+def _transpose(grads: Any, args: Any, wanted: Sequence[int], *, linear: _Linear) -> list[Any]:
+    pulled = [None] * linear.residuals + linear.pull(args[: linear.residuals], grads)
+    return [pulled[i] for i in wanted]
 
 
 def _batch(axis: Any, args: Any, dims: Any, *, linear: _Linear) -> tuple[Any, list[int | None]]:
     vmap, split, avals = vmap_over(axis), linear.residuals, linear.avals
     residuals, tangents = tuple(args[:split]), tuple(args[split:])
     residual_dims, tangent_dims = tuple(dims[:split]), tuple(dims[split:])
-    mapped = None if all(dim is None for dim in dims) else 0
+    mapped = first_if_mapped(dims)
     if mapped is not None:
         if linear.plain_push and None in tangent_dims:
             batched = vmap(linear.plain_push, (residual_dims, tangent_dims))
             return batched(residuals, tangents), [0] * len(avals)
         tangents = vmap(lambda *t: t, tangent_dims)(*tangents)
-        avals = tuple(unmapped_aval(axis.size, 0, a, axis.explicit_mesh_axis) for a in avals)
+        avals = tuple(batch_type(axis, a) for a in avals)
 
     def over_axis(function: _Map) -> _Map:
         batched = vmap(function, (residual_dims, mapped), mapped)
         return lambda residuals, values: batched(tuple(residuals), values)
 
     plain_push = over_axis(linear.plain_push) if linear.plain_push else None
-    linear = _Linear(over_axis(linear.push), over_axis(linear.pull), plain_push, split, avals)
+    push, pull = over_axis(linear.push), over_axis(linear.pull)
+    linear = _Linear(linear.name, push, pull, plain_push, split, avals)
     return _tangent.bind(*residuals, *tangents, linear=linear), [mapped] * len(avals)
 
 
-_tangent = Primitive("tfgrads_tangent")  # Operands: the residuals, then the tangents.
-_tangent.multiple_results = True
-_tangent.def_impl(_evaluate)
-_tangent.def_abstract_eval(lambda *_, linear: linear.avals)
-mlir.register_lowering(_tangent, mlir.lower_fun(_evaluate, multiple_results=True))
-ad.primitive_transposes[_tangent] = _transpose
-ad.primitive_jvps[_tangent] = lambda args, tangents, linear: jvp_of_moving(linear, args, tangents)
-batching.fancy_primitive_batchers[_tangent] = _batch
+_tangent = primitive(  # Its operands are the residuals, then the tangents.
+    "tfgrads_tangent",
+    lambda *args, linear: linear(*args),
+    lambda *_, linear: linear.avals,
+    jvp=lambda args, tangents, linear: jvp_of_moving(linear, args, tangents),
+    transpose=_transpose,
+    batch=_batch,
+)

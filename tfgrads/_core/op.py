@@ -7,12 +7,15 @@ from typing import Any
 
 import jax
 
-from tfgrads._core import arguments, checks, overrides, registry, shape_arithmetic
+from tfgrads._core import constants, overrides, registry
+from tfgrads._core.arguments import checks, conversion
 from tfgrads._core.definition import KEY, Definition
 from tfgrads._core.operation import Operation, derived_gradient, linear_gradient
+from tfgrads._core.signatures import Function, Op, OpFunction, OpMaker, P
 from tfgrads._core.specialised import Specialised
+from tfgrads._jax.tracing import Tracer
 
-OpFunction = Callable[..., Any]
+_GRADIENTS = {"derived": derived_gradient, "transpose": linear_gradient}
 
 
 def define_op(
@@ -46,8 +49,6 @@ def define_op(
         raise TypeError(f"define_op: op_type must be a string, got {op_type!r}.")
 
     def define(forward: Callable[..., Any]) -> OpFunction:
-        if op_type in registry.DEFINITIONS:
-            raise KeyError(f"define_op: an op named {op_type!r} already exists.")
         definition = Definition(op_type, forward, outputs, static_inputs, own_dtype, is_users=True)
         definition.random = KEY in definition.signature.parameters
         return _registered(definition)
@@ -55,38 +56,40 @@ def define_op(
     return define if forward is None else define(forward)
 
 
-def builtin_op(
-    op_type: str, *, function: bool = False, **facts: Any
-) -> Callable[[Callable[..., Any]], OpFunction]:
-    """`define_op` as a decorator for the library's own ops. It takes all of `Definition`'s facts.
-
-    With `function`, the decorated name becomes TensorFlow's function of the op's inputs and `name`.
-    """
-
-    def define(forward: Callable[..., Any]) -> OpFunction:
-        op = _registered(Definition(op_type, forward, **facts))
-        return _as_function(op, forward) if function else op
-
-    return define
+def builtin_op(op_type: str, **facts: Any) -> OpMaker:
+    """`define_op` as a decorator for the library's own ops, with all of `Definition`'s facts."""
+    return lambda forward: _registered(Definition(op_type, forward, **facts))
 
 
-def _registered(definition: Definition) -> OpFunction:
+def variant_of(op_type: str, **facts: Any) -> OpMaker:
+    """Another formula for a registered op, with its name and its gradient, for that op to call."""
+    return lambda forward: _op(Definition(op_type, forward, **facts))
+
+
+def _registered(definition: Definition) -> Any:
+    if definition.type in registry.DEFINITIONS:
+        raise KeyError(f"define_op: an op named {definition.type!r} already exists.")
     op = checks.public(definition.forward) if definition.on_host else _op(definition)
     registry.DEFINITIONS[definition.type] = definition
+    if around := definition.around_call:
+        bare = op
+        op = functools.wraps(bare)(lambda *args, **kwargs: around(bare, *args, **kwargs))
     if definition.listed:
         registry.OPS[definition.type] = op
-    if not definition.differentiable:
+        op.__module__, op.__name__, op.__qualname__ = "tfgrads.raw_ops", *[definition.type] * 2
+    if definition.gradient == "none":
         registry.no_gradient(definition.type)
-    elif definition.linear or definition.derived:
-        gradient = linear_gradient if definition.linear else derived_gradient
-        registry.gradient_of(definition.type)(gradient)
+    elif definition.gradient != "rule":
+        registry.gradient_of(definition.type)(_GRADIENTS[definition.gradient])
     return op
 
 
-def _as_function(op: OpFunction, forward: Callable[..., Any]) -> OpFunction:
-    *inputs, name = inspect.signature(op).parameters.values()
+def as_function(op: Op[P]) -> Function[P]:
+    """TensorFlow's function of the op's inputs and `name`, called what the op's formula is."""
+    definition = registry.DEFINITIONS[op.__name__]
+    *inputs, name = definition.signature.parameters.values()
 
-    @functools.wraps(forward)
+    @functools.wraps(definition.forward)
     def function(*args: Any, **kwargs: Any) -> Any:
         if len(args) == len(inputs) + 1:
             return op(*args[:-1], name=args[-1], **kwargs)
@@ -132,8 +135,7 @@ def _op(definition: Definition, first_only: bool = False) -> OpFunction:
         except (checks.BadValue, checks.BadType) as error:
             raise checks.named_error(definition.type, error) from None
 
-    op.__name__ = op.__qualname__ = definition.type
-    op.__module__, op.__doc__ = "tfgrads.raw_ops", definition.forward.__doc__
+    op.__name__, op.__doc__ = definition.type, definition.forward.__doc__
     op.__signature__ = definition.signature  # type: ignore[attr-defined]
     return op
 
@@ -147,23 +149,23 @@ def _call(definition: Definition, specialise: Any, args: tuple, kwargs: dict[str
     active = dict(overrides.active.value)
     is_overridden = definition.type in active  # Then it is shown a concrete value if there is one.
     for attr in definition.traced_attrs:
-        is_traced = isinstance(values[attr], jax.core.Tracer)
+        is_traced = isinstance(values[attr], Tracer)
         if is_traced or (not is_overridden and _differs(attr, values[attr], definition.defaults)):
             dynamic = (*dynamic, attr)
     if definition.list_inputs:
-        values = arguments.spread_lists(values, definition.list_inputs)
-        dynamic = arguments.spread_names(dynamic, values)
+        values = conversion.spread_lists(values, definition.list_inputs)
+        dynamic = conversion.spread_names(dynamic, values)
     arrays = [values[argument] for argument in dynamic]
-    if not all(map(arguments.is_typed, arrays)):
-        own_dtype = arguments.spread_names(definition.own_dtype, dynamic)
-        arrays = arguments.convert_inputs(dict(zip(dynamic, arrays)), own_dtype)
+    if not all(map(conversion.is_typed, arrays)):
+        own_dtype = conversion.spread_names(definition.own_dtype, dynamic)
+        arrays = conversion.convert_inputs(dict(zip(dynamic, arrays)), own_dtype)
     else:
         for argument, array in zip(dynamic, arrays):
-            arguments.check_fits(argument, array)
-    static = [None if n in dynamic else arguments.freeze(n, values[n]) for n in definition.static]
+            conversion.check_fits(argument, array)
+    static = [None if n in dynamic else conversion.freeze(n, values[n]) for n in definition.static]
     specialised = specialise(dynamic, *static)
-    if not (is_overridden or definition.random) and shape_arithmetic.are_sizes(arrays):
-        sizes = shape_arithmetic.computed(lambda: specialised.compiled(*arrays))
+    if not (is_overridden or definition.random) and constants.are_sizes(arrays):
+        sizes = constants.sizes_from(lambda: specialised.compiled(*arrays))
         if sizes is not None:
             return sizes
     if not active:
@@ -175,5 +177,5 @@ def _call(definition: Definition, specialise: Any, args: tuple, kwargs: dict[str
 
 
 def _differs(argument: str, value: Any, defaults: dict[str, Any]) -> bool:
-    checks.number(argument, number := arguments.freeze(argument, value))
+    checks.number(argument, number := conversion.freeze(argument, value))
     return number != defaults[argument]

@@ -1,15 +1,19 @@
 """What a gradient function is given, and the checks on what it returns."""
 
 import contextlib
+import contextvars
 import dataclasses
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import debugging, overrides, registry, tracing
+from tfgrads._core import debugging, overrides, registry
 from tfgrads._core.registry import GradientFunction
+from tfgrads._jax import tracing
+
+_running = contextvars.ContextVar("running", default="")
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -45,6 +49,25 @@ class Operation:
         if isinstance(value, str):
             return value.encode()
         return list(value) if isinstance(value, tuple) else value
+
+
+@contextlib.contextmanager
+def set_to(variable: contextvars.ContextVar, value: Any) -> Iterator[Any]:
+    token = variable.set(value)
+    try:
+        yield value
+    finally:
+        variable.reset(token)
+
+
+def running(op: str) -> contextlib.AbstractContextManager[Any]:
+    """Names what is traced within. A helper op goes by the name of its caller."""
+    is_helper = op.startswith("_")
+    return set_to(_running, (is_helper and _running.get()) or op.lstrip("_"))
+
+
+def running_op() -> str:
+    return _running.get()
 
 
 def saved_by(op: Operation) -> tuple[jax.Array, ...]:

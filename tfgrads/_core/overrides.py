@@ -8,8 +8,6 @@ import jax
 from tfgrads._core import registry
 from tfgrads._core.registry import GradientFunction
 
-Overrides = tuple[tuple[str, GradientFunction | None], ...]
-
 # A user context is local to its thread and part of every jit cache key, so an override also reaches
 # a function that was compiled without it.
 active = jax.make_user_context(())

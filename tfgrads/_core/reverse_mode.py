@@ -1,26 +1,23 @@
 """Makes a `jax.custom_vjp` of a forward and a backward function. Every op is built here."""
 
+import dataclasses
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import jax
 from jax.custom_derivatives import SymbolicZero
 
-from tfgrads._core import tracing
 from tfgrads._core.forward_mode import with_forward_mode
-from tfgrads._core.labels import Label, Labelled
-from tfgrads._core.rewriting import all_equations
-from tfgrads._core.sealed import sealed, sealed_linear
+from tfgrads._jax import jaxprs, tracing, versions
+from tfgrads._jax.calls import as_one_step, with_transpose
+from tfgrads._jax.labels import Label, labelled
 
 Arrays = tuple[jax.Array, ...]
 Results = tuple[Arrays, Arrays]  # The outputs, and what was saved for the gradient.
 Forward = Callable[..., Results]
 # (inputs, results, a gradient or None per output) to a gradient or None per input.
 Backward = Callable[[Arrays, Results, Sequence[Any]], Sequence[Any]]
-
-# Before jax 0.11, differentiating a scan inlines the custom_jvp calls in its body. A second
-# derivative would then miss the registered gradient.
-_SCAN_INLINES_CUSTOM_JVP = jax.__version_info__ < (0, 11)
 
 
 def differentiable(
@@ -32,36 +29,48 @@ def differentiable(
     linear_in: Sequence[int] = (),
     before_gradient: Forward | None = None,
     label: Label | None = None,
+    compiles: Callable[[], bool] = lambda: False,
 ) -> Forward:
-    """Returns `forward` with `backward` as its gradient, in both modes and to any order."""
-    usage = _usage_finder(backward)
-    twin = before_gradient and differentiable(name, before_gradient, backward, known_linear)
+    """Returns `forward` with `backward` as its gradient, in both modes and to any order.
+
+    If `compiles()`, `backward` is jitted. Outside jit it would run anew for each gradient, and its
+    loops and forms would be new objects, each to be compiled.
+    """
+    usage = functools.partial(_usage, backward)
+    twin = before_gradient and differentiable(
+        name, before_gradient, backward, known_linear, compiles=compiles
+    )
+
+    def pull(layout: _Layout, kept: Sequence[Any], grads: Sequence[Any]) -> Sequence[Any]:
+        values = [tracing.zeros(t) if x is None else x for t, x in zip(layout.types, kept)]
+        inputs, results = jax.tree.unflatten(layout.tree, values)
+        return backward(inputs, results, grads)
+
+    # Were it inlined outside jit, JAX would compile the transposes of its loops on each call.
+    pulls = {inline: jax.jit(pull, static_argnums=0, inline=inline) for inline in (False, True)}
 
     def primal(*inputs: jax.Array) -> Results:
         if linear_in:
-            return sealed_linear(forward, *inputs, positions=linear_in, twin=op)
-        leaves, tree = jax.tree.flatten(forward(*inputs))
-        # Under vmap the derivative is batched along axis 0 whenever an input is batched. JAX needs
-        # the same of each output, even one that does not depend on that input.
-        together = sealed(
-            lambda *all: all[: len(leaves)],
-            *leaves,
-            *inputs,
-            call_of=lambda jaxpr: Labelled(jaxpr, label),
-        )
-        return jax.tree.unflatten(tree, together)
+            return with_transpose(name, forward, *inputs, linear_in=linear_in, twin=op)
+        return labelled(label or Label(name), forward(*inputs), inputs)
 
     def fwd(*arguments: Any) -> tuple[Results, Any]:
         inputs = tuple(argument.value for argument in arguments)
         if multilinear and _shows_a_product(forward, inputs):
             results = primal(*inputs)  # Inline, where checkpoint policies can find the product.
+        elif versions.SCAN_INLINES_CUSTOM_JVP:  # A second derivative would miss the gradient.
+            results = as_one_step(name, twin or op, *inputs)
         else:  # Not `primal`: an outer derivative must see the gradient too.
-            run = twin or op
-            results = sealed(run, *inputs) if _SCAN_INLINES_CUSTOM_JVP else run(*inputs)
-        return results, _pullback(backward, inputs, results, usage(inputs, results).reads)
+            results = (twin or op)(*inputs)
+        values, tree = jax.tree.flatten((inputs, results))
+        kept = [x if is_read else None for x, is_read in zip(values, usage(inputs, results).reads)]
+        layout = _Layout(tree, tuple(map(jax.typeof, values)))
+        return results, (layout, kept)
 
-    def bwd(pullback: Callable[..., Any], grads: Any) -> tuple[Any, ...]:
-        return tuple(pullback([None if isinstance(g, SymbolicZero) else g for g in grads[0]]))
+    def bwd(residuals: Any, grads: Any) -> tuple[Any, ...]:
+        given = [None if isinstance(g, SymbolicZero) else g for g in grads[0]]
+        layout, kept = residuals
+        return tuple((pulls[tracing.is_compiling()] if compiles() else pull)(layout, kept, given))
 
     primal.__name__ = primal.__qualname__ = name
     reverse = jax.custom_vjp(primal)
@@ -73,7 +82,7 @@ def differentiable(
 
 
 def _shows_a_product(forward: Forward, inputs: Arrays) -> bool:
-    equations = all_equations(jax.make_jaxpr(forward)(*inputs).eqns)
+    equations = jaxprs.all_equations(jax.make_jaxpr(forward)(*inputs).eqns)
     return any(e.primitive.name in ("dot_general", "conv_general_dilated") for e in equations)
 
 
@@ -87,7 +96,7 @@ def call_with_captured(
     count = len(inputs)
     traced, shapes = jax.make_jaxpr(forward, return_shape=True)(*inputs)
     result_types = jax.tree.unflatten(jax.tree.structure(shapes), traced.out_avals)
-    grad_types = _grad_types(result_types[0])
+    grad_types = grad_types_of(result_types[0])
     run, captured = tracing.hoist_captured(backward, tuple(inputs), result_types, grad_types)
 
     def hoisted(arguments: Arrays, results: Results, grads: Sequence[Any]) -> list[Any]:
@@ -101,7 +110,7 @@ def call_with_captured(
     return op(*inputs, *map(jax.numpy.asarray, captured))
 
 
-def _grad_types(output_types: Sequence[Any]) -> list[Any]:
+def grad_types_of(output_types: Sequence[Any]) -> list[Any]:
     return [t.to_ct_aval() if tracing.has_gradient(t) else None for t in output_types]
 
 
@@ -110,32 +119,20 @@ class _Usage(NamedTuple):
     reaches: list[bool]  # For each input: whether it gets a gradient.
 
 
-def _usage_finder(backward: Backward) -> Callable[[Arrays, Results], _Usage]:
-    """Finds what `backward` does by tracing it, once for each set of input types."""
-    known: dict[tuple, _Usage] = {}
-
-    def usage(inputs: Arrays, results: Results) -> _Usage:
-        types = tuple(map(jax.typeof, jax.tree.leaves((inputs, results))))
-        if types not in known:
-            grad_types = _grad_types([jax.typeof(y) for y in results[0]])
-            try:
-                reads, grads = tracing.arguments_read(backward, inputs, results, grad_types)
-            except LookupError:  # A missing gradient is an error only if backpropagation gets here.
-                return _Usage([True] * len(types), [True] * len(inputs))
-            known[types] = _Usage(reads, [grad is not None for grad in grads])
-        return known[types]
-
-    return usage
+def _usage(backward: Backward, inputs: Arrays, results: Results) -> _Usage:
+    """Finds what `backward` does by tracing it. JAX keeps a trace for each setting."""
+    grad_types = grad_types_of([jax.typeof(y) for y in results[0]])
+    try:
+        traced, grads = jax.make_jaxpr(backward, return_shape=True)(inputs, results, grad_types)
+    except LookupError:  # A missing gradient is an error only if backpropagation gets here.
+        return _Usage([True] * len(jax.tree.leaves((inputs, results))), [True] * len(inputs))
+    return _Usage(jaxprs.inputs_read(traced.jaxpr), [grad is not None for grad in grads])
 
 
-def _pullback(backward: Backward, inputs: Arrays, results: Results, reads: list[bool]) -> Any:
-    """Binds `backward` to the values of one call, as a pytree of only those that it reads."""
-    values, tree = jax.tree.flatten((inputs, results))
-    types = [jax.typeof(value) for value in values]
+@jax.tree_util.register_static
+@dataclasses.dataclass(frozen=True)
+class _Layout:
+    """The structure and types of a call's inputs and results, of which only some are kept."""
 
-    def run(kept: Sequence[Any], grads: Sequence[Any]) -> Sequence[Any]:
-        values = [tracing.zeros(t) if value is None else value for t, value in zip(types, kept)]
-        inputs, results = jax.tree.unflatten(tree, values)
-        return backward(inputs, results, grads)
-
-    return jax.tree_util.Partial(run, [v if is_read else None for v, is_read in zip(values, reads)])
+    tree: Any
+    types: tuple[Any, ...]

@@ -10,12 +10,15 @@ from typing import Any
 import jax
 import numpy as np
 
-from tfgrads._core import arguments, checks, debugging, limits, registry, reports, tracing
+from tfgrads._core import debugging, registry
+from tfgrads._core.arguments import checks, limits
+from tfgrads._core.arguments.conversion import spread_names
 from tfgrads._core.definition import Definition
-from tfgrads._core.labels import Label
-from tfgrads._core.operation import Operation, apply_gradient
+from tfgrads._core.operation import Operation, apply_gradient, running
 from tfgrads._core.registry import GradientFunction
 from tfgrads._core.reverse_mode import Arrays, Results, call_with_captured, differentiable
+from tfgrads._jax import tracing
+from tfgrads._jax.labels import Label
 
 
 @dataclasses.dataclass
@@ -37,20 +40,27 @@ class Specialised:
     ) -> None:
         self.definition, self.first_only, self.dynamic = definition, first_only, dynamic
         self.static = dict(zip(definition.static, static, strict=True))
-        self.inputs = arguments.spread_names(definition.inputs, (*dynamic, *self.static))
+        self.inputs = spread_names(definition.inputs, (*dynamic, *self.static))
         self.varied = [argument not in definition.constants for argument in dynamic]
         op_type = definition.type
         registered = functools.partial(registry.get_gradient_function, op_type)
+
+        def is_builtin() -> bool:
+            return registry.is_builtin(registered())
+
+        # Kept, so that each call with an override gets the same forms and loops.
+        self._traced_forward = jax.jit(lambda *arrays: self._forward(*arrays), inline=True)
         op = differentiable(
             op_type,
             self._forward,
             lambda *args: self._backward(registered(), *args),
-            lambda: registry.is_builtin(registered()),
+            is_builtin,
             definition.multilinear,
             [dynamic.index(argument) for argument in definition.linear_in],
             definition.before_gradient
             and functools.partial(self._forward, run=definition.before_gradient),
             Label(op_type, dynamic, self.static),
+            compiles=is_builtin,
         )
 
         def call(*arrays: jax.Array) -> Any:
@@ -62,16 +72,16 @@ class Specialised:
     def overridden(self, gradient: GradientFunction | None, arrays: Sequence[Any]) -> Any:
         inputs = tracing.vary_together([jax.numpy.asarray(x) for x in arrays], self.varied)
         backward = functools.partial(self._backward, gradient)
-        forward = jax.jit(self._forward, inline=True)
+        forward = self._traced_forward
         return self._returned(call_with_captured(self.definition.type, forward, backward, inputs))
 
     def _forward(self, *arrays: jax.Array, run: Any = None) -> Results:
         definition, run = self.definition, run or self.definition.forward
         values = self.static | dict(zip(self.dynamic, arrays, strict=True))
         for argument in definition.list_inputs:
-            values[argument] = [values.pop(n) for n in arguments.spread_names([argument], values)]
+            values[argument] = [values.pop(n) for n in spread_names([argument], values)]
         modes = contextlib.nullcontext() if definition.is_users else debugging.default_modes()
-        with checks.errors_named(definition.type), reports.running(definition.type), modes:
+        with checks.errors_named(definition.type), running(definition.type), modes:
             try:
                 result = run(*[values.pop(n) for n in definition.inputs], **values)
             except OverflowError as error:
@@ -108,7 +118,7 @@ class Specialised:
             return self._forward(*[given[argument] for argument in self.dynamic])[0]
 
         op = Operation(definition.type, tuple(inputs), results[0], attrs, results[1], forward)
-        with reports.running(f"{definition.type} gradient"):
+        with running(f"{definition.type} gradient"):
             by_name = dict(zip(self.inputs, apply_gradient(gradient, op, self.inputs, grads)))
         return [by_name.get(argument) for argument in self.dynamic]
 

@@ -11,7 +11,10 @@ import numpy as np
 
 import tfgrads
 from tfgrads import nn
-from tfgrads._core import forms
+from tfgrads._forms import TPU
+from tfgrads._forms.form import REFERENCE
+from tfgrads._forms.inspection import distinct, offered
+from tfgrads._forms.settings import preferred
 
 PLAIN = "plain JAX"
 _IMAGE, _VECTOR = (1, 56, 56, 256), (256,)  # Each first axis is multiplied by the batch.
@@ -119,7 +122,7 @@ def timings(
         race.ours,
         race.plain,
     )
-    if platform == forms.TPU and len(shape) == 4:
+    if platform == TPU and len(shape) == 4:
         shape, axis = (*shape[1:3], shape[0], shape[3]), 2
         ours, plain = (
             functools.partial(pixels_first, ours),
@@ -137,8 +140,8 @@ def timings(
     if plain:
         yield PLAIN, _milliseconds(jax.jit(functools.partial(both_ways, plain)), arrays)
     step = jax.jit(functools.partial(both_ways, ours))
-    names = [*forms.preferred(), *forms.offered(jax.make_jaxpr(step)(*arrays), platform)]
-    for label, _, lowered in forms.distinct([*names, forms.REFERENCE], step, *arrays):
+    names = [*preferred(), *offered(jax.make_jaxpr(step)(*arrays), platform)]
+    for label, _, lowered in distinct([*names, REFERENCE], step, *arrays):
         yield label, _milliseconds(lowered.compile(), arrays)
 
 

@@ -13,11 +13,14 @@ import jax.numpy as jnp
 import numpy as np
 
 import tfgrads
-from tfgrads._core import forms
 from tfgrads._device_check import races
 from tfgrads._device_check.references import CHECKS, Check
+from tfgrads._forms.form import PLATFORMS, REFERENCE
+from tfgrads._forms.inspection import chosen, offered
+from tfgrads._forms.settings import forced, preferred
+from tfgrads._jax import versions
 from tfgrads._native import dispatch, library
-from tfgrads._tools.checker import full_precision
+from tfgrads._tools.checking.checker import full_precision
 
 _HALF_TOLERANCE = 2.0**-6  # Two units in the last place of a bfloat16.
 Record = Callable[..., None]
@@ -26,7 +29,7 @@ Record = Callable[..., None]
 def main(arguments: Sequence[str] = ()) -> int:
     """Returns the exit status: 1 if any check or race fails."""
     options, device = _parser().parse_args(arguments), jax.devices()[0]
-    print(f"tfgrads {tfgrads.__version__}, jax {jax.__version__}, on {device.device_kind}")
+    print(f"tfgrads {tfgrads.__version__}, jax {versions.NUMBER}, on {device.device_kind}")
     print(_path_in_use(device.platform), end="\n\n", flush=True)
     if options.out:
         options.out.write_text("")
@@ -111,8 +114,8 @@ def _errors(check: Check, in_every_form: bool) -> Iterator[tuple[str, float | st
     def attempt(*names: str) -> tuple[str, float | str]:
         label = names[0]
         try:
-            with forms.forced(*names):
-                label = "+".join(forms.chosen(both.lower(*inputs))) or label
+            with forced(*names):
+                label = "+".join(chosen(both.lower(*inputs))) or label
                 error = _error(check, inputs, weights, *jax.device_get(both(*inputs)))
                 if in_every_form and (half := _half_error(both, inputs)) > _HALF_TOLERANCE:
                     return label, f"bfloat16 is off by {half:.1e}"
@@ -120,13 +123,13 @@ def _errors(check: Check, in_every_form: bool) -> Iterator[tuple[str, float | st
         except Exception as problem:
             return label, f"{type(problem).__name__}: {problem}"
 
-    label, error = attempt(*forms.preferred())
-    label = forms.REFERENCE if label in forms.PLATFORMS else label
+    label, error = attempt(*preferred())
+    label = REFERENCE if label in PLATFORMS else label
     yield label, error
     if in_every_form:
         halves = [x.astype(jnp.bfloat16) for x in inputs]
-        names = forms.offered(jax.make_jaxpr(lambda: (both(*inputs), both(*halves)))())
-        yield from (attempt(name) for name in [*names, forms.REFERENCE] if name != label)
+        names = offered(jax.make_jaxpr(lambda: (both(*inputs), both(*halves)))())
+        yield from (attempt(name) for name in [*names, REFERENCE] if name != label)
 
 
 def _error(check: Check, inputs: Sequence[Any], weights: Any, got: Any, grads: Any) -> float:

@@ -1,9 +1,6 @@
-"""`load`, `from_tf` and `compare`. What they need is imported only when they are called."""
-
-from collections.abc import Callable
-from typing import Any
+"""`load` and `from_tf`. What they need is imported only when they are called."""
 
 import jax
 
 Variables = dict[str, dict[str, jax.Array]]
-Apply = Callable[..., tuple[Any, Variables]]
+GROUPS = ("trainable", "non_trainable")

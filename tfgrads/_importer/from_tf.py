@@ -3,8 +3,9 @@
 from typing import Any
 
 from tfgrads import _extras
-from tfgrads._core import checks
-from tfgrads._importer import Apply, Variables
+from tfgrads._core.arguments import checks
+from tfgrads._importer import Variables
+from tfgrads._importer.imported import ImportedFunction
 
 
 @checks.public
@@ -15,8 +16,9 @@ def from_tf(
     input_names: Any = None,
     output_names: Any = None,
     with_losses: bool | None = None,
+    owner: Any = None,
     **example_kwargs: Any,
-) -> tuple[Apply, Variables]:
+) -> tuple[ImportedFunction, Variables]:
     """Turns a TensorFlow function into a JAX one that keeps its gradients, overrides included.
 
     Args:
@@ -27,8 +29,12 @@ def from_tf(
         input_names: For a `GraphDef`, the tensors that become the arguments, in order.
         output_names: For a `GraphDef`, the name of the result, or a structure of names.
         with_losses: For a Keras model, True makes the outputs a pair: the model's own, and the sum
-            of its regularizers and added losses. False leaves that out without a warning.
-        **example_kwargs: More examples, such as `training=True`.
+            of its regularizers and added losses. False leaves that out. A model with penalties or
+            constraints needs one of the two before its variables are differentiated.
+        owner: The model that holds the variables, or what `tf.saved_model.load` returned, if the
+            function does not lead to it. It tells which layers are frozen.
+        **example_kwargs: More examples, such as `training=True`. A model that differs in training
+            needs `training=True` or `training=False` before its variables are differentiated.
 
     Returns:
         `apply` and `variables`, which is `{"trainable": {name: array}, "non_trainable": {...}}`.
@@ -42,6 +48,10 @@ def from_tf(
     _extras.require("tensorflow", "from_tf", "tensorflow")
     from tfgrads._importer import live_model
 
-    return live_model.imported(
-        function, example_args, example_kwargs, input_names, output_names, with_losses
-    )
+    checks.flags(with_losses=with_losses or False)
+    if type(function).__name__ == "GraphDef":
+        training = example_kwargs.get("training")
+        return live_model.graph_imported(function, input_names, output_names, training, with_losses)
+    if input_names is not None or output_names is not None:
+        raise checks.BadValue("input_names and output_names are only for a GraphDef.")
+    return live_model.imported(function, example_args, example_kwargs, with_losses, owner)

@@ -5,8 +5,9 @@ from collections.abc import Callable, Collection
 from typing import Any
 
 from tfgrads import _extras
-from tfgrads._core import checks
-from tfgrads._importer import Apply, Variables
+from tfgrads._core.arguments import checks
+from tfgrads._importer import Variables
+from tfgrads._importer.imported import ImportedFunction
 
 
 @checks.public
@@ -17,7 +18,9 @@ def load(
     input_names: Any = None,
     output_names: Any = None,
     trainable: bool | str | Collection[str] | Callable[[str], bool] | None = None,
-) -> tuple[Apply, Variables]:
+    training: bool | None = None,
+    with_losses: bool | None = None,
+) -> tuple[ImportedFunction, Variables]:
     """Reads a stored TensorFlow model as a pure JAX function. It never imports TensorFlow.
 
     Args:
@@ -30,6 +33,12 @@ def load(
         trainable: Replaces TensorFlow's trainable set: names, patterns such as "head/*", or a test
             of a name. Float constants can be chosen too. True is TensorFlow's set, or for a frozen
             graph all float constants but scalars. False is none.
+        training: True runs what TensorFlow's training step did, with dropout and moving averages.
+            False is inference. If the model differs between the two and this is left out, it runs,
+            but differentiating its variables raises.
+        with_losses: True makes the outputs a pair: the model's own, and the sum of the stored
+            penalties. False leaves them out. A model with penalties or constraints needs one of
+            the two before its variables are differentiated.
 
     Returns:
         `apply` and `variables`, as from `from_tf`. A signature is called by its keywords, and
@@ -42,4 +51,7 @@ def load(
         _extras.require(package, "load", "load")
     from tfgrads._importer import stored_model
 
-    return stored_model.imported(path, signature, input_names, output_names, trainable)
+    checks.flags(training=training or False, with_losses=with_losses or False)
+    return stored_model.imported(
+        path, signature, input_names, output_names, trainable, training, with_losses
+    )

@@ -1,5 +1,6 @@
 """What `load` does: it chooses a file's signature and trainable set, and reads the variables."""
 
+import dataclasses
 import fnmatch
 import os
 import pathlib
@@ -7,21 +8,32 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import jax
+import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._importer import Apply, Variables, cuts
-from tfgrads._importer.formats import files
-from tfgrads._importer.formats.meta_graph import StoredModel
-from tfgrads._importer.function import GROUPS, State, check_importable, function_of, on_device
-from tfgrads._importer.graph import Graph
-from tfgrads._importer.names import Names
+from tfgrads._core.arguments import checks
+from tfgrads._importer import GROUPS, Variables
+from tfgrads._importer.graph.graphs import Graph
+from tfgrads._importer.graph.names import Names
+from tfgrads._importer.imported import ImportedFunction
+from tfgrads._importer.passes import cuts, main_op, stored_training
+from tfgrads._importer.read import files
+from tfgrads._importer.read.attributes import shape_of
+from tfgrads._importer.read.meta_graph import StoredModel
+from tfgrads._importer.run.inputs import Program, Spec
+from tfgrads._importer.run.running import State, on_device
 
 _DEFAULT = "serving_default"
 
 
 def imported(
-    path: Any, signature: str | None, input_names: Any, output_names: Any, trainable: Any
-) -> tuple[Apply, Variables]:
+    path: Any,
+    signature: str | None,
+    input_names: Any,
+    output_names: Any,
+    trainable: Any,
+    training: bool | None,
+    with_losses: bool | None,
+) -> tuple[ImportedFunction, Variables]:
     if not isinstance(path, str | os.PathLike):
         raise checks.BadType(f"path must be a path, got {path!r:.80}. For an object, use from_tf.")
     stored = files.open_model(pathlib.Path(path).expanduser())
@@ -41,22 +53,73 @@ def imported(
 
     model = StoredModel(meta, stored.checkpoint)
     arguments, program = cuts.cut(model, input_names, output_names)
-    check_importable("load", program.graph)
-    chosen = _chosen(trainable, model, program.graph)
-    if lifted := chosen - _variables_in(program.graph):
-        model = StoredModel(meta, stored.checkpoint, lifted)
-        arguments, program = cuts.cut(model, input_names, output_names)
+    if meta.object_graph_def.nodes:
+        step = stored_training.of_objects(model, program.graph, meta.signature_def.values())
+    else:
+        roots = [name.partition(":")[0] for name in jax.tree.leaves(output_names)]
+        kind = "SavedModel" if meta.signature_def else "checkpoint"
+        kind = kind if stored.checkpoint else "frozen graph"
+        step = stored_training.of_collections(model, program.graph, arguments.names, roots, kind)
 
-    names = sorted(_variables_in(program.graph))
+    def cut(training: bool | None) -> Program:
+        additions = step.additions(training, with_losses)
+        return cuts.cut(model, input_names, output_names, additions)[1]
+
+    if step.additions(training, with_losses) != cuts.Additions():
+        program = cut(training)
+    program.graph.check_importable("load")
+    chosen = _chosen(trainable, model, program.graph)
+    if lifted := chosen - program.graph.variables:
+        model.lift(lifted)
+        program = cut(training)
+    graph, programs = program.graph, [program]
+    if training and step.can_evaluate:
+        programs.append(cut(False))
+    values = _values(model, set().union(*(program.graph.variables for program in programs)))
+
+    if served is not None:
+        by_tensor = {tensor: keyword for keyword, tensor in keywords.items()}
+        names = [by_tensor[tensor] for tensor in input_names]
+        arguments = dataclasses.replace(arguments, names=names, defaults=model.defaults(served))
+        programs = [_with_results_of(served, program) for program in programs]
+    constraints = Graph([], [], [])
+    if stored.checkpoint and meta.object_graph_def.nodes:
+        constraints = stored_training.constraints_of(model, stored.checkpoint.parent.parent, chosen)
+    unchosen = step.unchosen(bool(constraints.nodes)).message("load", training, with_losses)
+    state, programs = (
+        State.of(Names(values), values, unchosen),
+        [p.measured(values) for p in programs],
+    )
+    apply = ImportedFunction(
+        arguments, programs[:1], state, Program(constraints).measured(values), _training=training
+    )
+    if programs[1:] and not programs[1].graph.problems:
+        twin = dataclasses.replace(apply, _programs=programs[1:], _training=False)
+        apply = dataclasses.replace(apply, _evaluation=twin)
+
     variables: Variables = {group: {} for group in GROUPS}
-    for name, value in zip(names, model.values(names)):
-        variables[GROUPS[name not in chosen]][name] = on_device(name, value)
-    if served is None:
-        return function_of(arguments, [program], State(variables, Names(names))), variables
-    by_tensor = {tensor: keyword for keyword, tensor in keywords.items()}
-    arguments = arguments.renamed([by_tensor[tensor] for tensor in input_names])
-    apply = function_of(arguments, [program], State(variables, Names(names)))
-    return _by_keywords(apply, arguments.names, model.defaults(served)), variables
+    for name in sorted(values):  # Each is let go once it is on the device.
+        is_state = name not in chosen and name in graph.written
+        variables[GROUPS[name not in chosen]][name] = on_device(name, values.pop(name), is_state)
+    return apply, variables
+
+
+def _values(model: StoredModel, names: set[str]) -> dict[str, np.ndarray]:
+    start = main_op.assignments(model, names)
+    read = sorted(names | start.variables)
+    values = dict(zip(read, model.values(read, start.written)))
+    values |= main_op.after(start, values)
+    return {name: values[name] for name in sorted(names)}
+
+
+def _with_results_of(served: Any, program: Program) -> Program:
+    """A signature gives its outputs names and shapes."""
+    results = {
+        key: Spec(cuts.open_shape(shape_of(y.tensor_shape)), program.results[y.name].dtype)
+        for key, y in sorted(served.outputs.items())
+    }
+    penalty = {name: spec for name, spec in program.results.items() if name == "penalty"}
+    return dataclasses.replace(program, results=results | penalty)
 
 
 def _meta_graph(meta_graphs: Sequence[Any], signature: str | None) -> Any:
@@ -90,13 +153,9 @@ def _tensors_of(side: Mapping[str, Any]) -> dict[str, str]:
     return {key: side[key].name for key in sorted(side)}
 
 
-def _variables_in(graph: Graph) -> set[str]:
-    return {node.attrs["name"] for node in graph.all_nodes() if node.op == "_Variable"}
-
-
 def _chosen(trainable: Any, model: StoredModel, graph: Graph) -> set[str]:
     """A pattern takes no scalar constant, such as an epsilon, and nothing but floats."""
-    variables = _variables_in(graph)
+    variables = graph.variables
     if trainable is None or (trainable is True and variables):
         return variables & model.trainable()
     if trainable is False:
@@ -124,30 +183,3 @@ def _chosen(trainable: Any, model: StoredModel, graph: Graph) -> set[str]:
             )
         chosen.update(matches)
     return chosen
-
-
-def _by_keywords(positional: Apply, keywords: Sequence[str], defaults: Mapping[str, Any]) -> Apply:
-    @checks.public
-    def apply(
-        variables: Variables, /, *args: Any, key: jax.Array | None = None, **kwargs: Any
-    ) -> tuple[Any, Variables]:
-        """Runs the signature. Returns its dict, and the variables as it left them.
-
-        The inputs may also come as one dict, which lets one of them be called "key".
-        """
-        if len(args) == 1 and isinstance(args[0], Mapping):
-            kwargs, args = {**args[0], **kwargs}, args[1:]
-        elif len(args) == len(keywords) == 1 and not kwargs:
-            kwargs, args = {keywords[0]: args[0]}, args[1:]
-        elif "key" in keywords and key is not None:
-            key, kwargs = None, {**kwargs, "key": key}
-        inputs = {**defaults, **kwargs}
-        if args or inputs.keys() != {*keywords}:
-            raise checks.BadValue(
-                f"the signature takes the keywords {list(keywords)}, got {sorted(kwargs)}"
-                + f" and {len(args)} positional arguments" * bool(args)
-                + "."
-            )
-        return positional(variables, *(inputs[keyword] for keyword in keywords), key=key)
-
-    return apply

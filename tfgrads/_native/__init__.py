@@ -9,6 +9,7 @@ from tfgrads._native.dispatch import (
     instruction_sets as instruction_sets,
     kernel_forms as kernel_forms,
     no_kernel as no_kernel,
+    rows_of as rows_of,
     serves as serves,
     transposed as transposed,
 )

@@ -12,8 +12,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks, reports
-from tfgrads._core.forms import CPU, Form
+from tfgrads._core.arguments import checks
+from tfgrads._forms import CPU, Form, reports
 from tfgrads._native import library
 
 NEEDS = "float32 or bfloat16 arrays of known sizes, none of them empty"
@@ -50,9 +50,8 @@ def are_on_offer() -> bool:
 
 def kernel_forms(
     kernel: str,
+    attributes: Mapping[str, float],
     *,
-    sizes: Sequence[int],
-    numbers: Sequence[float] = (),
     when: bool = True,
     needs: str = "",
     channels_first: Collection[int] = (),
@@ -64,8 +63,7 @@ def kernel_forms(
     Args:
         kernel: The name under which the C++ registers it. It takes the reference's arrays, and
             writes the leaves of its result. Under vmap it runs once per example.
-        sizes: Integers for the kernel: sizes and flags.
-        numbers: Floats for the kernel.
+        attributes: Its sizes, flags and other numbers, by the names under which it reads them.
         when: False if the kernel does not cover this case, or would be slower.
         needs: What `when` asks for, in words.
         channels_first: Positions among the arrays and then the results of images that the kernel
@@ -88,10 +86,15 @@ def kernel_forms(
             for position, result in enumerate(results, len(arrays))
         ]
         inputs = list(itertools.starmap(for_kernel, enumerate(arrays)))
-        outputs = call(chosen, kernel, types, inputs, sizes, numbers, in_place)
+        outputs = call(chosen, kernel, types, inputs, attributes, in_place)
         return list(itertools.starmap(from_kernel, enumerate(outputs, len(arrays))))
 
     return _forms(run, LEAST_SIZE) if when else no_kernel(needs)
+
+
+def rows_of(x: jax.Array) -> dict[str, float]:
+    """The attributes of a kernel that works along the last axis."""
+    return {"rows": math.prod(x.shape[:-1]), "columns": x.shape[-1]}
 
 
 def forms_around_kernels(run: Callable[..., Any], least_size: int = 0) -> list[Form]:
@@ -129,8 +132,7 @@ def call(
     kernel: str,
     types: Any,
     arrays: Sequence[jax.Array],
-    sizes: Sequence[int],
-    numbers: Sequence[float] = (),
+    attributes: Mapping[str, float],
     in_place: Mapping[int, int] | None = None,
 ) -> Any:
     """Calls a kernel in the chosen instruction set. It is for use in forms."""
@@ -141,8 +143,7 @@ def call(
         *arrays,
         kernel=kernel,
         elements=np.int64(arrays[0].size),
-        sizes=np.array(sizes, np.int64),
-        numbers=np.array([*numbers, 0], np.float64),  # XLA refuses an empty array.
+        attributes={name: np.float64(value) for name, value in attributes.items()},
     )
 
 
@@ -162,4 +163,4 @@ def _moved_channels(chosen: str, x: jax.Array, source: int, destination: int) ->
     if x.dtype not in _DTYPES or min(rows, columns) < _WIDEST_VECTOR:
         return jnp.moveaxis(x, source, destination)
     moved = jax.ShapeDtypeStruct((len(x), *x.shape[cut:], *x.shape[1:cut]), x.dtype)
-    return call(chosen, "transpose", moved, [x], (len(x), rows, columns))
+    return call(chosen, "transpose", moved, [x], dict(batch=len(x), rows=rows, columns=columns))

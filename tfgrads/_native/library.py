@@ -9,8 +9,9 @@ from collections.abc import Iterator
 
 import jax
 
+from tfgrads._jax import versions
+
 _WIDEST_FIRST = ("avx512", "avx2", "baseline")
-_NEWEST_TESTED_JAX = (0, 12)
 _prefix = "tfgrads"  # A second build in one process, as under the sanitizers, needs its own.
 
 
@@ -36,13 +37,18 @@ def target(instruction_set: str, kernel: str) -> str:
     return name
 
 
+def block_tokens(instruction_set: str) -> int:
+    """For how many tokens the kernels of linear cross-entropy can keep the logits."""
+    return ctypes.c_int64.in_dll(_load(instruction_set), "tfgrads_block_tokens").value
+
+
 def register_ahead() -> None:
     """Registers the kernels without starting a backend, for executables that were stored.
 
     A jaxlib that refused them would then fail to start its CPU backend, so an untested one gets
     each kernel only when a program first needs it.
     """
-    if jax.__version_info__[:2] <= _NEWEST_TESTED_JAX:
+    if versions.IS_TESTED:
         with contextlib.suppress(_Unavailable, AttributeError, OSError, RuntimeError, ValueError):
             widest = _supported()[0]
             names = _load(widest).tfgrads_kernel_names

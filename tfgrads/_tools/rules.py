@@ -5,8 +5,8 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import registry
-from tfgrads._core.operation import Operation, derived_gradient, saved_by
+from tfgrads._core import Operation, registry, saved_by
+from tfgrads._core.operation import derived_gradient
 from tfgrads._core.registry import OPS
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.shapes import summed_to

@@ -6,12 +6,11 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array
+from tfgrads._core.arguments import TensorLike, as_array, checks
 from tfgrads._core.registry import GradientFunction
 from tfgrads._ops._common.numerics import widened
 from tfgrads._tools import rules
-from tfgrads._tools.override_gradients import override_gradients
+from tfgrads._transforms.override_gradients import override_gradients
 
 Network = Callable[[Any], jax.Array]
 

@@ -1,20 +1,21 @@
 """Functions that leave a value alone and change its gradient."""
 
-import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks, tracing
-from tfgrads._core.arguments import TensorLike, as_array
-from tfgrads._core.op import builtin_op
-from tfgrads._core.operation import Operation, apply_gradient
-from tfgrads._core.registry import gradient_of
-from tfgrads._core.reverse_mode import Arrays, Results, call_with_captured
+from tfgrads._core import Operation, builtin_op, gradient_of
+from tfgrads._core.arguments import TensorLike, as_array, checks
+from tfgrads._core.operation import apply_gradient
+from tfgrads._core.reverse_mode import Arrays, Results, call_with_captured, grad_types_of
+from tfgrads._jax import jaxprs, tracing
 from tfgrads._ops._common.numerics import widened
-from tfgrads._tools.arrays_of_call import split_arrays
+from tfgrads._ops.array.identity import pass_through
+from tfgrads._stored import lasting
+from tfgrads._transforms.objects.splitting import call_on_copies, split, split_arrays, split_result
+from tfgrads._transforms.objects.wrappers import wrapped
 
 
 @builtin_op("_ScaleGradient", own_dtype=("scale",), listed=False)
@@ -33,7 +34,8 @@ def _scale_each(x: Any, argument: str, scale: jax.Array) -> Any:
         checks.broadcasts_to(argument, scale, "x", leaf.shape)
         return _scale_gradient(leaf, scale)
 
-    return jax.tree.map(scale_one, x)
+    leaves, rebuild = split(x, lambda leaf: True)
+    return rebuild(list(map(scale_one, leaves)))
 
 
 @checks.public
@@ -48,35 +50,27 @@ def flip_gradient(x: Any, l: TensorLike = 1.0) -> Any:  # noqa: E741
     return _scale_each(x, "l", -as_array("l", l))
 
 
-@builtin_op("_PassThrough", own_dtype=("x", "y"), listed=False)
-def _pass_through(x: jax.Array, y: jax.Array) -> jax.Array:
-    return y
-
-
-@gradient_of("_PassThrough")
-def _pass_through_gradient(op: Operation, grad: jax.Array) -> tuple[jax.Array, None]:
-    return grad, None
-
-
 def grad_pass_through(f: Callable[..., Any]) -> Callable[..., Any]:
     """Returns `f` with the gradient of the identity: a straight-through estimator.
 
     `f` must return one array for each array among its positional arguments, of the same shape.
     """
+    return wrapped(f, _passing_through)
 
-    @functools.wraps(f)
-    def passing_through(*args: Any, **kwargs: Any) -> Any:
+
+@lasting
+def _passing_through(f: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+    with checks.errors_named("grad_pass_through"):
         xs, rebuild = split_arrays(args, numbers=True)
-        ys, tree = jax.tree.flatten(f(*rebuild(jax.lax.stop_gradient(xs)), **kwargs))
-        shapes = [x.shape for x in xs], [jnp.shape(y) for y in ys]
+        copies = rebuild(jax.lax.stop_gradient(xs))
+        result = call_on_copies("f", lambda *args: f(*args, **kwargs), *copies)
+        ys, rebuild = split(result, lambda leaf: True)
+        shapes = [x.shape for x in xs], [as_array("the result of f", y).shape for y in ys]
         if shapes[0] != shapes[1]:
-            raise ValueError(
-                f"grad_pass_through: f must return the shapes of its arguments, {shapes[0]}, "
-                f"got {shapes[1]}."
+            raise checks.BadValue(
+                f"f must return the shapes of its arguments, {shapes[0]}, got {shapes[1]}."
             )
-        return jax.tree.unflatten(tree, map(_pass_through, xs, ys))
-
-    return passing_through
+    return rebuild(list(map(pass_through, xs, ys)))
 
 
 def custom_gradient(f: Callable[..., Any] | None = None) -> Callable[..., Any]:
@@ -88,45 +82,66 @@ def custom_gradient(f: Callable[..., Any] | None = None) -> Callable[..., Any]:
 
     Forward mode works if `grad_fn` is linear. `f` is traced, as under jit.
     """
-    if f is None:
-        return custom_gradient
+    return custom_gradient if f is None else wrapped(f, _with_custom_gradient)
 
-    def call(args: Any, kwargs: Any) -> tuple[Any, Callable[..., Any]]:
-        result = f(*args, **kwargs)
-        if not (isinstance(result, tuple) and len(result) == 2 and callable(result[1])):
-            raise TypeError(f"custom_gradient: f must return (y, grad_fn), got {result!r:.80}.")
-        return result
 
-    @functools.wraps(f)
-    def with_custom_gradient(*args: Any, **kwargs: Any) -> Any:
+@lasting
+def _with_custom_gradient(f: Callable[..., Any], args: Any, kwargs: Any) -> Any:
+    with checks.errors_named("custom_gradient"):
         xs, rebuild = split_arrays(args, numbers=True)
-        run, captured = tracing.hoist_captured(lambda xs: call(rebuild(xs), kwargs)[0], xs)
-        count, trees = len(xs), []
-        traced = [i for i, value in enumerate(captured) if isinstance(value, jax.core.Tracer)]
+        count = len(xs)
+        xs = tracing.vary_together(xs, [True] * count)
+        value, gradient, rebuild_y = _traced_once(
+            lambda xs: call_on_copies("f", lambda *args: f(*args, **kwargs), *rebuild(xs)), xs
+        )
+    run, captured = tracing.hoist_captured(value, xs)
+    traced = [i for i, x in enumerate(captured) if isinstance(x, tracing.Tracer)]
 
-        def forward(*inputs: jax.Array) -> Results:
-            y = run(tracing.replaced(captured, traced, inputs[count:]), inputs[:count])
-            trees.append(jax.tree.structure(y))
-            return tuple(map(jnp.asarray, jax.tree.leaves(y))), ()
+    def forward(*inputs: jax.Array) -> Results:
+        ys = run(tracing.replaced(captured, traced, inputs[count:]), inputs[:count])
+        return tuple(map(jnp.asarray, ys)), ()
 
-        def backward(inputs: Arrays, results: Results, grads: Sequence[Any]) -> list[Any]:
-            grad_fn = call(rebuild(inputs[:count]), kwargs)[1]
+    def backward(inputs: Arrays, results: Results, grads: Sequence[Any]) -> list[Any]:
+        def float_outputs(*captured: jax.Array) -> list[jax.Array]:
+            return list(filter(tracing.has_gradient, forward(*inputs[:count], *captured)[0]))
 
-            def gradient(op: Operation, *grads: Any) -> list[Any]:
-                return jax.tree.leaves(grad_fn(*grads), is_leaf=lambda leaf: leaf is None)
+        _, pullback = tracing.vjp_of_floats(float_outputs, *inputs[count:])
+        ordinary = pullback([grad for grad in grads if grad is not None])
+        return [*gradient(inputs[:count], grads), *ordinary]
 
-            gradient.__name__ = getattr(grad_fn, "__name__", "grad_fn")
-            op = Operation("custom_gradient", inputs[:count], results[0], {})
-            given = apply_gradient(gradient, op, [f"array {i}" for i in range(count)], grads)
+    inputs = [*xs, *(captured[i] for i in traced)]
+    return rebuild_y(call_with_captured("custom_gradient", forward, backward, inputs)[0])
 
-            def float_outputs(*captured: jax.Array) -> list[jax.Array]:
-                return list(filter(tracing.has_gradient, forward(*inputs[:count], *captured)[0]))
 
-            _, pullback = tracing.vjp_of_floats(float_outputs, *inputs[count:])
-            return [*given, *pullback([grad for grad in grads if grad is not None])]
+def _traced_once(call: Callable[[Any], Any], xs: Sequence[jax.Array]) -> tuple[Any, Any, Any]:
+    """`value(xs)`, `gradient(xs, grads)` and what rebuilds y, from one run of the user's function.
 
-        inputs = [*tracing.vary_together(xs, [True] * count), *(captured[i] for i in traced)]
-        outputs, _ = call_with_captured("custom_gradient", forward, backward, inputs)
-        return jax.tree.unflatten(trees[0], outputs)
+    A second run might draw other random numbers, or take the next key.
+    """
+    found = []
 
-    return with_custom_gradient
+    def both(*xs: jax.Array) -> list[Any]:
+        result = call(xs)
+        if not (isinstance(result, tuple) and len(result) == 2 and callable(result[1])):
+            raise checks.BadType(f"f must return (y, grad_fn), got {result!r:.80}.")
+        ys, rebuild = split_result(result[0], numbers=True)
+
+        def rule(op: Operation, *grads: Any) -> list[Any]:
+            return jax.tree.leaves(result[1](*grads), is_leaf=lambda leaf: leaf is None)
+
+        rule.__name__ = getattr(result[1], "__name__", "grad_fn")
+        op = Operation("custom_gradient", xs, tuple(ys), {})
+        pull, residuals = tracing.hoist_captured(
+            lambda grads: apply_gradient(rule, op, [f"array {i}" for i in range(len(xs))], grads),
+            grad_types_of(list(map(jax.typeof, ys))),
+        )
+        found.append((len(ys), pull, rebuild))
+        return [*ys, *residuals]
+
+    jaxpr = jax.make_jaxpr(both)(*xs)
+    ((count, pull, rebuild),) = found
+
+    def part(xs: Sequence[jax.Array], *ends: int | None) -> list[Any]:
+        return jaxprs.evaluate(jaxpr, xs, part=slice(*ends))
+
+    return lambda xs: part(xs, count), lambda xs, grads: pull(part(xs, count, None), grads), rebuild

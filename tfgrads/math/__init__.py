@@ -154,7 +154,7 @@ from tfgrads._ops.nn.top_k import (
     approx_min_k as approx_min_k,
     top_k as top_k,
 )
-from tfgrads._tools.indexed_slices import add_n as add_n, scalar_mul as scalar_mul
+from tfgrads._ops.sparse.indexed_slices import add_n as add_n, scalar_mul as scalar_mul
 from tfgrads.math import special as special
 
 mod = floormod

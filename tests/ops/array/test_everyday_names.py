@@ -88,7 +88,7 @@ WITH_SHAPE = {
     "conv_transpose": lambda s: tfgrads.nn.conv2d_transpose(
         IMAGE, normal(1, 1, 1, 1), s([1, 2, 3, 1]), 1, "SAME"
     ),
-    "dropout": lambda s: tfgrads.nn.dropout(X, 0.5, s([1, 3]), seed=1),
+    "dropout": lambda s: tfgrads.nn.dropout(X, 0.5, s([1, 3]), key=jax.random.key(1)),
     "random": lambda s: tfgrads.random.stateless_uniform(s([2]), [1, 2]),
     "slices": lambda s: tfgrads.IndexedSlices(X, [0, 1], s([4, 3])).dense_shape,
 }

@@ -12,7 +12,8 @@ import tfgrads
 from tests.ops.image.support import assert_all_match, assert_same_values, random_bytes
 from tests.support import assert_close, normal, tf_value_and_vjp, value_and_vjp
 from tfgrads import image, raw_ops
-from tfgrads._core import forms
+from tfgrads._forms.form import REFERENCE
+from tfgrads._forms.settings import forced
 from tfgrads._ops.image import resize
 from tfgrads.compat import v1
 
@@ -203,7 +204,7 @@ def test_every_form_keeps_nan_and_infinity_to_their_taps(path):
         )
 
     got = run()
-    with forms.forced(forms.REFERENCE):
+    with forced(REFERENCE):
         assert_close(got, run())
 
 

@@ -6,7 +6,9 @@ import pytest
 
 from tests.support import assert_close, normal
 from tfgrads import linalg
-from tfgrads._core import forms
+from tfgrads._forms import GPU, TPU
+from tfgrads._forms.inspection import chosen
+from tfgrads._forms.settings import forced
 
 pytestmark = pytest.mark.slow
 
@@ -19,20 +21,42 @@ ROOTED = np.float32(
 def test_eigenpairs_by_rotations():
     # A cyclic shift stalls the usual shifts.
     matrices = np.float32([*ROOTED, normal(6, 6) * 1e-30, np.roll(_EYE, 1, 0)])
-    with forms.forced(forms.TPU):
+    with forced(TPU):
         e, v = map(np.complex128, jax.jit(jax.vmap(linalg.eig))(matrices))
     assert_close(list(v * e[:, None]), list(matrices @ v))
     assert_close(list(abs(e)), list(np.sort(abs(np.linalg.eigvals(np.float64(matrices))))))
     assert_close(np.linalg.norm(v, axis=1), np.ones(e.shape))
 
 
+@pytest.mark.optimised
+def test_rotations_keep_the_eigenvalues_of_badly_scaled_matrices():
+    plain, units = normal(4, 4, dtype=float), 1e-5 ** np.arange(4)
+    blocks = np.kron(np.diag([1e10, 1e-10]), np.ones((2, 2)))
+    rising = 10.0 ** np.arange(-6, 2, 2)
+    matrices = np.float32(
+        [
+            plain * units / units[:, None],
+            np.tril(plain * units / units[:, None]),
+            plain * blocks,
+            plain * rising[:, None],
+            np.eye(4, k=1) * np.array([1, 1e9, 1e3, 1e-12]) + np.eye(4, k=-3),
+        ]
+    )
+    with forced(TPU):
+        e, v = map(np.complex128, jax.jit(linalg.eig)(matrices))
+    want = np.linalg.eigvals(np.float64(matrices))
+    assert (abs(e[:, :, None] - want[:, None]).min(1) < 1e-4 * abs(want)).all()
+    residuals = abs(matrices @ v - v * e[:, None]).max(1)
+    assert (residuals < 1e-5 * (abs(matrices) @ abs(v)).max(1)).all()
+
+
 def test_a_gpu_calls_its_library_for_eigenpairs():
     traced = jax.jit(linalg.eig).trace(ROOTED)
-    assert forms.chosen(traced.lower(lowering_platforms=("cuda",))) == ["geev"]
+    assert chosen(traced.lower(lowering_platforms=("cuda",))) == ["geev"]
 
 
 def test_newtons_root_gives_way_when_it_does_not_converge():
-    with forms.forced(forms.GPU):
+    with forced(GPU):
         run = jax.jit(jax.vmap(linalg.sqrtm))
         easy, hard = run(np.float32([ROOTED[0]] * 5)), run(np.float32([*ROOTED, -_EYE]))
     roots = np.float64([easy[0], *hard[:-1]])
@@ -44,7 +68,7 @@ def test_a_tridiagonal_system_is_pivoted_when_it_must_be():
     def dense(bands):
         return np.diag(bands[0, :-1], 1) + np.diag(bands[1]) + np.diag(bands[2, 1:], -1)
 
-    with forms.forced(forms.TPU):
+    with forced(TPU):
         run, rhs = jax.jit(linalg.tridiagonal_solve), normal(10, 2)
         for main in (9, 1e-9):
             bands = np.float32([normal(10), np.full(10, main), normal(10, seed=1)])

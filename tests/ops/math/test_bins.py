@@ -45,6 +45,15 @@ def test_traced_input():
     assert_close(calls(BINS, WEIGHTS), list(map(np.array, want)))
 
 
+@pytest.mark.optimised
+def test_long_integers_beside_an_edge_land_in_their_own_bin():
+    low, high, count = -(2**31), 2**31 - 1, 7
+    firsts = np.array([low - (low - high) * k // count for k in range(1, count)])
+    values = np.int32([*firsts, *firsts, *(firsts - 1), low, high])
+    counts = tfgrads.histogram_fixed_width(values, np.int32([low, high]), count)
+    assert counts.tolist() == [2, 3, 3, 3, 3, 3, 3]
+
+
 ERRORS = {
     "bincount: .* both minlength and maxlength": lambda: jax.jit(tfgrads.math.bincount)(BINS),
     "bincount: arr must not be negative": lambda: tfgrads.math.bincount([-1]),

@@ -306,3 +306,26 @@ def test_a_large_array_does_not_hide_a_nan(dtype):
     for reduce in (math.reduce_max, math.reduce_min, math.reduce_logsumexp, largest_size):
         assert jnp.isnan(reduce(x, 1)).tolist() == [True] * 4 + [False] * 4
         assert jnp.isnan(reduce(x, None))
+
+
+@pytest.mark.optimised
+def test_the_norm_of_a_constant_stays_in_range():
+    rows = np.float32([[3e-30, 4e-30], [3e30, 4e30]])
+    lengths = jax.jit(lambda: tfgrads.norm(rows, axis=1))()
+    np.testing.assert_allclose(lengths, [5e-30, 5e30], rtol=1e-6)
+
+
+@pytest.mark.optimised
+@pytest.mark.parametrize("size", [1e-30, 1e30])
+def test_a_constant_is_clipped_and_normalized_in_range(size):
+    x = np.float32([3, 4]) * np.float32(size)
+
+    @jax.jit
+    def results():
+        return (
+            tfgrads.linalg.global_norm([x]) / size,
+            tfgrads.clip_by_norm(x, size) / size,
+            tfgrads.nn.l2_normalize(x, epsilon=0),
+        )
+
+    np.testing.assert_allclose(np.hstack(results()), [5, 0.6, 0.8, 0.6, 0.8], rtol=1e-6)

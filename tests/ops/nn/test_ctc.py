@@ -10,7 +10,9 @@ from jax.sharding import AxisType, NamedSharding, PartitionSpec as P
 import tfgrads
 from tests.support import assert_close, cpu_mesh, normal, tf_value_and_vjp
 from tfgrads import SparseTensor, nn, raw_ops
-from tfgrads._core import forms
+from tfgrads._forms.form import REFERENCE
+from tfgrads._forms.inspection import chosen
+from tfgrads._forms.settings import forced
 
 v1 = tfgrads.compat.v1.nn
 LOGITS, WEIGHTS = 2 * normal(8, 4, 5), np.float32([1, -2, 0.5, 3])
@@ -199,14 +201,14 @@ def test_the_program_does_not_grow_with_the_length():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("form", [forms.REFERENCE, "matrix"])
+@pytest.mark.parametrize("form", [REFERENCE, "matrix"])
 def test_many_classes(form):
     x, labels = normal(9, 2, 70), np.int32([[69, 5, 69], [7, 7, 1]])
     x[:, :, 3] = -np.inf
     arguments = x, np.ones(2, np.float32), labels, np.int32([3, 3]), np.int32([9, 9])
-    with forms.forced(form):
+    with forced(form):
         lowered = DENSE.lower(*arguments)
-    assert forms.chosen(lowered) == ([] if form == forms.REFERENCE else [form])
+    assert chosen(lowered) == ([] if form == REFERENCE else [form])
     losses, grads = zip(*(in_float64(x[:, b], labels[b]) for b in range(2)))
     assert_close(lowered.compile()(*arguments), (np.stack(losses), np.stack(grads, 1)), 1e-6)
 

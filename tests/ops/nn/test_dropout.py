@@ -22,12 +22,11 @@ def test_drops_the_share_asked_for_and_the_gradient_uses_the_same_mask(key):
     assert_close(x_grad, y * grad)
 
 
-def test_a_key_or_a_seed_fixes_the_mask(key):
-    sources = [{"key": key}, {"key": jax.random.key(1)}, {"seed": 0}, {"seed": -1}]
+def test_a_key_and_its_seed_fix_the_mask(key):
+    sources = [{"key": jax.random.key(1)}, *({"key": key, "seed": s} for s in (None, 0, -1))]
     masks = [np.asarray(nn.dropout(ONES, 0.5, **source)).tobytes() for source in 2 * sources]
     assert masks[:4] == masks[4:]
     assert len(set(masks)) == 4
-    assert np.asarray(jax.jit(lambda x: nn.dropout(x, 0.5, seed=0))(ONES)).tobytes() == masks[2]
 
 
 def test_without_a_key_eager_noise_is_fresh_and_compiling_raises():

@@ -4,13 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings, strategies as st
 
-from tests.support import (
-    assert_close,
-    assert_ulps,
-    normal,
-    tf_value_and_vjp,
-    value_and_vjp,
-)
+from tests.support import assert_close, assert_ulps, normal, tf_value_and_vjp, value_and_vjp
 from tfgrads import nn, raw_ops
 from tfgrads._ops.nn.fractional import sequences as pooling_sequences
 from tfgrads.compat import v1
@@ -158,7 +152,8 @@ def test_with_neither_key_nor_seed(pool):
     assert not np.array_equal(f(X)[1:], f(X)[1:])
     total = lambda x: f(x)[0].sum()
     assert jax.grad(total)(X).sum() == pytest.approx(27 * 27, rel=1e-4)
-    assert jax.vmap(total)(X[None]).shape == (1,)
+    with pytest.raises(ValueError, match="Pool: key is needed under vmap"):
+        jax.vmap(total)(X[None])
     for compiled in (jax.jit(f), jax.jit(lambda _: f(X)), lambda x: jax.lax.map(f, x[None])):
         with pytest.raises(ValueError, match="Pool: key is needed under jit"):
             compiled(X)

@@ -13,7 +13,8 @@ from jax.sharding import AxisType, PartitionSpec as P
 import tfgrads
 from tests.support import assert_close, assert_ulps, cpu_mesh, normal
 from tfgrads import nn
-from tfgrads._core import forms
+from tfgrads._forms import CPU, GPU
+from tfgrads._forms.form import REFERENCE
 from tfgrads._ops.nn.linear_cross_entropy import reference
 
 CLASSES = 602  # Two whole blocks, and one that is moved back.
@@ -66,7 +67,7 @@ def in_float64(function, *arrays):
 
 
 @pytest.mark.optimised
-@pytest.mark.parametrize("path", [forms.REFERENCE, forms.CPU, forms.GPU], indirect=True)
+@pytest.mark.parametrize("path", [REFERENCE, CPU, GPU], indirect=True)
 @pytest.mark.parametrize("options", [{}, PENALTIES, {"z_loss": 1}, {"label_smoothing": 1}], ids=str)
 def test_options_on_stored_logits(path, options):
     options, logits = options | {"ignore_index": -100}, INPUTS @ WEIGHTS.T
@@ -76,7 +77,7 @@ def test_options_on_stored_logits(path, options):
 
 
 @pytest.mark.optimised
-@pytest.mark.parametrize("path", [forms.REFERENCE, forms.CPU], indirect=True)
+@pytest.mark.parametrize("path", [REFERENCE, CPU], indirect=True)
 @pytest.mark.parametrize("reduction", ["none", "sum", "mean"])
 def test_blocks_give_the_loss_of_the_stored_logits(path, reduction):
     for labels, layer, options in [(LABELS, LAYER[:2], {}), (PADDED, LAYER, ALL)]:
@@ -112,7 +113,7 @@ def as_linear(labels, logits, **options):
 
 
 @pytest.mark.optimised
-@pytest.mark.parametrize("path", [forms.REFERENCE, forms.CPU], indirect=True)
+@pytest.mark.parametrize("path", [REFERENCE, CPU], indirect=True)
 @pytest.mark.parametrize("reduction", ["none", "sum"])
 @pytest.mark.parametrize("classes", [700, 300_000])
 def test_a_tiny_loss_and_gradient_keep_their_digits(path, reduction, classes):
@@ -138,7 +139,7 @@ def test_smoothing_is_exact_under_a_large_offset():
 
 
 @pytest.mark.optimised
-@pytest.mark.parametrize("path", [forms.REFERENCE, forms.CPU], indirect=True)
+@pytest.mark.parametrize("path", [REFERENCE, CPU], indirect=True)
 @pytest.mark.parametrize("dtypes", [("bfloat16",) * 2, ("float16",) * 2, ("bfloat16", "float32")])
 def test_half_precision_accumulates_in_float32(path, dtypes):
     inputs, labels = np.ones((3000, 2), jnp.dtype(dtypes[0])), np.zeros(3000, np.int32)
@@ -324,3 +325,60 @@ def test_errors(message):
     given = {"labels": LABELS, "inputs": INPUTS, "weights": WEIGHTS} | ERRORS[message]
     with pytest.raises((TypeError, ValueError), match=f"linear_cross_entropy: {message}"):
         nn.linear_cross_entropy(**given)
+
+
+def over_two_devices(f, specs, **options):
+    mesh = cpu_mesh((2, 1), ("a", "b"), (AxisType.Auto,) * 2)
+    return jax.jit(jax.shard_map(f, mesh=mesh, in_specs=specs, out_specs=P(), **options))
+
+
+def total_along(axis_name):
+    return lambda *arrays: nn.linear_cross_entropy(*arrays, axis_name=axis_name, reduction="sum")
+
+
+def raw_total(labels, inputs, weights, biases):
+    return tfgrads.raw_ops.LinearCrossEntropy(inputs, weights, biases, labels, axis_name="a")
+
+
+@pytest.mark.parametrize("loss", [total_along("a"), total_along(("b", "a")), raw_total])
+@pytest.mark.parametrize(
+    "specs, message",
+    [
+        ((P("a"), P("a"), P(), P()), "labels must be the same"),
+        ((P("a"), P("a"), P("a"), P("a")), "labels must be the same"),
+        ((P(), P(None, None, "a"), P(None, "a"), P()), "inputs must be the same"),
+        ((P(), P(), P(), P()), "weights must be split by class"),
+    ],
+)
+def test_arrays_that_are_split_the_wrong_way_are_refused(loss, specs, message):
+    with pytest.raises(ValueError, match=f"(linear_cross_entropy|LinearCrossEntropy): {message}"):
+        over_two_devices(loss, specs)(LABELS, *LAYER)
+
+
+def test_biases_and_concrete_labels_are_checked_along_the_axis():
+    with pytest.raises(ValueError, match="biases must be split by class"):
+        f = over_two_devices(total_along("a"), (P(), P(), P("a"), P()))
+        f(LABELS, INPUTS, WEIGHTS, BIASES[:301])
+    with pytest.raises(ValueError, match=r"labels must be in \[0, 602\), got 602"):
+        over_two_devices(lambda w: total_along("a")(LABELS + 1, INPUTS, w), P("a"))(WEIGHTS)
+
+
+def test_gathered_tokens_and_an_axis_of_one_device_are_right():
+    def gathered(labels, inputs, *table):
+        whole = jax.lax.all_gather((labels, inputs), "a", tiled=True, to="invarying")
+        return total_along(("a", "b"))(*whole, *table)
+
+    step = lambda f: jax.jit(jax.value_and_grad(f, (1, 2, 3)))(LABELS, *LAYER)
+    want = step(lambda *arrays: stored(*arrays, reduction="sum"))
+    assert_close(step(over_two_devices(gathered, P("a"))), want)
+
+
+def test_split_tokens_give_nan_where_the_types_say_nothing():
+    def step(tokens):
+        specs = (tokens, tokens, P("a"), P("a"))
+        f = over_two_devices(total_along("a"), specs, check_vma=False)
+        return jax.jit(jax.value_and_grad(f, (1, 2, 3)))(LABELS, *LAYER)
+
+    assert all(np.isnan(y).all() for y in jax.tree.leaves(step(P("a"))))
+    want = jax.value_and_grad(lambda *arrays: stored(*arrays, reduction="sum"), (1, 2, 3))
+    assert_close(step(P()), jax.jit(want)(LABELS, *LAYER))

@@ -73,3 +73,20 @@ def test_sharded_and_symbolic_batches():
     shapes = jax.export.symbolic_args_specs(arrays, ["_, b, _", "b, _", "...", "..."])
     exported = jax.export.export(jax.jit(gradients(both)))(*shapes)
     assert_close(jax.jit(exported.call)(*arrays), want)
+
+
+def test_the_second_block_has_the_gradient_of_its_own_order_of_gates(tf):
+    def gradient(ops, b):
+        block = lambda b: ops.BlockLSTMV2(seq_len_max=3, **LSTM | {"b": b}).h
+        if ops is tf.raw_ops:
+            return tf_value_and_vjp(tf, block, b, grad=GRAD)[1][0]
+        return jax.jit(jax.grad(lambda b: (block(b) * GRAD).sum()))(b)
+
+    def total(b):
+        arrays = {name: np.float32(x) for name, x in (LSTM | {"b": b}).items()}
+        return np.float64(tf.raw_ops.BlockLSTMV2(seq_len_max=3, **arrays).h).ravel() @ GRAD.ravel()
+
+    b, step = LSTM["b"], 2**-6
+    slopes = np.array([total(b + d) - total(b - d) for d in step * np.eye(12)]) / (2 * step)
+    assert_close(gradient(raw_ops, b), slopes, 1e-3)
+    assert abs(gradient(tf.raw_ops, b) - slopes).max() > 0.1 * abs(slopes).max()

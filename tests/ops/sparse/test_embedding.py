@@ -7,8 +7,8 @@ import pytest
 
 import tfgrads
 from tests.ops.sparse.support import to_tf, untidy
-from tests.support import assert_close, normal, tf_value_and_vjp
-from tfgrads._tools import sparse_embedding as nn
+from tests.support import assert_close, normal, tf_value_and_vjp, value_and_vjp
+from tfgrads._tools.sparse_gradients import sparse_embedding as nn
 from tfgrads.sparse import SparseTensor
 
 TABLE = normal(6, 2)
@@ -80,3 +80,16 @@ def test_a_bad_id_raises_or_spoils_only_its_row():
 
     assert np.isnan(run(bad)[0]).all()
     assert_close(run(bad)[1], run(IDS)[1])
+
+
+@pytest.mark.optimised
+@pytest.mark.parametrize("combiner, want", [("sqrtn", 15 / 5), ("mean", 15 / 7)])
+def test_weights_of_any_size_combine(combiner, want):
+    ids = SparseTensor([[row, k] for row in range(3) for k in range(2)], [0, 1] * 3, (3, 2))
+    scales = np.repeat([1e-30, 1, 7e37], 2)
+    weights = np.float32(scales * [3, 4, 3, 4, 3, 4])
+    combined = lambda table: nn.embedding_lookup_sparse(
+        table, ids, ids.with_values(weights), combiner
+    )
+    y, (grad,) = value_and_vjp(combined, np.float32([[1], [3]]))
+    assert_close([y, grad], [np.full((3, 1), want), np.array([[3], [4]]) * want / 5])

@@ -9,7 +9,7 @@ import pytest
 
 import tfgrads
 from tests.ops.sparse.support import all_dense, assert_same, dense, random_tensor, to_tf, untidy
-from tests.support import assert_close, cpu_mesh, normal
+from tests.support import arrays_of, assert_close, cpu_mesh, normal
 from tfgrads import raw_ops, sparse
 from tfgrads._ops.sparse.conversions import sparse_to_dense
 from tfgrads.sparse import SparseTensor
@@ -83,7 +83,7 @@ def test_a_bad_traced_index_gives_nan(group, index):
     results = traced(group)(spoil(untidy(A, 0)), spoil(untidy(B, 0)))
     if reshaped := results.pop("reshaped", None):  # It has only indices to say so with.
         assert (reshaped.indices[1] == -1).all()
-    assert all(np.isnan(y).any() for y in jax.tree.leaves(results) if y.dtype.kind == "f")
+    assert all(np.isnan(y).any() for y in arrays_of(results) if y.dtype.kind == "f")
 
 
 def dense_twins(a, b):
@@ -215,10 +215,11 @@ def test_a_graph_with_constant_indices_imports(tf):
 
 def test_mask_drops_rows_or_zeroes_traced_ones():
     slices = tfgrads.IndexedSlices(np.float32([[1], [2], [3]]), [4, 1, 2], (5, 1))
+    assert_close(sparse.mask(slices, [1, 3]), [np.float32([[1], [3]]), np.int32([4, 2])])
+    padded = jax.jit(sparse.mask)(slices, np.int32([1, 3]))
     assert_close(
-        jax.tree.leaves(sparse.mask(slices, [1, 3])), [np.float32([[1], [3]]), np.int32([4, 2])]
+        (padded.values, padded.indices), (np.float32([[1], [0], [3]]), np.int32([4, -1, 2]))
     )
-    assert_close(jax.jit(sparse.mask)(slices, np.int32([1, 3])).values, np.float32([[1], [0], [3]]))
 
 
 def test_a_segment_gradient_has_spare_rows_for_traced_indices():
@@ -237,7 +238,7 @@ def test_sharded_mapped_and_exported_tensors():
     step = jax.value_and_grad(layer, 1)
     tensors, b = [random_tensor(5, 4, count=8, seed=seed) for seed in (0, 1)], normal(4, 2)
     want = [jax.jit(step)(x, b) for x in tensors]
-    batch = jax.tree.map(lambda *leaves: np.stack(leaves), *tensors)
+    batch = jax.tree.map(lambda *leaves: jnp.stack(leaves), *tensors)
     total = jax.tree.map(np.add, *want)
 
     mesh = cpu_mesh((2,), ("x",), (jax.sharding.AxisType.Explicit,))

@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 
+from tests.compiling import compiled_when_warm
 from tests.ops.sparse.support import dense, random_tensor, untidy
 from tests.support import assert_close, normal
 from tfgrads import sparse
@@ -102,3 +103,16 @@ def test_the_largest_shape_needs_no_dense_array():
     assert_close(values, [*np.float32([[3, 3, 2], [0.5, 1, 0.5], [2, 2, 0]])])
     with pytest.raises(ValueError, match="the joined shape must fit in int32 without JAX's x64"):
         sparse.concat(0, [x, x])
+
+
+@pytest.mark.parametrize("is_sampled", [False, True])
+def test_a_warm_eager_gradient_of_a_product_in_blocks_compiles_nothing(is_sampled):
+    indices = np.random.default_rng(0).integers(0, 8, (20_000, 2))
+    a = sparse.SparseTensor(indices, np.ones(len(indices), np.float32), (8, 8))
+
+    def total(b):
+        if is_sampled:
+            return sparse.sampled_addmm(a.indices, a.values, a.dense_shape, b, b.T)[1].sum()
+        return sparse.sparse_dense_matmul(a, b).sum()
+
+    assert compiled_when_warm(lambda: jax.grad(total)(normal(8, 256))) == []

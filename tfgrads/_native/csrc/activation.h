@@ -20,12 +20,13 @@ TFGRADS_INLINE inline Floats clipped(Floats y, Floats ceiling) {
 
 // Lets a convolution normalise and clip its input as it reads, so that the result is never stored.
 struct Activation {
-  // From a call's inputs after its first two, if it has any, and its first number.
+  // From a call's inputs after its first two, if it has any.
   static std::unique_ptr<Activation> of(const Call& call, Index channels) {
     if (call.inputs.size() == 2) return nullptr;
     const auto vector = [&](int i) { return call.input<float>(2 + i, channels); };
     return std::make_unique<Activation>(Activation{vector(0), vector(1), vector(2), vector(3),
-                                                   vector(4), channels, float(call.numbers.at(0))});
+                                                   vector(4), channels,
+                                                   float(call.number("ceiling"))});
   }
 
   void apply(const float* from, Index pixels, float* to, Index stride) const {

@@ -1,10 +1,12 @@
-// What a kernel is given: checked buffers, sizes and threads. It never sees XLA's headers.
+// What a kernel is given: checked buffers, attributes and threads. It never sees XLA's headers.
 #pragma once
 
 #include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <stdexcept>
+#include <string>
+#include <string_view>
 #include <vector>
 
 namespace tfgrads {
@@ -87,11 +89,17 @@ class Threads {
 
 struct Call {
   std::vector<Buffer> inputs, outputs;
-  std::vector<Index> sizes;
-  std::vector<double> numbers;
+  std::vector<std::pair<std::string_view, double>> attributes;
   Threads threads;
 
-  Index size(int i) const { return sizes.at(i); }
+  double number(std::string_view name) const {
+    for (const auto& attribute : attributes) {
+      if (attribute.first == name) return attribute.second;
+    }
+    throw std::invalid_argument("no attribute " + std::string(name) + "; reinstall tfgrads");
+  }
+
+  Index size(std::string_view name) const { return Index(number(name)); }
 
   template <class T>
   const T* input(int i, Index elements) const {

@@ -23,9 +23,9 @@ class Channels {
 
   explicit Channels(const Call& call)
       : threads_(call.threads),
-        before_(call.size(0)),
-        channels_(call.size(1)),
-        after_(call.size(2)) {
+        before_(call.size("before")),
+        channels_(call.size("channels")),
+        after_(call.size("after")) {
     // A few channels that do not fill whole vectors repeat within a longer row that does.
     const Index period = channels_ * after_;
     width_ = period < 16 * kLanes ? std::lcm<Index>(period, kLanes) : period;

@@ -75,13 +75,13 @@ struct Selection {
 
 // One axis of a convolution.
 struct Geometry {
-  Geometry(const Call& call, int at)
-      : input(call.size(at)),
-        output(call.size(at + 1)),
-        filter(call.size(at + 2)),
-        stride(call.size(at + 3)),
-        dilation(call.size(at + 4)),
-        padding(call.size(at + 5)) {}
+  Geometry(const Call& call, const std::string& axis)
+      : input(call.size(axis + "_input")),
+        output(call.size(axis + "_output")),
+        filter(call.size(axis + "_filter")),
+        stride(call.size(axis + "_stride")),
+        dilation(call.size(axis + "_dilation")),
+        padding(call.size(axis + "_pad")) {}
 
   Sweep forward() const {
     Sweep sweep{output, 0, 1, stride, {}, {}};
@@ -133,13 +133,12 @@ struct Correlation {
   }
 };
 
-// Sizes: batch, input channels, output channels, then a Geometry for the rows and for the columns.
 struct Convolution {
   explicit Convolution(const Call& call)
-      : rows(call, 3),
-        columns(call, 9),
-        input{call.size(0), rows.input, columns.input, call.size(1)},
-        output{call.size(0), rows.output, columns.output, call.size(2)} {}
+      : rows(call, "rows"),
+        columns(call, "columns"),
+        input{call.size("batch"), rows.input, columns.input, call.size("reads")},
+        output{call.size("batch"), rows.output, columns.output, call.size("writes")} {}
 
   Index taps() const { return rows.filter * columns.filter; }
 

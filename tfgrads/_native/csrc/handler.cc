@@ -113,11 +113,13 @@ void run_examples(Kernel kernel, const Call& call, Index examples, Index element
 }
 
 ffi::Error handle(ffi::ThreadPool pool, std::string_view name, Index elements,
-                  ffi::Span<const Index> sizes, ffi::Span<const double> numbers,
-                  ffi::RemainingArgs inputs, ffi::RemainingRets outputs) try {
+                  ffi::Dictionary attributes, ffi::RemainingArgs inputs,
+                  ffi::RemainingRets outputs) try {
   const auto found = kernels().find(name);
   if (found == kernels().end()) throw std::invalid_argument("no such kernel; reinstall tfgrads");
-  Call call{{}, {}, {sizes.begin(), sizes.end()}, {numbers.begin(), numbers.end()}, Threads(&pool)};
+  Call call{{}, {}, {}, Threads(&pool)};
+  call.attributes.reserve(attributes.size());
+  for (auto key : attributes) call.attributes.emplace_back(key, *attributes.get<double>(key));
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     call.inputs.push_back(decode(*inputs.get<ffi::AnyBuffer>(i)));
   }
@@ -167,8 +169,7 @@ XLA_FFI_DEFINE_HANDLER_SYMBOL(tfgrads_run, tfgrads::handle,
                                   .Ctx<ffi::ThreadPool>()
                                   .Attr<std::string_view>("kernel")
                                   .Attr<std::int64_t>("elements")
-                                  .Attr<ffi::Span<const std::int64_t>>("sizes")
-                                  .Attr<ffi::Span<const double>>("numbers")
+                                  .Attr<ffi::Dictionary>("attributes")
                                   .RemainingArgs()
                                   .RemainingRets());
 

@@ -1,4 +1,4 @@
-// Walks the rows of a matrix for kernels that reduce each row. Sizes: rows, columns.
+// Walks the rows of a matrix for kernels that reduce each row.
 //
 // A long row is taken alone. Short rows are transposed and taken a vector's worth at a time, one to
 // a lane. Either way a kernel sees one run of vectors, and keeps what is per row in a vector.
@@ -144,7 +144,7 @@ class Rows {
 template <class Body>
 void for_rows(const Call& call, Body body, Index longest_short = 48,
               Order order = Order::kForwards) {
-  const Index rows = call.size(0), columns = call.size(1);
+  const Index rows = call.size("rows"), columns = call.size("columns");
   if (columns > longest_short) {
     return call.threads.split(
         rows, columns,

@@ -1,7 +1,5 @@
 """`IndexedSlices`: a sparse gradient, as some rows of a table."""
 
-import dataclasses
-import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,37 +7,34 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array, freeze
-from tfgrads._ops._common.index_bits import from_bits, is_mapped_by_optax, to_bits
+from tfgrads._core.arguments import TensorLike, as_array, checks, freeze
 from tfgrads._ops._common.indexing import as_indices, spoiled
+from tfgrads._ops._common.opaque_indices import (
+    Indexed,
+    flattened,
+    register_for_export,
+    unflattened,
+    with_values,
+)
 from tfgrads._ops._common.shapes import leading
 
 
-@dataclasses.dataclass(frozen=True)
-class _AsBits:
-    """The static part of slices whose indices were handed to optax as bits."""
-
-    dense_shape: tuple[int, ...] | None
-    bits_shape: tuple[int, ...]
-    dtype: np.dtype
-
-
 @jax.tree_util.register_pytree_with_keys_class
-class IndexedSlices:
+class IndexedSlices(Indexed):
     """A table that is zero except for `values[i]` added at row `indices[i]`. Duplicates add up.
 
-    It is a pytree of `values` and `indices`, so it passes through jit, vmap and scan. Adding it to
-    an array, as `optax.apply_updates` does, touches only its rows.
+    It passes through jit, vmap and scan. Adding it to an array, as `optax.apply_updates` does,
+    touches only its rows.
+
+    As a pytree's leaf, the indices have the opaque dtype `key<fry>`, so arithmetic on every leaf
+    raises. Use `+`, `scalar_mul` and `clip_by_global_norm`, or `convert_to_tensor` first.
 
     Args:
         values: The rows, of shape [n, ...].
-        indices: A vector of n integers.
+        indices: A vector of n integers. -1 beside a row of zeros is padding.
         dense_shape: The whole table's shape, which must be concrete. It is needed to make it dense.
     """
 
-    values: jax.Array
-    indices: jax.Array
     dense_shape: tuple[int, ...] | None
     __array_ufunc__ = None  # So that a NumPy array leaves `+` to us.
 
@@ -58,7 +53,7 @@ class IndexedSlices:
                         f"dense_shape must have rows like those of values {self.values.shape}, "
                         f"got {shape}."
                     )
-                checks.indices_in_range("indices", indices, shape[0])
+                _check_rows(indices, self.values, shape[0])
             self.dense_shape = shape
 
     @property
@@ -79,7 +74,7 @@ class IndexedSlices:
             table = as_array("the other term", other)
             shape = self.dense_shape or (*table.shape[:1], *self.values.shape[1:])
             checks.shape("the other term", table, shape, "like the slices")
-            checks.indices_in_range("indices", self.indices, shape[0])
+            _check_rows(self.indices, self.values, shape[0])
         values = self.values.astype(jnp.result_type(table, self.values))
         if jnp.issubdtype(values.dtype, jnp.inexact):  # A bad index spoils the nearest row.
             is_valid = (self.indices >= 0) & (self.indices < shape[0])
@@ -97,42 +92,27 @@ class IndexedSlices:
         return f"IndexedSlices({self.values!r}, {self.indices!r}, dense_shape={self.dense_shape})"
 
     def tree_flatten_with_keys(self) -> tuple[list[tuple[Any, Any]], Any]:
-        key = jax.tree_util.GetAttrKey
-        indices: jax.Array = self.indices
-        static: Any = self.dense_shape
-        if isinstance(indices, jax.Array | np.ndarray) and indices.ndim and is_mapped_by_optax():
-            numbers = jnp.asarray(indices)
-            indices = to_bits(numbers)
-            static = _AsBits(self.dense_shape, indices.shape, numbers.dtype)
-        return [(key("values"), self.values), (key("indices"), indices)], static
+        return flattened(self, ("values", "indices"))
 
     @classmethod
     def tree_unflatten(cls, dense_shape: Any, leaves: Sequence[Any]) -> "IndexedSlices":
-        # JAX puts placeholders and batches here, so nothing is checked.
-        slices = object.__new__(cls)
-        slices.values, slices.indices = leaves
-        if isinstance(dense_shape, _AsBits):
-            if getattr(slices.indices, "shape", None) == dense_shape.bits_shape:
-                slices.indices = from_bits(slices.indices).astype(dense_shape.dtype)
-            dense_shape = dense_shape.dense_shape
-        slices.dense_shape = dense_shape
-        return slices
+        return unflattened(cls, dense_shape, *leaves)
 
 
-jax.export.register_pytree_node_serialization(
-    IndexedSlices,
-    serialized_name="tfgrads.IndexedSlices",
-    serialize_auxdata=lambda shape: json.dumps(shape).encode(),
-    deserialize_auxdata=lambda text: freeze("dense_shape", json.loads(text)),
-)
+register_for_export(IndexedSlices)
+
+
+def _check_rows(indices: Any, values: jax.Array, rows: int) -> None:
+    known = checks.concrete(indices)
+    if known is not None and (is_padding := known == -1).any():
+        numbers = checks.concrete(values)
+        if numbers is None or not numbers[is_padding].any():
+            known = np.where(is_padding, 0, known)
+    checks.indices_in_range("indices", known, rows)
 
 
 def is_sparse(x: Any) -> bool:
     return isinstance(x, IndexedSlices)
-
-
-def with_values(slices: IndexedSlices, values: jax.Array) -> IndexedSlices:
-    return IndexedSlices.tree_unflatten(slices.dense_shape, (values, slices.indices))
 
 
 def joined(terms: Sequence[IndexedSlices]) -> IndexedSlices:

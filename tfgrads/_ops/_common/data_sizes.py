@@ -5,8 +5,10 @@ from typing import Any
 
 import jax
 
-from tfgrads._core import checks, tracing
-from tfgrads._core.debugging import default_modes
+from tfgrads._core import default_modes
+from tfgrads._core.arguments import checks
+from tfgrads._core.constants import computed
+from tfgrads._jax import tracing
 from tfgrads._ops._common.shapes import integer
 
 
@@ -15,8 +17,8 @@ def counted(count: Callable[..., Any], *values: Any) -> int | None:
     plain = jax.tree.map(lambda x: jax.lax.stop_gradient(x) if tracing.any_traced(x) else x, values)
     if tracing.any_traced(plain):
         return None
-    with tracing.outside_all_transforms(), default_modes():
-        return int(count(*plain))
+    with default_modes():
+        return computed(lambda: int(count(*plain)))
 
 
 def settled_size(size: Any, count: int | None, cause: str) -> Any:

@@ -6,8 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import freeze
+from tfgrads._core.arguments import checks, freeze
 
 FLOATS = ("float16", "bfloat16", "float32", "float64")
 

@@ -1,5 +1,6 @@
 """Makes an elementwise op, and the function over it, from a formula."""
 
+import dataclasses
 import functools
 import inspect
 from collections.abc import Callable, Sequence
@@ -8,10 +9,11 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks, registry
-from tfgrads._core.op import builtin_op
-from tfgrads._core.operation import Operation, conjugate
+from tfgrads._core import Operation, as_function, builtin_op, conjugate, registry
+from tfgrads._core.arguments import checks
+from tfgrads._core.signatures import Function, P
 from tfgrads._ops._common.numerics import widened
+from tfgrads._ops._common.poles import pointwise, times
 from tfgrads._ops._common.shapes import common_shape, summed_to
 
 Check = Callable[[str, jax.Array], None]
@@ -20,22 +22,27 @@ Pair = tuple[jax.Array, jax.Array]
 
 
 def elementwise(
-    *op_types: str, check: Check = checks.inexact, same_shape: bool = False, **facts: Any
-) -> Callable[[Formula], Callable[..., jax.Array]]:
+    *op_types: str,
+    check: Check = checks.inexact,
+    same_shape: bool = False,
+    keeps_zeros: bool = False,
+    **facts: Any,
+) -> Callable[[Callable[P, jax.Array]], Function[P]]:
     """Registers a formula as ops, and replaces it by TensorFlow's function over the first.
 
     The inputs share a dtype and broadcast together. The op's gradient rule returns `grad` times
-    each partial derivative, and need not think of broadcasting or of conjugates. Neither it nor the
-    formula sees half precision: they get float32, and the result is rounded once.
+    each partial derivative, and need not think of broadcasting, conjugates or poles. Neither it nor
+    the formula sees half precision: they get float32, and the result is rounded once.
 
     Args:
         op_types: The names that TensorFlow has for the op.
         check: Checks the dtype.
         same_shape: The formula needs its inputs broadcast, as for the state of a loop.
+        keeps_zeros: The rule has no pole, or sees to it itself. Only then may it read the output.
         facts: More of those in `Definition`.
     """
 
-    def define(formula: Formula) -> Callable[..., jax.Array]:
+    def define(formula: Formula) -> Any:
         names = inspect.getfullargspec(formula).args
 
         @functools.wraps(formula)
@@ -49,9 +56,9 @@ def elementwise(
             dtype = inputs[0].dtype
             return result if result.dtype in (dtype, bool) else result.astype(dtype)
 
-        options = {"function": facts.get("listed", True), "around_rule": _around_rule, **facts}
-        functions = [builtin_op(op_type, **options)(forward) for op_type in op_types]
-        return functions[0]
+        around = functools.partial(_around_rule, keeps_zeros=keeps_zeros)
+        ops = [builtin_op(name, around_rule=around, **facts)(forward) for name in op_types]
+        return as_function(ops[0]) if facts.get("listed", True) else ops[0]
 
     return define
 
@@ -72,10 +79,21 @@ class _Wide:
         return [registry.OPS[self.type](*self.inputs)] if is_rounded else self._op.outputs
 
 
-def _around_rule(rule: Formula) -> Formula:
+def _by_slopes(rule: Formula, op: Operation, grad: jax.Array) -> Any:
+    """The rule's result, but 0 where `grad` is, even if the slope there is infinite or NaN."""
+    bare, dtype = Operation(op.type, (), (), op.attrs), grad.dtype
+
+    def slopes(*inputs: jax.Array) -> Any:
+        return rule(dataclasses.replace(bare, inputs=inputs), jnp.ones((), dtype))
+
+    return jax.tree.map(functools.partial(times, grad), pointwise(slopes, *map(widened, op.inputs)))
+
+
+def _around_rule(rule: Formula, keeps_zeros: bool) -> Formula:
     @functools.wraps(rule)
     def gradient(op: Operation, grad: jax.Array) -> Any:
-        grads = rule(_Wide(op), conjugate(widened(grad)))
+        grad = conjugate(widened(grad))
+        grads = rule(_Wide(op), grad) if keeps_zeros else _by_slopes(rule, op, grad)
         if len(op.inputs) == 1:
             return conjugate(grads)
         return [

@@ -6,10 +6,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks, tracing
-from tfgrads._core.op import builtin_op, transposes
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, builtin_op, gradient_of
+from tfgrads._core.arguments import checks
+from tfgrads._core.op import transposes
+from tfgrads._jax import tracing
 
 
 @builtin_op("_Spoil", own_dtype=("valid",), listed=False)

@@ -1,7 +1,6 @@
 """Defines ops that only move, copy or drop elements, whose gradient is their transpose."""
 
 import dataclasses
-import functools
 import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,24 +8,25 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks, registry
-from tfgrads._core.op import OpFunction, builtin_op
-from tfgrads._core.operation import Operation, linear_gradient
-from tfgrads._core.tracing import any_traced
+from tfgrads._core import Operation, OpFunction, builtin_op, registry
+from tfgrads._core.arguments import checks
+from tfgrads._core.op import variant_of
+from tfgrads._core.operation import linear_gradient
+from tfgrads._core.signatures import OpMaker
+from tfgrads._jax.tracing import any_traced
 from tfgrads._ops._common.dtypes import index_dtype
 from tfgrads._ops._common.numerics import widened
 
-_Decorator = Callable[[Callable[..., Any]], OpFunction]
 
-
-def layout_op(op_type: str, *static_inputs: str, sums: bool = False, **options: Any) -> _Decorator:
+def layout_op(op_type: str, *static_inputs: str, sums: bool = False, **options: Any) -> OpMaker:
     """`builtin_op` for a linear op, whose gradient is its transpose.
 
     `sums` is for one that copies elements: its gradient adds up the copies, in float32 or better.
     """
     if sums:
         registry.gradient_of(op_type)(_summed_copies)
-    return builtin_op(op_type, static_inputs=static_inputs, linear=not sums, **options)
+    gradient = "rule" if sums else "transpose"
+    return builtin_op(op_type, static_inputs=static_inputs, gradient=gradient, **options)
 
 
 def _summed_copies(op: Operation, grad: jax.Array) -> list[Any]:
@@ -34,14 +34,14 @@ def _summed_copies(op: Operation, grad: jax.Array) -> list[Any]:
     return linear_gradient(wide, widened(grad))
 
 
-def partly_traced_op(op_type: str, *static_inputs: str, traceable: Sequence[str]) -> _Decorator:
+def partly_traced_op(op_type: str, *static_inputs: str, traceable: Sequence[str]) -> OpMaker:
     """`layout_op` with lists of integers that stay static as far as they are concrete.
 
     The forward function gets each of the `traceable` inputs as a tuple, whose entries are numbers
     or traced scalars. So a caller's `[i, 0]` says more than the traced array of the same values.
     """
 
-    def define(forward: Callable[..., Any]) -> OpFunction:
+    def define(forward: Callable[..., Any]) -> Any:
         signature = inspect.signature(forward)
         names = list(signature.parameters)
 
@@ -55,13 +55,9 @@ def partly_traced_op(op_type: str, *static_inputs: str, traceable: Sequence[str]
         with_known.__signature__ = signature.replace(  # type: ignore[attr-defined]
             parameters=[*signature.parameters.values(), known]
         )
-        traced = builtin_op(
-            op_type, static_inputs=static_inputs, own_dtype=traceable, listed=False
-        )(with_known)
-        static = layout_op(op_type, *static_inputs, *traceable, listed=False)(forward)
+        traced = variant_of(op_type, static_inputs=static_inputs, own_dtype=traceable)(with_known)
 
-        @functools.wraps(static)
-        def op(*args: Any, **kwargs: Any) -> Any:
+        def call(static: OpFunction, *args: Any, **kwargs: Any) -> Any:
             given = dict(zip(names, args)) | kwargs
             lists = [given.get(argument) for argument in traceable]
             if not any_traced(lists):
@@ -69,8 +65,7 @@ def partly_traced_op(op_type: str, *static_inputs: str, traceable: Sequence[str]
             known = jax.tree.map(lambda x: None if any_traced(x) else x, lists)
             return traced(*args, **kwargs, known=known)
 
-        registry.OPS[op_type] = op
-        return op
+        return layout_op(op_type, *static_inputs, *traceable, around_call=call)(forward)
 
     return define
 

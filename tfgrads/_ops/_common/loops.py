@@ -4,7 +4,7 @@ from typing import Any
 
 import jax
 
-from tfgrads._core import tracing
+from tfgrads._jax import tracing
 
 
 def varying_like(start: Any, *read: Any) -> Any:

@@ -56,6 +56,11 @@ def shrink_factor(largest: jax.Array) -> jax.Array:
     return jnp.ldexp(jnp.ones_like(largest), -exponent)
 
 
+def shrunk(x: jax.Array, shrink: jax.Array) -> jax.Array:
+    """x * shrink, to be squared. Given a plain product, XLA would square a constant x first."""
+    return jnp.where(shrink == 1, x, x * shrink)
+
+
 def split(x: jax.Array) -> tuple[jax.Array, jax.Array]:
     """Two parts that sum to x, each so short that their squares and product are exact."""
     info = jnp.finfo(x.dtype)

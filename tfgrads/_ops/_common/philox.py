@@ -20,6 +20,11 @@ def philox(counter: Sequence[Any], key: Sequence[Any]) -> tuple[Any, ...]:
     return c0, c1, c2, c3
 
 
+def halves(x: Any) -> tuple[Any, Any]:
+    """The low and the high word of each integer, widened to 64 bits."""
+    return x.astype(np.uint32), ((x >> 16) >> 16).astype(np.uint32)
+
+
 def _product(factor: int, x: Any) -> tuple[Any, Any]:
     """The high and low words of a 64-bit product, from 16-bit halves."""
     (a, b), (c, d) = map(np.uint32, divmod(factor, 1 << 16)), (x >> 16, x & 0xFFFF)

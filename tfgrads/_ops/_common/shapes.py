@@ -7,8 +7,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import freeze
+from tfgrads._core.arguments import checks, freeze
 
 
 def reduction_axes(argument: str, value: Any, rank: int) -> tuple[int, ...]:

@@ -1,6 +1,5 @@
 """`SparseTensor`: an array given by the coordinates and the values of its entries."""
 
-import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,22 +7,31 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks, registry
-from tfgrads._core.arguments import TensorLike, as_array, freeze
+from tfgrads._core import registry
+from tfgrads._core.arguments import TensorLike, as_array, checks
 from tfgrads._ops._common.dtypes import index_dtype
 from tfgrads._ops._common.indexing import nan_unless
+from tfgrads._ops._common.opaque_indices import (
+    Indexed,
+    flattened,
+    register_for_export,
+    unflattened,
+    with_values,
+)
 from tfgrads._ops._common.shapes import as_shape
 
 Shape = tuple[int, ...]
 
 
 @jax.tree_util.register_pytree_with_keys_class
-class SparseTensor:
+class SparseTensor(Indexed):
     """An array that is zero except for `values[i]` at `indices[i]`.
 
-    It is a pytree of `indices` and `values`, so it passes through jit, vmap and scan. Entries may
-    come in any order, and duplicates add up. As in JAX's BCOO, an entry whose index equals
-    `dense_shape` is padding, which every op ignores.
+    It passes through jit, vmap and scan. Entries may come in any order, and duplicates add up. As
+    in JAX's BCOO, an entry whose index equals `dense_shape` is padding, which every op ignores.
+
+    As a pytree's leaf, the indices have the opaque dtype `key<fry>`, so arithmetic on every leaf
+    raises. Use `sparse.add`, `sparse.map_values` or `*`.
 
     For a gradient, use `jax.grad(lambda values: f(x.with_values(values)))(x.values)`.
 
@@ -33,8 +41,6 @@ class SparseTensor:
         dense_shape: The whole array's shape, which must be concrete.
     """
 
-    indices: jax.Array
-    values: jax.Array
     dense_shape: Shape
     __array_ufunc__ = None  # So that a NumPy array leaves `*` to us.
 
@@ -62,7 +68,7 @@ class SparseTensor:
         with checks.errors_named("SparseTensor.with_values"):
             values = as_array("new_values", new_values)
             checks.shape("new_values", values, self.values.shape, "like the values")
-        return assembled(self.indices, values, self.dense_shape)
+        return with_values(self, values)
 
     @classmethod
     def from_bcoo(cls, matrix: Any) -> "SparseTensor":
@@ -111,25 +117,16 @@ class SparseTensor:
     def __repr__(self) -> str:
         return f"SparseTensor({self.indices!r}, {self.values!r}, dense_shape={self.dense_shape})"
 
-    def tree_flatten_with_keys(self) -> tuple[list[tuple[Any, Any]], Shape]:
-        key = jax.tree_util.GetAttrKey
-        return [(key("indices"), self.indices), (key("values"), self.values)], self.dense_shape
+    def tree_flatten_with_keys(self) -> tuple[list[tuple[Any, Any]], Any]:
+        return flattened(self, ("indices", "values"))
 
     @classmethod
-    def tree_unflatten(cls, dense_shape: Shape, leaves: Sequence[Any]) -> "SparseTensor":
-        # JAX puts placeholders and batches here, so nothing is checked.
-        tensor = object.__new__(cls)
-        tensor.indices, tensor.values = leaves
-        tensor.dense_shape = dense_shape
-        return tensor
+    def tree_unflatten(cls, dense_shape: Any, leaves: Sequence[Any]) -> "SparseTensor":
+        indices, values = leaves
+        return unflattened(cls, dense_shape, values, indices)
 
 
-jax.export.register_pytree_node_serialization(
-    SparseTensor,
-    serialized_name="tfgrads.SparseTensor",
-    serialize_auxdata=lambda shape: json.dumps(shape).encode(),
-    deserialize_auxdata=lambda text: freeze("dense_shape", json.loads(text)),
-)
+register_for_export(SparseTensor)
 
 
 def assembled(indices: jax.Array, values: jax.Array, dense_shape: Sequence[int]) -> SparseTensor:

@@ -10,8 +10,7 @@ from typing import Any, TypeVar
 
 import jax
 
-from tfgrads._core import checks, limits
-from tfgrads._core.arguments import freeze
+from tfgrads._core.arguments import checks, freeze, limits
 from tfgrads._ops._common.shapes import integer_list, padded
 
 _Entry = TypeVar("_Entry")

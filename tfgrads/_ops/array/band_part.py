@@ -4,12 +4,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike
-from tfgrads._core.op import builtin_op
+from tfgrads._core import builtin_op
+from tfgrads._core.arguments import TensorLike, checks
 
 
-@builtin_op("MatrixBandPart", own_dtype=("num_lower", "num_upper"), linear=True)
+@builtin_op("MatrixBandPart", own_dtype=("num_lower", "num_upper"), gradient="transpose")
 def _band_part(input: jax.Array, num_lower: jax.Array, num_upper: jax.Array) -> jax.Array:
     """`input`, with zeros outside a band round each main diagonal; see `linalg.band_part`."""
     checks.min_rank("input", input, 2)

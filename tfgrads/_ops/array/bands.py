@@ -6,8 +6,8 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import freeze
+from tfgrads._core.arguments import checks, freeze
+from tfgrads._jax.tracing import min_dim
 
 
 def diagonal_range(k: Any) -> tuple[int, int]:
@@ -37,7 +37,7 @@ class Band:
     @property
     def length(self) -> int:
         """That of the longest diagonal."""
-        return jax.core.min_dim(self.rows + min(self.high, 0), self.columns - max(self.low, 0))
+        return min_dim(self.rows + min(self.high, 0), self.columns - max(self.low, 0))
 
     @property
     def packed_shape(self) -> tuple[int, ...]:

@@ -7,8 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, either, freeze
+from tfgrads._core.arguments import TensorLike, checks, either, freeze
 from tfgrads._ops._common.linear import layout_op
 from tfgrads._ops._common.shapes import Pairs, Sizes, check_length, integers, padded, pairs
 from tfgrads._ops._common.sharding import regrouped

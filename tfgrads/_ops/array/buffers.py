@@ -5,22 +5,21 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import shape_of
-from tfgrads._core.op import builtin_op
+from tfgrads._core import builtin_op
+from tfgrads._core.arguments import checks, shape_of
 from tfgrads._ops._common.dtypes import jax_dtype
 from tfgrads._ops._common.indexing import as_indices
 from tfgrads._ops._common.shapes import Sizes, as_shape
 from tfgrads._ops.array.nd_indices import write_slices
 
 
-@builtin_op("DeepCopy", linear=True)
+@builtin_op("DeepCopy", gradient="transpose")
 def _deep_copy(x: jax.Array) -> jax.Array:
     """Returns x."""
     return x
 
 
-@builtin_op("Empty", static_inputs=("shape",), differentiable=False)
+@builtin_op("Empty", static_inputs=("shape",), gradient="none")
 def _empty(shape: Sizes, *, dtype: Any, init: bool = False) -> jax.Array:
     """Zeros, with or without `init`."""
     checks.flags(init=init)
@@ -41,7 +40,7 @@ def _define_write(op_type: str, method: str, summary: str) -> None:
         return write_slices(x, as_indices("i", i)[:, None], v, method, False)
 
     forward.__doc__ = f"A copy of x, with its rows i {summary} v."
-    builtin_op(op_type, own_dtype=("i",), prepare=_check_rows, linear=True)(forward)
+    builtin_op(op_type, own_dtype=("i",), prepare=_check_rows, gradient="transpose")(forward)
 
 
 _define_write("InplaceUpdate", "set", "replaced by")

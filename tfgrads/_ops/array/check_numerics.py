@@ -8,11 +8,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks, registry, tracing
-from tfgrads._core.arguments import TensorLike, as_array, either, freeze
-from tfgrads._core.op import OpFunction, builtin_op
-from tfgrads._core.operation import Operation
+from tfgrads._core import Operation, OpFunction, builtin_op, registry
+from tfgrads._core.arguments import TensorLike, as_array, checks, either, freeze
 from tfgrads._core.reverse_mode import differentiable
+from tfgrads._jax import tracing
 
 _KINDS = {
     "CheckNumerics": {"Inf": "isinf", "NaN": "isnan"},
@@ -56,7 +55,7 @@ def _define(op_type: str, doc: str) -> OpFunction:
         tensor = as_array("tensor", given)
         checks.floating("tensor", tensor)
         _check(op_type, tensor if checks.concrete(given) is None else given, message)
-        if isinstance(tensor, jax.core.Tracer) and not tracing.is_compiling():
+        if isinstance(tensor, tracing.Tracer) and not tracing.is_compiling():
             arguments["tensor"] = _eager_gradient_check(op_type, message)(tensor)[0][0]
 
     def forward(tensor: jax.Array, *, message: str) -> jax.Array:

@@ -8,8 +8,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks, limits, tracing
-from tfgrads._core.arguments import TensorLike, as_array, freeze, shape_of
+from tfgrads._core.arguments import TensorLike, as_array, checks, freeze, limits, shape_of
+from tfgrads._jax import tracing
 from tfgrads._ops._common.dtypes import jax_dtype
 from tfgrads._ops._common.shapes import integers
 

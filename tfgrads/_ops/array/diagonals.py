@@ -6,11 +6,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array
-from tfgrads._core.op import builtin_op
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, builtin_op, gradient_of
+from tfgrads._core.arguments import TensorLike, as_array, checks
+from tfgrads._jax.tracing import max_dim
 from tfgrads._ops._common.shapes import summed_to
 from tfgrads._ops.array.bands import Band, diagonal_range
 
@@ -54,7 +52,7 @@ def _matrix_diag(
             checks.whole_number(argument, size, smallest)
     rows, columns = (n if size == -1 else size for size, n in zip(given.values(), least))
     if num_rows == num_cols == -1:
-        rows = columns = jax.core.max_dim(*least)
+        rows = columns = max_dim(*least)
     band = Band(low, high, rows, columns, align)
     if band.length != diagonal.shape[-1]:
         raise checks.BadValue(

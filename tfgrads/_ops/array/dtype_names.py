@@ -6,10 +6,12 @@ from typing import Any
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
+from tfgrads._core.arguments import checks
 from tfgrads._ops._common.dtypes import host_dtype
+from tfgrads._stored import lasting
 
 
+@lasting
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
 class DType:
     """A dtype with TensorFlow's attributes. It equals NumPy's, and serves wherever that does."""

@@ -5,11 +5,8 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike
-from tfgrads._core.op import OpFunction, builtin_op
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, OpFunction, builtin_op, gradient_of
+from tfgrads._core.arguments import TensorLike, checks
 from tfgrads._ops._common.numerics import accumulator, widened
 from tfgrads._ops._common.shapes import summed_to
 from tfgrads._ops.array.quantize import round_half_up

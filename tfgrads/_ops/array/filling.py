@@ -7,9 +7,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks, limits
-from tfgrads._core.arguments import TensorLike, as_array, as_arrays
-from tfgrads._core.op import builtin_op
+from tfgrads._core import builtin_op
+from tfgrads._core.arguments import TensorLike, as_array, as_arrays, checks, limits
 from tfgrads._ops._common.dtypes import jax_dtype
 from tfgrads._ops._common.indexing import as_indices
 from tfgrads._ops._common.linear import layout_op
@@ -25,13 +24,13 @@ def _fill(dims: Sizes, value: jax.Array) -> jax.Array:
     return jnp.broadcast_to(value, integers("dims", dims, least=0))
 
 
-@builtin_op("ZerosLike", differentiable=False)
+@builtin_op("ZerosLike", gradient="none")
 def _zeros_like(x: jax.Array) -> jax.Array:
     """Zeros of the shape and dtype of `x`."""
     return jnp.zeros_like(x)
 
 
-@builtin_op("OnesLike", differentiable=False)
+@builtin_op("OnesLike", gradient="none")
 def _ones_like(x: jax.Array) -> jax.Array:
     """Ones of the shape and dtype of `x`."""
     return jnp.ones_like(x)

@@ -6,14 +6,11 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, freeze, shape_of
-from tfgrads._core.op import builtin_op
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
-from tfgrads._core.rows import take_rows
-from tfgrads._core.tracing import zeros
+from tfgrads._core import Operation, builtin_op, gradient_of
+from tfgrads._core.arguments import TensorLike, checks, freeze, shape_of
+from tfgrads._jax.tracing import zeros
 from tfgrads._ops._common.indexing import as_indices
+from tfgrads._ops._common.rows import take_rows
 
 
 def _check_concrete_indices(arguments: dict[str, Any]) -> None:

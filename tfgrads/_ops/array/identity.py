@@ -2,12 +2,11 @@
 
 import jax
 
-from tfgrads._core.op import builtin_op
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, as_function, builtin_op, gradient_of
 
 
-@builtin_op("Identity", function=True)
+@as_function
+@builtin_op("Identity")
 def identity(input: jax.Array) -> jax.Array:
     """Returns `input`. It is the usual place to attach an override."""
     return input
@@ -18,7 +17,8 @@ def _identity_gradient(op: Operation, grad: jax.Array) -> jax.Array:
     return grad
 
 
-@builtin_op("StopGradient", differentiable=False, function=True)
+@as_function
+@builtin_op("StopGradient", gradient="none")
 def stop_gradient(input: jax.Array) -> jax.Array:
     """Returns `input`, through which no gradient flows."""
     return input
@@ -35,3 +35,14 @@ def _prevent_gradient(op: Operation, grad: jax.Array) -> None:
     raise LookupError(
         f"PreventGradient: the gradient is disabled here. {op.attrs['message']}".strip()
     )
+
+
+@builtin_op("_PassThrough", own_dtype=("x", "y"), listed=False)
+def pass_through(x: jax.Array, y: jax.Array) -> jax.Array:
+    """Returns y, and gives its gradient to x."""
+    return y
+
+
+@gradient_of("_PassThrough")
+def _pass_through_gradient(op: Operation, grad: jax.Array) -> tuple[jax.Array, None]:
+    return grad, None

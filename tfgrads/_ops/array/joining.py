@@ -7,9 +7,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks, tracing
-from tfgrads._core.arguments import TensorLike, as_array, freeze, shape_of
-from tfgrads._core.tracing import any_traced
+from tfgrads._core.arguments import TensorLike, as_array, checks, freeze, shape_of
+from tfgrads._jax import tracing
+from tfgrads._jax.tracing import any_traced
 from tfgrads._ops._common.linear import layout_op
 from tfgrads._ops._common.shapes import Sizes, check_length, integer, integers
 from tfgrads._ops.array.identity import identity

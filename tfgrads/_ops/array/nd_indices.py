@@ -12,13 +12,13 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.forms import GPU, TPU, Form, in_best_form
-from tfgrads._core.rows import nan_if_lost, scattered, take_rows
-from tfgrads._core.tracing import has_gradient, spec_of
+from tfgrads._core.arguments import checks
+from tfgrads._forms import GPU, TPU, Form, in_best_form
+from tfgrads._jax.tracing import has_gradient, spec_of
 from tfgrads._ops._common.dtypes import index_dtype
 from tfgrads._ops._common.indexing import as_indices
 from tfgrads._ops._common.numerics import widened
+from tfgrads._ops._common.rows import nan_if_lost, scattered, take_rows
 from tfgrads._ops._common.shapes import leading
 from tfgrads._ops._common.sharding import left_to_xla
 

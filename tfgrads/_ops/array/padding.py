@@ -3,11 +3,9 @@
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, freeze
-from tfgrads._core.op import builtin_op, transposes
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, builtin_op, gradient_of
+from tfgrads._core.arguments import TensorLike, checks, freeze
+from tfgrads._core.op import transposes
 from tfgrads._ops._common.linear import layout_op
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.shapes import Pairs, padded, pairs

@@ -8,12 +8,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, freeze
-from tfgrads._core.op import builtin_op
-from tfgrads._core.rows import scattered, take_rows
+from tfgrads._core import builtin_op
+from tfgrads._core.arguments import TensorLike, checks, freeze
 from tfgrads._ops._common.data_sizes import settled_size
 from tfgrads._ops._common.indexing import as_indices, nan_unless
+from tfgrads._ops._common.rows import scattered, take_rows
 from tfgrads._ops._common.shapes import check_length, integer, padded
 
 
@@ -37,7 +36,7 @@ def _settle_sizes(arguments: dict[str, Any]) -> None:
     list_output=True,
     prepare=_settle_sizes,
     sized_by="size",
-    linear=True,
+    gradient="transpose",
 )
 def _dynamic_partition(
     data: jax.Array, partitions: jax.Array, *, num_partitions: int, size: Any = None

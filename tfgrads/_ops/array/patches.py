@@ -7,9 +7,8 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks, limits
-from tfgrads._core.arguments import TensorLike, either
-from tfgrads._core.op import builtin_op
+from tfgrads._core import builtin_op
+from tfgrads._core.arguments import TensorLike, checks, either, limits
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.sharding import regrouped
 from tfgrads._ops._common.windows import Layout, Windows, is_empty, padded_spatially
@@ -42,7 +41,7 @@ def _patches(values: jax.Array, ksizes: Any, **attributes: Any) -> jax.Array:
     return regrouped(x, inner, x.ndim, shape[-1:]).astype(values.dtype)
 
 
-@builtin_op("ExtractImagePatches", linear=True)
+@builtin_op("ExtractImagePatches", gradient="transpose")
 def _extract_image_patches(
     images: jax.Array, *, ksizes: Any, strides: Any, rates: Any, padding: str
 ) -> jax.Array:
@@ -51,7 +50,7 @@ def _extract_image_patches(
     return _patches(images, ksizes, strides=strides, dilations=rates or (), padding=padding)
 
 
-@builtin_op("ExtractVolumePatches", linear=True)
+@builtin_op("ExtractVolumePatches", gradient="transpose")
 def _extract_volume_patches(
     input: jax.Array, *, ksizes: Any, strides: Any, padding: str
 ) -> jax.Array:

@@ -7,11 +7,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, freeze, shape_of
-from tfgrads._core.op import OpFunction, builtin_op
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, OpFunction, builtin_op, gradient_of
+from tfgrads._core.arguments import TensorLike, checks, freeze, shape_of
 from tfgrads._ops._common.numerics import accumulator, widened
 
 _RANGE = ("input_min", "input_max")
@@ -230,7 +227,7 @@ def _function(op: OpFunction, function_name: str, doc: str) -> Callable[..., jax
             else checks.axis("axis", freeze("axis", axis), len(shape_of(input))),
         )
 
-    function.__name__ = function.__qualname__ = function_name
+    function.__name__ = function_name
     function.__doc__ = doc
     return checks.public(function)
 

@@ -7,17 +7,16 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_arrays, freeze, is_typed, shape_of
-from tfgrads._core.op import builtin_op
-from tfgrads._core.tracing import any_traced
+from tfgrads._core.arguments import TensorLike, as_arrays, checks, freeze, is_typed, shape_of
+from tfgrads._core.op import variant_of
+from tfgrads._jax.tracing import any_traced, max_dim
 from tfgrads._ops._common.dtypes import host_dtype
 from tfgrads._ops._common.linear import layout_op
 from tfgrads._ops._common.numerics import accumulator, widened
 from tfgrads._ops._common.shapes import along, common_shape, integer
 
 
-@layout_op("Range", sums=True, listed=False)
+@variant_of("Range")
 def _traced_range(start: jax.Array, limit: jax.Array, delta: jax.Array, *, size: int) -> jax.Array:
     steps = jnp.arange(integer("size", size, least=0), dtype=accumulator(start.dtype))
     return (widened(start) + steps * widened(delta)).astype(start.dtype)
@@ -110,7 +109,7 @@ def _range(start: Any, limit: Any, delta: Any, dtype: Any, size: int | None) -> 
     return result
 
 
-@builtin_op("Range", on_host=True, sized_by="size")
+@layout_op("Range", sums=True, on_host=True, sized_by="size")
 def Range(
     start: TensorLike,
     limit: TensorLike,
@@ -131,7 +130,7 @@ def _spaced(start: jax.Array, stop: jax.Array, num: int, axis: int) -> jax.Array
     steps = along(jnp.arange(num), axis, start.ndim)
     # Halves cannot overflow. XLA would multiply by the reciprocal of a divisor that it can see, and
     # then whole steps would not come out whole.
-    gaps = jax.lax.optimization_barrier(jnp.asarray(jax.core.max_dim(num - 1, 1), start.dtype))
+    gaps = jax.lax.optimization_barrier(jnp.asarray(max_dim(num - 1, 1), start.dtype))
     inner = 2 * (start / 2 + (stop / 2 - start / 2) / gaps * steps.astype(start.dtype))
     return jnp.where(steps == 0, start, jnp.where(steps == num - 1, stop, inner)).astype(dtype)
 

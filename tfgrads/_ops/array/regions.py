@@ -7,7 +7,8 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
+from tfgrads._core.arguments import checks
+from tfgrads._jax.tracing import max_dim, min_dim
 from tfgrads._ops._common.dtypes import index_dtype
 from tfgrads._ops._common.indexing import nan_unless
 from tfgrads._ops._common.shapes import Sizes, check_length, integer, integers
@@ -112,18 +113,19 @@ def box_region(whole: Sizes, begin: Any, size: Any) -> Region:
     return Region(whole, spans, [span.count for span in spans])
 
 
-def strided_region(whole: Sizes, begin: Any, end: Any, strides: Any, *masks: int) -> Region:
-    """The region of StridedSlice, whose five masks come in their usual order."""
+def strided_region(whole: Sizes, begin: Any, end: Any, strides: Any, **masks: int) -> Region:
+    """The region of StridedSlice, given its five masks."""
     begin, end = integers("begin", begin), integers("end", end)
     strides = integers("strides", strides)
     check_length("end", end, len(begin), "entry of begin")
     check_length("strides", strides, len(begin), "entry of begin")
     open_begin, open_end, ellipses, new, shrunk = (
-        {i for i in range(len(begin)) if integer(f"{argument}_mask", mask) >> i & 1}
-        for argument, mask in zip(("begin", "end", "ellipsis", "new_axis", "shrink_axis"), masks)
+        {i for i in range(len(begin)) if integer(f"{kind}_mask", masks[f"{kind}_mask"]) >> i & 1}
+        for kind in ("begin", "end", "ellipsis", "new_axis", "shrink_axis")
     )
     if len(ellipses) > 1:
-        raise checks.BadValue(f"ellipsis_mask must have at most one bit set, got {masks[2]}.")
+        given = masks["ellipsis_mask"]
+        raise checks.BadValue(f"ellipsis_mask must have at most one bit set, got {given}.")
     indexed = len(begin) - len(ellipses | new)
     if indexed > len(whole):
         raise checks.BadValue(
@@ -169,14 +171,14 @@ def _python_slice(start: Any, stop: Any, step: int, size: int) -> Span:
         if index is None:
             return default
         if index < 0:
-            return jax.core.max_dim(index + size, first)
-        return jax.core.min_dim(index, last)
+            return max_dim(index + size, first)
+        return min_dim(index, last)
 
     if step > 0:
         start, stop = clamped(start, first), clamped(stop, last)
-        count = jax.core.max_dim((stop - start + step - 1) // step, 0)
+        count = max_dim((stop - start + step - 1) // step, 0)
     else:
         start, stop = clamped(start, last), clamped(stop, first)
-        count = jax.core.max_dim((start - stop - step - 1) // -step, 0)
+        count = max_dim((start - stop - step - 1) // -step, 0)
         start += (count - 1) * step
     return Span(0, 0) if count == 0 else Span(start, count, 1 if count == 1 else step)

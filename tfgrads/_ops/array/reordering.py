@@ -6,20 +6,11 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, either, freeze, shape_of
-from tfgrads._core.op import builtin_op
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, as_function, builtin_op, gradient_of
+from tfgrads._core.arguments import TensorLike, checks, either, freeze, shape_of
 from tfgrads._ops._common.indexing import as_indices, nan_unless, spoiled
 from tfgrads._ops._common.linear import layout_op, partly_traced_op
-from tfgrads._ops._common.shapes import (
-    Sizes,
-    along,
-    check_length,
-    integers,
-    reduction_axes,
-)
+from tfgrads._ops._common.shapes import Sizes, along, check_length, integers, reduction_axes
 
 
 @layout_op("Reverse", "dims")
@@ -31,7 +22,8 @@ def _reverse(tensor: jax.Array, dims: Sequence[bool]) -> jax.Array:
     return jnp.flip(tensor, [axis for axis, flag in enumerate(flags) if flag])
 
 
-@layout_op("ReverseV2", "axis", function=True)
+@as_function
+@layout_op("ReverseV2", "axis")
 def reverse(tensor: jax.Array, axis: Sizes) -> jax.Array:
     """Reverses the listed axes."""
     return jnp.flip(tensor, reduction_axes("axis", integers("axis", axis), tensor.ndim))

@@ -7,16 +7,14 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array, either
-from tfgrads._core.op import builtin_op
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, as_function, builtin_op, gradient_of
+from tfgrads._core.arguments import TensorLike, as_array, checks, either
 from tfgrads._ops._common.linear import layout_op
 from tfgrads._ops._common.shapes import Sizes, check_length, integer, integers, reduction_axes
 
 
-@layout_op("Reshape", "shape", function=True)
+@as_function
+@layout_op("Reshape", "shape")
 def reshape(tensor: jax.Array, shape: Sizes) -> jax.Array:
     """The elements of `tensor`, in order, in a new shape. One size may be -1, to be inferred."""
     sizes = list(integers("shape", shape, least=-1))
@@ -33,7 +31,8 @@ def reshape(tensor: jax.Array, shape: Sizes) -> jax.Array:
     return tensor.reshape(sizes)
 
 
-@layout_op("ExpandDims", "axis", function=True)
+@as_function
+@layout_op("ExpandDims", "axis")
 def expand_dims(input: jax.Array, axis: int) -> jax.Array:
     """Inserts an axis of size 1, which becomes axis `axis` of the result."""
     return jnp.expand_dims(input, checks.axis("axis", integer("axis", axis), input.ndim + 1))
@@ -84,12 +83,15 @@ def _snapshot(input: jax.Array) -> jax.Array:
     return input
 
 
-@builtin_op(
-    "IdentityN", list_inputs=("input",), own_dtype=("input",), list_output=True, function=True
-)
-def identity_n(input: list[jax.Array]) -> list[jax.Array]:
-    """Returns a list of arrays as it is. An override on it sees all their gradients at once."""
+@builtin_op("IdentityN", list_inputs=("input",), own_dtype=("input",), list_output=True)
+def _identity_n(input: list[jax.Array]) -> list[jax.Array]:
+    """Returns a list of arrays as it is."""
     return input
+
+
+def identity_n(input: Sequence[TensorLike], name: str | None = None) -> list[jax.Array]:
+    """Returns a list of arrays as it is. An override on it sees all their gradients at once."""
+    return _identity_n(input, name=name)
 
 
 @gradient_of("IdentityN")

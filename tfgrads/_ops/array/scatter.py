@@ -8,11 +8,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array, freeze, shape_of
-from tfgrads._core.op import OpFunction, builtin_op
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, OpFunction, builtin_op, gradient_of
+from tfgrads._core.arguments import TensorLike, as_array, checks, freeze, shape_of
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.shapes import as_shape, leading, summed_to
 from tfgrads._ops.array import nd_indices
@@ -233,7 +230,7 @@ def _tensor_scatter_function(op: OpFunction, suffix: str, details: str) -> Calla
     ) -> jax.Array:
         return op(tensor, indices, updates, bad_indices_policy=bad_indices_policy, name=name)
 
-    function.__name__ = function.__qualname__ = f"tensor_scatter_nd_{suffix}"
+    function.__name__ = f"tensor_scatter_nd_{suffix}"
     function.__doc__ = (
         f"{op.__doc__}\n\n{details}\nThe arguments are as for `tensor_scatter_nd_update`, and "
         '`bad_indices_policy="IGNORE"` drops\nthe slices that are out of range.'

@@ -11,9 +11,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array, as_arrays, freeze
-from tfgrads._core.op import builtin_op
+from tfgrads._core import builtin_op
+from tfgrads._core.arguments import TensorLike, as_array, as_arrays, checks, freeze
 from tfgrads._ops._common.data_sizes import counted, settled_size
 from tfgrads._ops._common.dtypes import jax_dtype
 from tfgrads._ops._common.loops import varying_like
@@ -76,7 +75,9 @@ def _distinct(x: jax.Array, axis: Any, out_idx: Any, size: int) -> _Arrays:
     return jnp.moveaxis(_kept(rows, is_first, size)[0], 0, axis), idx, counts
 
 
-_unique_op = functools.partial(builtin_op, prepare=_count_distinct, sized_by="size", derived=True)
+_unique_op = functools.partial(
+    builtin_op, prepare=_count_distinct, sized_by="size", gradient="derived"
+)
 
 
 @_unique_op("Unique", outputs=("y", "idx"))
@@ -123,7 +124,7 @@ def _count_missing(arguments: dict[str, Any]) -> None:
 
 
 @builtin_op(
-    "ListDiff", outputs=("out", "idx"), prepare=_count_missing, sized_by="size", derived=True
+    "ListDiff", outputs=("out", "idx"), prepare=_count_missing, sized_by="size", gradient="derived"
 )
 def _list_diff(x: jax.Array, y: jax.Array, *, out_idx: Any = np.int32, size: Any = None) -> _Arrays:
     """The entries of the vector x that y lacks, and their positions; see `compat.v1.setdiff1d`."""

@@ -9,18 +9,16 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array, freeze, shape_of
-from tfgrads._core.op import OpFunction, builtin_op
-from tfgrads._core.outputs import output_tuple
-from tfgrads._core.tracing import any_traced
+from tfgrads._core import OpFunction, builtin_op, output_tuple
+from tfgrads._core.arguments import TensorLike, as_array, checks, freeze, shape_of
+from tfgrads._jax.tracing import any_traced
 from tfgrads._ops._common.dtypes import host_dtype
 from tfgrads._ops._common.shapes import as_shape, common_shape, integers
 from tfgrads._ops.array.joining import joined_axis
 
 
 def _host_op(function: Callable[..., Any]) -> OpFunction:
-    return builtin_op(function.__name__, on_host=True, differentiable=False)(function)
+    return builtin_op(function.__name__, on_host=True, gradient="none")(function)
 
 
 def _on_host(sizes: Any, out_type: Any) -> np.ndarray:

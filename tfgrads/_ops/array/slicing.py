@@ -1,10 +1,12 @@
 """Slices, with strides or without, from a start that may be traced."""
 
+from typing import NamedTuple
+
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, shape_of
+from tfgrads._core import taking
+from tfgrads._core.arguments import TensorLike, checks, shape_of
 from tfgrads._ops._common.linear import partly_traced_op
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.shapes import Sizes, integers
@@ -17,62 +19,41 @@ def _slice(input: jax.Array, begin: Sizes, size: Sizes) -> jax.Array:
     return box_region(input.shape, begin, size).read(input)
 
 
+class _Masks(NamedTuple):
+    begin_mask: int = 0
+    end_mask: int = 0
+    ellipsis_mask: int = 0
+    new_axis_mask: int = 0
+    shrink_axis_mask: int = 0
+
+
 @partly_traced_op("StridedSlice", "strides", traceable=("begin", "end"))
+@taking(_Masks)
 def _strided_slice(
-    input: jax.Array,
-    begin: Sizes,
-    end: Sizes,
-    strides: Sizes,
-    *,
-    begin_mask: int = 0,
-    end_mask: int = 0,
-    ellipsis_mask: int = 0,
-    new_axis_mask: int = 0,
-    shrink_axis_mask: int = 0,
+    input: jax.Array, begin: Sizes, end: Sizes, strides: Sizes, **masks: int
 ) -> jax.Array:
     """Python's basic indexing, spelled as lists and bit masks; see `strided_slice`."""
-    masks = begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask
-    return strided_region(input.shape, begin, end, strides, *masks).read(input)
+    return strided_region(input.shape, begin, end, strides, **masks).read(input)
 
 
 @partly_traced_op("StridedSliceGrad", "shape", "strides", traceable=("begin", "end"))
+@taking(_Masks)
 def _strided_slice_grad(
-    shape: Sizes,
-    begin: Sizes,
-    end: Sizes,
-    strides: Sizes,
-    dy: jax.Array,
-    *,
-    begin_mask: int = 0,
-    end_mask: int = 0,
-    ellipsis_mask: int = 0,
-    new_axis_mask: int = 0,
-    shrink_axis_mask: int = 0,
+    shape: Sizes, begin: Sizes, end: Sizes, strides: Sizes, dy: jax.Array, **masks: int
 ) -> jax.Array:
     """The gradient of StridedSlice: zeros of the given shape, with `dy` in the slice."""
-    masks = begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask
-    region = strided_region(integers("shape", shape, least=0), begin, end, strides, *masks)
+    region = strided_region(integers("shape", shape, least=0), begin, end, strides, **masks)
     checks.shape("dy", dy, region.shape, "like the slice")
     return region.among_zeros(dy)
 
 
 @partly_traced_op("TensorStridedSliceUpdate", "strides", traceable=("begin", "end"))
+@taking(_Masks)
 def _strided_slice_update(
-    input: jax.Array,
-    begin: Sizes,
-    end: Sizes,
-    strides: Sizes,
-    value: jax.Array,
-    *,
-    begin_mask: int = 0,
-    end_mask: int = 0,
-    ellipsis_mask: int = 0,
-    new_axis_mask: int = 0,
-    shrink_axis_mask: int = 0,
+    input: jax.Array, begin: Sizes, end: Sizes, strides: Sizes, value: jax.Array, **masks: int
 ) -> jax.Array:
     """`input` with the slice that StridedSlice would take replaced by `value`, which broadcasts."""
-    masks = begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask
-    region = strided_region(input.shape, begin, end, strides, *masks)
+    region = strided_region(input.shape, begin, end, strides, **masks)
     checks.same_dtype(input=input, value=value)
     while value.ndim > len(region.shape) and value.shape[0] == 1:
         value = value[0]

@@ -8,11 +8,9 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, freeze, spread_lists
-from tfgrads._core.op import builtin_op
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, builtin_op, gradient_of
+from tfgrads._core.arguments import TensorLike, checks, freeze
+from tfgrads._core.arguments.conversion import spread_lists
 from tfgrads._ops._common.indexing import as_indices
 from tfgrads._ops._common.shapes import integer
 from tfgrads._ops.array.nd_indices import write_into_zeros

@@ -5,19 +5,22 @@ import math
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.op import builtin_op, transposes
+from tfgrads._core import as_function, builtin_op
+from tfgrads._core.arguments import checks
+from tfgrads._core.op import transposes
 from tfgrads._core.registry import OPS
 
 
-@builtin_op("Diag", function=True)
+@as_function
+@builtin_op("Diag")
 def tensor_diag(diagonal: jax.Array) -> jax.Array:
     """An array of twice the rank, with `diagonal[i, j, ...]` at `[i, j, ..., i, j, ...]`."""
     checks.min_rank("diagonal", diagonal, 1)
     return jnp.diag(diagonal.ravel()).reshape(diagonal.shape * 2)
 
 
-@builtin_op("DiagPart", function=True)
+@as_function
+@builtin_op("DiagPart")
 def tensor_diag_part(input: jax.Array) -> jax.Array:
     """The elements `input[i, j, ..., i, j, ...]`, in an array of half the rank."""
     half = input.shape[: input.ndim // 2]

@@ -6,16 +6,17 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array, as_arrays, freeze, shape_of
-from tfgrads._core.tracing import any_traced
+from tfgrads._core import as_function
+from tfgrads._core.arguments import TensorLike, as_array, as_arrays, checks, freeze, shape_of
+from tfgrads._jax.tracing import any_traced
 from tfgrads._ops._common.indexing import as_indices, nan_unless
 from tfgrads._ops._common.linear import layout_op
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.shapes import Sizes, check_length, integers
 
 
-@layout_op("BroadcastTo", "shape", sums=True, function=True)
+@as_function
+@layout_op("BroadcastTo", "shape", sums=True)
 def broadcast_to(input: jax.Array, shape: Sizes) -> jax.Array:
     """Copies `input` along new leading axes, and along its axes of size 1, to fill `shape`."""
     sizes = integers("shape", shape, least=0)
@@ -23,7 +24,8 @@ def broadcast_to(input: jax.Array, shape: Sizes) -> jax.Array:
     return jnp.broadcast_to(input, sizes)
 
 
-@layout_op("Tile", "multiples", sums=True, function=True)
+@as_function
+@layout_op("Tile", "multiples", sums=True)
 def tile(input: jax.Array, multiples: Sizes) -> jax.Array:
     """Lays `multiples[i]` copies of `input` end to end along each axis `i`."""
     counts = integers("multiples", multiples, least=0)

@@ -6,12 +6,8 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array
-from tfgrads._core.debugging import one_step
-from tfgrads._core.op import builtin_op
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, builtin_op, gradient_of, one_step
+from tfgrads._core.arguments import TensorLike, as_array, checks
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.shapes import common_shape
 from tfgrads._ops.image.pixels import as_image_or_batch, float_dtype, product

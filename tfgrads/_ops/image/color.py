@@ -5,12 +5,8 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array
-from tfgrads._core.debugging import one_step
-from tfgrads._core.op import builtin_op
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, as_function, builtin_op, gradient_of, one_step
+from tfgrads._core.arguments import TensorLike, as_array, checks
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops.image.adjustments import from_unit_range, to_unit_range
 
@@ -47,7 +43,8 @@ def _over(x: jax.Array, size: jax.Array) -> jax.Array:
     return jnp.where(size <= 0, 0, x / jnp.where(size <= 0, 1, size))
 
 
-@builtin_op("RGBToHSV", function=True)
+@as_function
+@builtin_op("RGBToHSV")
 def rgb_to_hsv(images: jax.Array) -> jax.Array:
     """Converts a last axis of red, green and blue to hue, saturation and value, all in [0, 1].
 
@@ -93,7 +90,8 @@ def _rgb(images: jax.Array) -> jax.Array:
     return jnp.stack(rgb, axis=-1).astype(images.dtype)
 
 
-@builtin_op("HSVToRGB", function=True)
+@as_function
+@builtin_op("HSVToRGB")
 def hsv_to_rgb(images: jax.Array) -> jax.Array:
     """Converts a last axis of hue, saturation and value, all in [0, 1], to red, green and blue.
 

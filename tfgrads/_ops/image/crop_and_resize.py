@@ -9,18 +9,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, either, freeze, shape_of
-from tfgrads._core.op import builtin_op
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
-from tfgrads._core.rows import add_rows_as, take_rows
-from tfgrads._ops._common.dtypes import (
-    FLOATS,
-    index_dtype,
-    jax_dtype,
-)
+from tfgrads._core import Operation, builtin_op, gradient_of
+from tfgrads._core.arguments import TensorLike, checks, either, freeze, shape_of
+from tfgrads._ops._common.dtypes import FLOATS, index_dtype, jax_dtype
 from tfgrads._ops._common.indexing import as_indices, spoiled
+from tfgrads._ops._common.rows import add_rows_as, take_rows
 from tfgrads._ops._common.shapes import integer_list
 from tfgrads._ops._common.sharding import regrouped
 from tfgrads._ops.image import pixels

@@ -5,9 +5,8 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array
-from tfgrads._core.op import OpFunction, builtin_op
+from tfgrads._core import OpFunction, builtin_op
+from tfgrads._core.arguments import TensorLike, as_array, checks
 from tfgrads._ops.image.adjustments import from_unit_range, to_unit_range
 from tfgrads._ops.image.color import Hexcone, rgb_channels
 
@@ -18,7 +17,7 @@ def _scalar(argument: str, value: jax.Array, like: jax.Array) -> jax.Array:
     return value.astype(like.dtype)
 
 
-@builtin_op("AdjustHue", own_dtype=("delta",), derived=True)
+@builtin_op("AdjustHue", own_dtype=("delta",), gradient="derived")
 def _adjust_hue(images: jax.Array, delta: jax.Array) -> jax.Array:
     """Turns the hue of a last axis of red, green and blue by `delta` of a circle."""
     cone = Hexcone.of(*rgb_channels(images))
@@ -32,7 +31,7 @@ def _adjust_hue(images: jax.Array, delta: jax.Array) -> jax.Array:
     return jnp.stack([channel(0), channel(2), channel(4)], -1).astype(images.dtype)
 
 
-@builtin_op("AdjustSaturation", own_dtype=("scale",), derived=True)
+@builtin_op("AdjustSaturation", own_dtype=("scale",), gradient="derived")
 def _adjust_saturation(images: jax.Array, scale: jax.Array) -> jax.Array:
     """Multiplies the saturation of a last axis of red, green and blue, and clips it to [0, 1]."""
     rgb = rgb_channels(images)

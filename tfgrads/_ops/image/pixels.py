@@ -6,8 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks, limits
-from tfgrads._core.arguments import TensorLike, as_array, is_typed
+from tfgrads._core.arguments import TensorLike, as_array, checks, is_typed, limits
 from tfgrads._ops._common.shapes import integer_list
 
 

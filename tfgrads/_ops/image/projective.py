@@ -6,12 +6,10 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.op import builtin_op
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
-from tfgrads._core.rows import take_rows
+from tfgrads._core import Operation, builtin_op, gradient_of
+from tfgrads._core.arguments import checks
 from tfgrads._ops._common.dtypes import index_dtype
+from tfgrads._ops._common.rows import take_rows
 from tfgrads._ops.image import pixels
 from tfgrads._ops.image.pixels import float_dtype, product
 

@@ -15,7 +15,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core.forms import TPU, Form, guarded, in_best_form
+from tfgrads._forms import TPU, Form, guarded, in_best_form
 from tfgrads._ops._common.shapes import along
 from tfgrads._ops._common.sharding import regrouped
 

@@ -12,10 +12,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.op import OpFunction, builtin_op
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, OpFunction, builtin_op, gradient_of
+from tfgrads._core.arguments import checks
 from tfgrads._ops._common.numerics import accumulator
 from tfgrads._ops.image.pixels import cubic, float_dtype, new_size, size_of, sizes_of_grad_op
 from tfgrads._ops.image.resampling import Taps, picked, resampled

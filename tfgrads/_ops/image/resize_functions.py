@@ -6,8 +6,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, freeze
+from tfgrads._core.arguments import TensorLike, checks, freeze
 from tfgrads._ops.image.pixels import as_image_or_batch, new_size, size_of
 from tfgrads._ops.image.resize import (
     resize_area_op,
@@ -153,7 +152,7 @@ def _function_of(op: Callable[..., jax.Array], public_name: str) -> Callable[...
             name=name,
         )
 
-    function.__name__ = function.__qualname__ = public_name
+    function.__name__ = public_name
     function.__doc__ = op.__doc__
     return function
 

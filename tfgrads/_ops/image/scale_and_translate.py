@@ -9,10 +9,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.op import builtin_op
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, builtin_op, gradient_of
+from tfgrads._core.arguments import checks
 from tfgrads._ops.image import pixels
 from tfgrads._ops.image.pixels import cubic, float_dtype, product
 from tfgrads._ops.image.resampling import MOST_DENSE, Band, contracted, resampled

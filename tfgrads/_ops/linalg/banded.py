@@ -9,10 +9,8 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike
-from tfgrads._core.operation import Operation, conjugate
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, conjugate, gradient_of
+from tfgrads._core.arguments import TensorLike, checks
 from tfgrads._ops._common.indexing import spoiled
 from tfgrads._ops._common.shapes import padded, summed_to
 from tfgrads._ops.linalg.definition import matrix_op

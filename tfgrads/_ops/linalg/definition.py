@@ -10,11 +10,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks, registry
-from tfgrads._core.op import OpFunction, builtin_op
-from tfgrads._core.operation import Operation
-from tfgrads._core.specialised import WithSaved
-from tfgrads._core.tracing import any_traced, has_gradient
+from tfgrads._core import Operation, OpFunction, WithSaved, builtin_op, registry
+from tfgrads._core.arguments import checks
+from tfgrads._core.signatures import OpMaker
+from tfgrads._jax.tracing import any_traced, has_gradient
 from tfgrads._ops._common.numerics import accumulator, widened
 
 Formula = Callable[..., Any]
@@ -42,9 +41,7 @@ def check_matrices(square: bool, **matrices: jax.Array) -> None:
         raise checks.BadValue(f"{argument} must hold square matrices, got shape {first.shape}.")
 
 
-def matrix_op(
-    op_type: str, *, square: bool = True, needs: str = "", **facts: Any
-) -> Callable[[Formula], OpFunction]:
+def matrix_op(op_type: str, *, square: bool = True, needs: str = "", **facts: Any) -> OpMaker:
     """`builtin_op` for a formula whose inputs, but for those in `own_dtype`, are matrices.
 
     The formula and its gradient rule never see half precision, nor multiply in less than float32.
@@ -57,7 +54,7 @@ def matrix_op(
         facts: More of those in `Definition`.
     """
 
-    def define(formula: Formula) -> OpFunction:
+    def define(formula: Formula) -> Any:
         names = inspect.getfullargspec(formula).args
 
         @functools.wraps(formula)
@@ -66,17 +63,15 @@ def matrix_op(
             check_matrices(square, **{n: x for n, x in zip(names, inputs) if n not in own})
             return _rounded(precisely(formula)(*map(widened, inputs), **attrs), inputs[0].dtype)
 
-        op = builtin_op(op_type, around_rule=_around_rule, **facts)(forward)
-        if needs:
-            op = registry.OPS[op_type] = _raising(op, f"{op_type}: {names[0]} must be {needs}")
-        return op
+        raising = needs and functools.partial(_raising, f"{op_type}: {names[0]} must be {needs}")
+        return builtin_op(op_type, around_rule=_around_rule, around_call=raising, **facts)(forward)
 
     return define
 
 
-def helper_op(op_type: str, **facts: Any) -> Callable[[Formula], OpFunction]:
+def helper_op(op_type: str, **facts: Any) -> OpMaker:
     """A hidden op, for the rules and functions here, which have checked and widened its inputs."""
-    define = builtin_op(op_type, listed=False, around_rule=precisely, **facts)
+    define: Any = builtin_op(op_type, listed=False, around_rule=precisely, **facts)
     return lambda formula: define(precisely(formula))
 
 
@@ -98,22 +93,17 @@ def _around_rule(rule: Formula) -> Formula:
     return gradient
 
 
-def _raising(op: OpFunction, demand: str) -> OpFunction:
+def _raising(demand: str, op: OpFunction, /, *args: Any, **kwargs: Any) -> Any:
     """A factorisation is its own test, so it is the result that is read, and not the input."""
-
-    @functools.wraps(op)
-    def checked(*args: Any, **kwargs: Any) -> Any:
-        result = op(*args, **kwargs)
-        first = jax.tree.leaves(result)[0]
-        if any_traced(first) or not first.is_fully_addressable:
-            return result
-        failed = np.argwhere(_has_nan(first))
-        if len(failed) and _are_finite(args, kwargs):
-            where = f", and is not at batch position {failed[0].tolist()}" * (first.ndim > 2)
-            raise ValueError(f"{demand}{where}.")
+    result = op(*args, **kwargs)
+    first = jax.tree.leaves(result)[0]
+    if any_traced(first) or not first.is_fully_addressable:
         return result
-
-    return checked
+    failed = np.argwhere(_has_nan(first))
+    if len(failed) and _are_finite(args, kwargs):
+        where = f", and is not at batch position {failed[0].tolist()}" * (first.ndim > 2)
+        raise ValueError(f"{demand}{where}.")
+    return result
 
 
 @jax.jit

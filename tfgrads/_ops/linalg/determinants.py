@@ -1,13 +1,16 @@
-"""Determinants. Their first two derivatives are right at singular matrices too."""
+"""Determinants. The derivatives of every order are right at singular matrices too."""
+
+import itertools
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
-from tfgrads._core import forms
+from tfgrads._core import Operation, conjugate, gradient_of
 from tfgrads._core.arguments import TensorLike
-from tfgrads._core.operation import Operation, conjugate
-from tfgrads._core.registry import gradient_of
+from tfgrads._forms import guarded
 from tfgrads._ops._common.indexing import spoiled
+from tfgrads._ops._common.poles import times
 from tfgrads._ops.linalg.definition import helper_op, matrix_op
 from tfgrads._ops.linalg.lu import inverse_op, inverted
 from tfgrads._ops.linalg.matrices import (
@@ -15,8 +18,10 @@ from tfgrads._ops.linalg.matrices import (
     dagger,
     diagonal,
     diagonal_matrix,
+    identity_like,
     is_finite,
     or_identity,
+    symmetric_gradients,
 )
 from tfgrads._ops.linalg.svd import decomposed
 
@@ -33,8 +38,7 @@ def _sign_and_log(factors: jax.Array) -> Pair:
     return sign, jnp.sum(jnp.log(jnp.abs(factors)), -1)
 
 
-def _determinant(matrix: jax.Array) -> jax.Array:
-    factors = _factors(matrix)
+def _product(factors: jax.Array) -> jax.Array:
     product, (sign, log) = jnp.prod(factors, -1), _sign_and_log(factors)
     # The product keeps more digits, unless it leaves the dtype's range on the way.
     return jnp.where(jnp.isfinite(product) & (product != 0), product, sign * jnp.exp(log))
@@ -43,13 +47,13 @@ def _determinant(matrix: jax.Array) -> jax.Array:
 @matrix_op("MatrixDeterminant")
 def determinant_op(input: jax.Array) -> jax.Array:
     """The determinant of each matrix."""
-    return _determinant(input)
+    return _product(_factors(input))
 
 
 @gradient_of("MatrixDeterminant")
 def _determinant_gradient(op: Operation, grad: jax.Array) -> jax.Array:
     """Jacobi's formula."""
-    return grad[..., None, None] * conjugate(_cofactors(op.inputs[0]))
+    return times(grad[..., None, None], conjugate(_cofactors(op.inputs[0])))
 
 
 def _products_of_others(x: jax.Array) -> jax.Array:
@@ -67,7 +71,7 @@ def _from_singular_basis(u: jax.Array, cofactors: jax.Array, v: jax.Array) -> ja
 @helper_op("_Cofactors")
 def _cofactors(matrix: jax.Array) -> jax.Array:
     """det(A) A⁻ᵀ, or its limit. See Stewart, "On the adjugate matrix" (1998)."""
-    determinant = _determinant(matrix)[..., None, None]
+    determinant = _product(_factors(matrix))[..., None, None]
     quick = determinant * inverted(matrix).mT
     is_safe = is_finite(quick) & (determinant != 0)
 
@@ -76,37 +80,67 @@ def _cofactors(matrix: jax.Array) -> jax.Array:
         limit = _from_singular_basis(u, diagonal_matrix(_products_of_others(s)), v)
         return jnp.where(is_safe, quick, limit)
 
-    return forms.guarded(is_safe, quick, careful, matrix, quick, is_safe)
+    return guarded(is_safe, quick, careful, matrix, quick, is_safe)
 
 
 @gradient_of("_Cofactors")
 def _cofactors_gradient(op: Operation, grad: jax.Array) -> jax.Array:
     """The derivative is the determinant's Hessian, so it is its own transpose."""
-    return conjugate(_cofactors_slope(op.inputs[0], conjugate(grad)))
+    return conjugate(_cofactors_derivative(conjugate(grad), [op.inputs[0]]))
 
 
-@helper_op("_CofactorsSlope", linear_in=["direction"])
-def _cofactors_slope(matrix: jax.Array, direction: jax.Array) -> jax.Array:
-    """The derivative of the cofactors along a direction. Nothing is divided, so nothing cancels."""
-    s, u, v = decomposed(matrix)
-    same, step = jnp.eye(s.shape[-1], dtype=bool), dagger(u) @ direction @ v
+def _first_derivative(s: jax.Array, step: jax.Array) -> jax.Array:
+    """That of the cofactors of diag(s). Nothing is divided, so nothing cancels."""
+    same = jnp.eye(s.shape[-1], dtype=bool)
     minors = jnp.where(same, 0, _products_of_others(jnp.where(same, 1, s[..., None, :])))
-    slope = diagonal_matrix(jnp.sum(minors * diagonal(step)[..., None, :], -1)) - minors * step.mT
-    return _from_singular_basis(u, slope, v)
+    return diagonal_matrix(jnp.sum(minors * diagonal(step)[..., None, :], -1)) - minors * step.mT
 
 
-@gradient_of("_CofactorsSlope")
-def _cofactors_slope_gradient(op: Operation, grad: jax.Array) -> Pair:
-    matrix, direction = op.inputs
+def _adjugate_derivative(steps: list[jax.Array]) -> jax.Array:
+    """That at the identity along each of the steps, by Faddeev and LeVerrier's recurrence."""
+    total = sum(
+        step @ _adjugate_derivative(rest) if (rest := steps[:i] + steps[i + 1 :]) else step
+        for i, step in enumerate(steps)
+    )
+    trace = diagonal(jnp.asarray(total)).sum(-1)[..., None, None]
+    return trace / len(steps) * identity_like(steps[0]) - total
 
-    def slope(matrix: jax.Array) -> jax.Array:  # Only for an invertible matrix.
-        inverse = inverse_op(matrix)
-        step = inverse @ direction
-        trace = diagonal(step).sum(-1)[..., None, None]
-        return determinant_op(matrix)[..., None, None] * (trace * inverse - step @ inverse).mT
 
-    (curvature,) = jax.vjp(slope, matrix)[1](conjugate(grad))
-    return conjugate(curvature), conjugate(_cofactors_slope(matrix, conjugate(grad)))
+def _higher_derivative(s: jax.Array, steps: list[jax.Array]) -> jax.Array:
+    """That of the cofactors of diag(s), along two steps or more.
+
+    The formula in the inverse would cancel at the smallest values. But the result is linear in
+    each of them, so it is interpolated from where they are as large as `unit`, of either sign.
+    """
+    order = len(steps) + 1
+    if s.shape[-1] < order:
+        return jnp.zeros_like(steps[0])
+    large, small = s[..., :-order], s[..., -order:]
+    unit = small[..., :1]
+    signs = np.array(list(itertools.product((1, -1), repeat=order)), s.dtype)
+    signs = signs.reshape(-1, *[1] * (s.ndim - 1), order) + jnp.zeros_like(small)
+    weights = jnp.prod((signs + small / jnp.where(unit == 0, 1, unit)) / 2, -1)
+    ratios = unit / jnp.where(large == 0, 1, large) + jnp.zeros_like(signs[..., :1])
+    inverse = jnp.concatenate([ratios, signs], -1)
+    adjugates = _adjugate_derivative([inverse[..., None] * step for step in steps])
+    total = jnp.sum(weights[..., None, None] * adjugates * inverse[..., None, :], 0)
+    return _product(large)[..., None, None] * total.mT
+
+
+@helper_op("_CofactorsDerivative", list_inputs=["others"], linear_in=["direction"])
+def _cofactors_derivative(direction: jax.Array, others: list[jax.Array]) -> jax.Array:
+    """The derivative at `others[0]`, along `direction` and along each of the rest."""
+    s, u, v = decomposed(others[0])
+    steps = [dagger(u) @ step @ v for step in (direction, *others[1:])]
+    derivative = _higher_derivative(s, steps) if others[1:] else _first_derivative(s, *steps)
+    return _from_singular_basis(u, derivative, v)
+
+
+@gradient_of("_CofactorsDerivative")
+def _cofactors_derivative_gradient(op: Operation, grad: jax.Array) -> list[jax.Array]:
+    """Paired with `grad`, it is a derivative of det A, which is symmetric in its directions."""
+    first, matrix, *rest = map(conjugate, op.inputs)
+    return symmetric_gradients(_cofactors_derivative, grad, matrix, [first, *rest])
 
 
 @matrix_op("LogMatrixDeterminant", outputs=("sign", "log_abs_determinant"))

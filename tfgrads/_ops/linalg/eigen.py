@@ -7,15 +7,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks, forms
-from tfgrads._core.arguments import TensorLike, as_array
-from tfgrads._core.operation import Operation, conjugate
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, conjugate, gradient_of
+from tfgrads._core.arguments import TensorLike, as_array, checks
+from tfgrads._forms import GPU, TPU, Form, choice
 from tfgrads._ops._common.dtypes import jax_dtype
 from tfgrads._ops._common.numerics import shrink_factor
 from tfgrads._ops.linalg.definition import matrix_op, precisely
-from tfgrads._ops.linalg.gaps import inverse_gaps, skew_over_gaps
-from tfgrads._ops.linalg.lu import solve_op
+from tfgrads._ops.linalg.gaps import Values, residual_errors
+from tfgrads._ops.linalg.lu import inverted, solve_op
 from tfgrads._ops.linalg.matrices import (
     Pair,
     column_norms,
@@ -42,13 +41,19 @@ def eigh_op(input: jax.Array, *, compute_v: bool = True) -> Pair:
     return jnp.where(valid[..., 0], e, jnp.nan).astype(input.dtype), v
 
 
+def _eigh_errors(matrix: jax.Array, e: jax.Array, v: jax.Array) -> Pair:
+    return residual_errors(hermitian_from_lower(matrix), e, v, v, v)
+
+
 @gradient_of("SelfAdjointEigV2")
 def _eigh_gradient(op: Operation, e_grad: jax.Array | None, v_grad: jax.Array | None) -> jax.Array:
     """Giles, "An extended collection of matrix derivative results" (2008), on one triangle."""
     e, v = op.outputs if op.attrs["compute_v"] else eigh_op(op.inputs[0])
     scaled = jnp.zeros_like(v) if e_grad is None else v * e_grad.real[..., None, :]
     if op.attrs["compute_v"] and v_grad is not None:
-        scaled += v @ skew_over_gaps(dagger(v) @ v_grad, e.real) / 2
+        values = Values.of(e.real, v)
+        values = values.told_apart(e_grad is not None, _eigh_errors, op.inputs[0], e, v)
+        scaled += v @ values.skew_over_gaps(dagger(v) @ v_grad) / 2
     whole = scaled @ dagger(v)
     return jnp.where(on_diagonal(whole), whole.real, 2 * jnp.tril(whole))
 
@@ -63,10 +68,10 @@ def _eigenpairs(matrix: jax.Array) -> Pair:
     portable = precisely(eigenpairs_by_rotations)
     reference = functools.partial(jax.lax.platform_dependent, cpu=by_library, default=portable)
     others = [
-        forms.Form("geev", [forms.GPU], by_library, is_kernel=True),
-        forms.Form("rotations", [forms.GPU, forms.TPU], portable),
+        Form("geev", [GPU], by_library, is_kernel=True),
+        Form("rotations", [GPU, TPU], portable),
     ]
-    return forms.in_best_form(reference, matrix, forms=others)
+    return choice.in_best_form(reference, matrix, forms=others)
 
 
 def _leading_entries(v: jax.Array, sizes: jax.Array) -> jax.Array:
@@ -90,7 +95,9 @@ def eig_op(input: jax.Array, *, Tout: Any, compute_v: bool = True) -> Pair:
     if input.size == 0:
         return jnp.zeros(input.shape[:-1], dtype), jnp.zeros(input.shape * compute_v, dtype)
     # LAPACK's own scaling of a very large or small matrix has been seen to stay in its results.
-    valid, shrink = is_finite(input), shrink_factor(largest(input))
+    # A large one is shrunk no more than that needs, or its small entries would vanish.
+    valid, size = is_finite(input), largest(input)
+    shrink = shrink_factor(jnp.where(size > 1, jnp.maximum(size / 2.0**32, 1), size))
     e, v = _eigenpairs(jnp.where(valid, input * shrink, 0))
     # Rounding must not decide the order of a conjugate pair: the one above the real axis is first.
     tilt = 0 if jnp.iscomplexobj(input) else 1024 * epsilon(input)
@@ -103,6 +110,10 @@ def eig_op(input: jax.Array, *, Tout: Any, compute_v: bool = True) -> Pair:
     return e, jnp.where(valid, v * conjugate(phase) / column_norms(v), jnp.nan)
 
 
+def _eig_errors(matrix: jax.Array, e: jax.Array, v: jax.Array) -> Pair:
+    return residual_errors(matrix, e, v, v, inverted(v, adjoint=True))
+
+
 @gradient_of("Eig")
 def _eig_gradient(op: Operation, e_grad: jax.Array | None, v_grad: jax.Array | None) -> jax.Array:
     """Boeddeker and others, "On the computation of complex-valued gradients" (2017)."""
@@ -113,7 +124,8 @@ def _eig_gradient(op: Operation, e_grad: jax.Array | None, v_grad: jax.Array | N
         along = diagonal(dagger(v) @ v_grad)[..., None, :]
         is_leading = _leading_entries(v, v.real)
         turn = jnp.where(is_leading, along.imag / jnp.where(is_leading, v.real, 1), 0)
-        middle += (dagger(v) @ (v_grad - v * along.real - 1j * turn)) * conjugate(inverse_gaps(e))
+        values = Values.of(e, v).told_apart(e_grad is not None, _eig_errors, op.inputs[0], e, v)
+        middle += values.over_gaps(dagger(v) @ (v_grad - v * along.real - 1j * turn))
     return solve_op(v, middle @ dagger(v), adjoint=True)
 
 

@@ -9,24 +9,25 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, gradient_of
+from tfgrads._core.arguments import TensorLike, as_array, checks
+from tfgrads._forms import guarded
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops.linalg.definition import check_matrices, helper_op
-from tfgrads._ops.linalg.matrices import dagger, identity_like, largest
+from tfgrads._ops.linalg.matrices import dagger, identity_like, largest, symmetric_gradients
+from tfgrads._ops.linalg.slow_rates import squared_carefully
 
 # By the bits of a real number: how many terms of the series, and the size up to which they suffice.
 _SERIES = {32: (16, 2.0), 64: (20, 1.25)}
+_PLAIN_SQUARINGS = 4  # Each costs a bit of a slow rate.
 
 
 def _series(x: jax.Array, terms: int) -> jax.Array:
-    """Horner's rule in x⁴. Unlike a Padé approximant it needs no solve, which would pivot."""
+    """exp(x) - I by Horner's rule in x⁴. A Padé approximant needs a solve, which would pivot."""
     square = x @ x
     powers, fourth = [identity_like(x), x, square, square @ x], square @ square
     blocks = [
-        sum(powers[k] * (1 / math.factorial(start + k)) for k in (3, 2, 1, 0))
+        sum(powers[k] * (1 / math.factorial(start + k)) for k in (3, 2, 1, 0) if start + k)
         for start in range(terms - 4, -1, -4)
     ]
     return jnp.asarray(functools.reduce(lambda total, block: block + total @ fourth, blocks))
@@ -52,12 +53,16 @@ def _exponential(matrix: jax.Array) -> jax.Array:
     norm = _size(matrix)
     halvings = jnp.where(jnp.isfinite(norm), jnp.frexp(norm / reach)[1].clip(0), 0)
     scale = jnp.where(jnp.isfinite(norm), jnp.ldexp(jnp.ones_like(norm), -halvings), jnp.nan)
-    return jax.lax.fori_loop(
+    x, is_stiff = matrix * scale, halvings > _PLAIN_SQUARINGS
+    rest = _series(x, terms)
+    quick = jax.lax.fori_loop(
         np.int32(0),
-        jnp.max(halvings, initial=0),
+        jnp.max(halvings, initial=0, where=~is_stiff),
         lambda count, y: jnp.where(count < halvings, y @ y, y),
-        _series(matrix * scale, terms),
+        identity_like(rest) + rest,
     )
+    careful = functools.partial(squared_carefully, terms=terms)
+    return guarded(~is_stiff, quick, careful, x, rest, halvings)
 
 
 @helper_op("_Expm")
@@ -81,18 +86,15 @@ def _expm_derivative(direction: jax.Array, others: list[jax.Array]) -> jax.Array
     function = _exponential
     for step in (direction, *others[1:]):
         function = _along(function, step)
-    return function(others[0])
+    is_masked = (direction == 0).all((-2, -1), keepdims=True)  # Even if the exponential overflows.
+    return jnp.where(is_masked, 0, function(others[0]))
 
 
 @gradient_of("_ExpmDerivative")
 def _expm_derivative_gradient(op: Operation, grad: jax.Array) -> list[jax.Array]:
     """Paired with `grad`, it is a derivative of tr exp(A), which is symmetric in its directions."""
     first, matrix, *rest = map(dagger, op.inputs)
-    steps = [first, *rest]
-    by_step = [
-        _expm_derivative(grad, [matrix, *steps[:i], *steps[i + 1 :]]) for i in range(len(steps))
-    ]
-    return [by_step[0], _expm_derivative(grad, [matrix, *steps]), *by_step[1:]]
+    return symmetric_gradients(_expm_derivative, grad, matrix, [first, *rest])
 
 
 @checks.public

@@ -5,10 +5,9 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike
-from tfgrads._core.operation import Operation, conjugate
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, conjugate, gradient_of
+from tfgrads._core.arguments import TensorLike, checks
+from tfgrads._forms import guarded
 from tfgrads._ops._common.indexing import spoiled
 from tfgrads._ops._common.shapes import summed_to
 from tfgrads._ops.linalg.definition import helper_op, matrix_op
@@ -17,11 +16,13 @@ from tfgrads._ops.linalg.matrices import (
     as_columns,
     check_system,
     column_norms,
+    combined_norms,
     dagger,
     diagonal,
     epsilon,
     has_pivots,
     identity_like,
+    is_tall,
     or_identity,
 )
 from tfgrads._ops.linalg.pseudo_inverse import pseudo_inverse
@@ -29,24 +30,32 @@ from tfgrads._ops.linalg.qr import factored
 from tfgrads._ops.linalg.triangular import cholesky_grad_op, cholesky_solve, substituted
 
 
-def _is_tall(matrix: jax.Array) -> bool:
-    return matrix.shape[-2] >= matrix.shape[-1]
-
-
 def _rounding(matrix: jax.Array) -> jax.Array:
-    """What is left of a column that depends on the others, relative to its length."""
+    """The most that QR leaves of a column that depends on the others, relative to its length."""
     short, long = jnp.minimum(*matrix.shape[-2:]), jnp.maximum(*matrix.shape[-2:])
     return epsilon(matrix) * jnp.maximum(short, 2 * jnp.sqrt(long))
+
+
+def _refined_qr(tall: jax.Array, q: jax.Array, r: jax.Array, is_sure: jax.Array) -> Pair:
+    """A second pass takes out the rounding of long sums, and leaves only that of the entries."""
+    inverse = substituted(r, identity_like(r), lower=False)
+    again, correction = factored(tall @ inverse)
+    left = jnp.abs(diagonal(correction))[..., None, :]
+    valid = (left > 8 * epsilon(r) * combined_norms(r, inverse)).all(-1, keepdims=True)
+    refined = jnp.where(valid, correction @ r, jnp.nan)
+    return jnp.where(is_sure, q, again), jnp.where(is_sure, r, refined)
 
 
 def _regularised_qr(tall: jax.Array, weight: jax.Array) -> Pair:
     """q and r with `tall = q r` and rᴴ r = tallᴴ tall + weight I. r is NaN if it is singular."""
     rows, columns = tall.shape[-2:]
     ridge = jnp.sqrt(weight) * identity_like(tall[..., :columns, :])
-    q, r = factored(jnp.concatenate([tall, ridge], -2))
+    stacked = jnp.concatenate([tall, ridge], -2)
+    q, r = factored(stacked)
     least = jnp.where(weight > 0, 0, _rounding(tall)) * column_norms(r)
-    valid = (jnp.abs(diagonal(r))[..., None, :] > least).all(-1, keepdims=True)
-    return q[..., :rows, :], jnp.where(valid, r, jnp.nan)
+    is_sure = (jnp.abs(diagonal(r))[..., None, :] > least).all(-1, keepdims=True)
+    q, r = guarded(is_sure, (q, r), _refined_qr, stacked, q, r, is_sure)
+    return q[..., :rows, :], r
 
 
 @helper_op("_GramFactor", own_dtype=("weight",))
@@ -69,7 +78,7 @@ def _check_regularizer(arguments: dict[str, Any]) -> None:
 
 
 def _least_norm(matrix: jax.Array, columns: jax.Array) -> jax.Array:
-    return pseudo_inverse(matrix, _rounding(matrix)) @ columns
+    return pseudo_inverse(matrix, None, slack=1) @ columns
 
 
 @matrix_op(
@@ -95,8 +104,8 @@ def least_squares_op(
     if not fast:
         return restored(_least_norm(matrix, b))
     weight = l2_regularizer.astype(matrix.real.dtype)
-    q, r = _regularised_qr(matrix if _is_tall(matrix) else dagger(matrix), weight)
-    if _is_tall(matrix):
+    q, r = _regularised_qr(matrix if is_tall(matrix) else dagger(matrix), weight)
+    if is_tall(matrix):
         x = substituted(r, dagger(q) @ b, lower=False)
     else:
         x = q @ substituted(r, b, lower=False, adjoint=True)
@@ -111,10 +120,10 @@ def _least_squares_gradient(op: Operation, grad: jax.Array) -> list[Any]:
     if not op.attrs["fast"]:
         a_grad, b_grad = map(conjugate, jax.vjp(_least_norm, a, b)[1](conjugate(g)))
         return [a_grad, summed_to(restored(b_grad), rhs.shape), None]
-    factor = _gram_factor(a if _is_tall(a) else dagger(a), weight.astype(a.real.dtype))
+    factor = _gram_factor(a if is_tall(a) else dagger(a), weight.astype(a.real.dtype))
     valid = has_pivots(factor)
     factor, x, g = or_identity(valid, factor), jnp.where(valid, x, 0), spoiled(g, valid)
-    if _is_tall(a):
+    if is_tall(a):
         z = cholesky_solve(factor, g)
         b_grad = a @ z
         a_grad, weight_grad = (b - a @ x) @ dagger(z) - b_grad @ dagger(x), conjugate(z) * x

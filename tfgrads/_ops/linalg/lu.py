@@ -6,11 +6,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array, as_arrays
-from tfgrads._core.operation import Operation, saved_by
-from tfgrads._core.registry import gradient_of
-from tfgrads._core.specialised import WithSaved
+from tfgrads._core import Operation, WithSaved, gradient_of, saved_by
+from tfgrads._core.arguments import TensorLike, as_array, as_arrays, checks
 from tfgrads._ops._common.dtypes import jax_dtype
 from tfgrads._ops._common.indexing import as_indices, nan_unless, spoiled
 from tfgrads._ops._common.numerics import widened

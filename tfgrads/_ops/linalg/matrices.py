@@ -7,9 +7,9 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.operation import conjugate
-from tfgrads._ops._common.numerics import shrink_factor
+from tfgrads._core import conjugate
+from tfgrads._core.arguments import checks
+from tfgrads._ops._common.numerics import shrink_factor, shrunk
 from tfgrads._ops._common.shapes import common_shape
 from tfgrads._ops._common.sharding import left_to_xla
 
@@ -58,7 +58,16 @@ def frobenius(x: jax.Array) -> jax.Array:
 def column_norms(x: jax.Array) -> jax.Array:
     """As a row. Squares do not overflow on the way."""
     shrink = shrink_factor(jnp.max(jnp.abs(x), -2, keepdims=True, initial=0))
-    return jnp.linalg.norm(x * shrink, axis=-2, keepdims=True) / shrink
+    return jnp.linalg.norm(shrunk(x, shrink), axis=-2, keepdims=True) / shrink
+
+
+def combined_norms(x: jax.Array, vectors: jax.Array) -> jax.Array:
+    """What `column_norms(x @ vectors)` would be if nothing cancelled. Rounding goes by that."""
+    return column_norms(column_norms(x).mT * vectors)
+
+
+def is_tall(x: jax.Array) -> bool:
+    return x.shape[-2] >= x.shape[-1]
 
 
 def is_finite(x: jax.Array) -> jax.Array:
@@ -114,3 +123,11 @@ def as_columns(x: jax.Array, batch: Sequence[int]) -> tuple[jax.Array, Callable]
 def summed_outer(left: jax.Array, right: jax.Array, batch: Sequence[int]) -> jax.Array:
     """left rightᴴ, summed to this batch shape within the product."""
     return as_columns(left, batch)[0] @ dagger(as_columns(right, batch)[0])
+
+
+def symmetric_gradients(
+    derivative: Callable[..., jax.Array], grad: jax.Array, matrix: jax.Array, steps: list[jax.Array]
+) -> list[jax.Array]:
+    """Those of `derivative(steps[0], [matrix, *steps[1:]])`, where `grad` is one more step."""
+    by_step = [derivative(grad, [matrix, *steps[:i], *steps[i + 1 :]]) for i in range(len(steps))]
+    return [by_step[0], derivative(grad, [matrix, *steps]), *by_step[1:]]

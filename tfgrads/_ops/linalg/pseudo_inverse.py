@@ -5,17 +5,18 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array
-from tfgrads._core.debugging import one_step
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, default_modes, gradient_of, one_step
+from tfgrads._core.arguments import TensorLike, as_array, checks
+from tfgrads._forms import guarded
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.shapes import common_shape
 from tfgrads._ops.linalg.definition import check_matrices, helper_op
 from tfgrads._ops.linalg.gaps import reciprocal_unless
-from tfgrads._ops.linalg.matrices import dagger, epsilon
+from tfgrads._ops.linalg.matrices import dagger, epsilon, is_finite
+from tfgrads._ops.linalg.rank import is_rounding, refined_svd, resolution
 from tfgrads._ops.linalg.svd import svd_op
+
+_SLACK = 6  # The matrix may itself have been computed, as a covariance is.
 
 
 @helper_op("_PseudoInverse", own_dtype=("s", "is_dropped"))
@@ -48,13 +49,32 @@ def _pseudo_inverse_gradient(op: Operation, grad: jax.Array) -> list[Any]:
     return [total if tall else dagger(total), None, None, None, None]
 
 
-@jax.jit
+@jax.jit(static_argnames="slack")
 @one_step
-def pseudo_inverse(matrix: jax.Array, rcond: jax.Array) -> jax.Array:
+def pseudo_inverse(matrix: jax.Array, rcond: jax.Array | None, slack: float = _SLACK) -> jax.Array:
+    """Without `rcond`, it drops the singular values that are only rounding."""
     wide = widened(matrix)
-    s, u, v = svd_op(wide)
-    is_dropped = s.real <= rcond[..., None] * s.real[..., :1]
+    if rcond is None:
+        s, u, v = refined_svd(wide)
+        is_dropped = is_rounding(wide, (s, u, v), slack)
+    else:
+        s, u, v = svd_op(wide)
+        is_dropped = s.real <= rcond[..., None] * s.real[..., :1]
     return _from_factors(wide, s.real, u, v, is_dropped).astype(matrix.dtype)
+
+
+@jax.jit
+@default_modes()
+def _rank(matrix: jax.Array, s: jax.Array) -> jax.Array:
+    """Of the values below TensorFlow's tolerance, it also counts those that are not rounding."""
+    is_large = s > epsilon(s) * jnp.maximum(*matrix.shape[-2:]) * s[..., :1]
+
+    def careful(matrix: jax.Array, is_large: jax.Array) -> jax.Array:
+        is_real = ~is_rounding(matrix, refined_svd(matrix), _SLACK)
+        return is_large | (is_finite(matrix)[..., 0] & is_real)
+
+    is_kept = guarded(is_large | ~(s > resolution(s)), is_large, careful, matrix, is_large)
+    return jnp.sum(is_kept, -1, jnp.int32)
 
 
 def _threshold(argument: str, value: Any) -> jax.Array:
@@ -77,14 +97,14 @@ def pinv(
     Args:
         a: Real or complex matrices.
         rcond: Singular values up to this times the largest count as 0. It broadcasts with the batch
-            axes. The default is 10 times the longer side times the epsilon of float32 or float64.
+            axes. By default, those count as 0 that rounding could have made of a 0.
         validate_args: Ignored, as arguments are always validated.
         name: A named scope for the op.
     """
     matrix = as_array("a", a)
     check_matrices(False, a=matrix)
     if rcond is None:
-        rcond = 10 * epsilon(widened(matrix)) * jnp.maximum(*matrix.shape[-2:])
+        return pseudo_inverse(matrix, None)
     cutoff = _threshold("rcond", rcond)
     batch = common_shape(**{"a's batch axes": matrix.shape[:-2], "rcond": cutoff.shape})
     return pseudo_inverse(jnp.broadcast_to(matrix, (*batch, *matrix.shape[-2:])), cutoff)
@@ -100,15 +120,15 @@ def matrix_rank(
 ) -> jax.Array:
     """How many singular values of each matrix exceed `tol`, as int32.
 
-    `tol` broadcasts with the singular values. Its default is the largest of them times the longer
-    side times the epsilon of float32 or float64. Arguments are always validated.
+    `tol` broadcasts with the singular values. By default, all count but those that rounding could
+    have made of a 0. Arguments are always validated.
     """
     matrix = as_array("a", a)
     check_matrices(False, a=matrix)
-    s = svd_op(jax.lax.stop_gradient(widened(matrix)), compute_uv=False)[0].real
+    wide = jax.lax.stop_gradient(widened(matrix))
+    s = svd_op(wide, compute_uv=False)[0].real
     if tol is None:
-        least = epsilon(s) * jnp.maximum(*matrix.shape[-2:]) * s[..., :1]
-    else:
-        least = _threshold("tol", tol)
-        common_shape(**{"a's singular values": s.shape, "tol": least.shape})
+        return _rank(wide, s)
+    least = _threshold("tol", tol)
+    common_shape(**{"a's singular values": s.shape, "tol": least.shape})
     return jnp.sum(s > least, -1, jnp.int32)

@@ -3,10 +3,8 @@
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, gradient_of
+from tfgrads._core.arguments import TensorLike, checks
 from tfgrads._ops._common.indexing import spoiled
 from tfgrads._ops.linalg.definition import matrix_op
 from tfgrads._ops.linalg.matrices import (

@@ -2,7 +2,7 @@
 
 It is the QR algorithm with one implicit shift, as in chapter 7 of Golub and Van Loan's "Matrix
 computations". T and Z are kept one above the other, since their columns turn together.
-Callers scale each matrix so that its largest entry is near 1.
+Callers of `schur` scale each matrix so that its largest entry is near 1.
 """
 
 from typing import Any
@@ -10,6 +10,8 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
+from tfgrads._ops._common.numerics import shrink_factor
+from tfgrads._ops.linalg.balancing import balanced, triangular_order
 from tfgrads._ops.linalg.definition import precisely
 from tfgrads._ops.linalg.matrices import (
     Pair,
@@ -19,6 +21,7 @@ from tfgrads._ops.linalg.matrices import (
     diagonal,
     epsilon,
     identity_like,
+    largest,
 )
 
 _SWEEPS_PER_ROW = 30  # Two or three are usual.
@@ -37,11 +40,24 @@ def _reflected(column: Any, stack: jax.Array) -> jax.Array:
     return stack - 2 * (stack @ normal) @ dagger(normal)
 
 
-def _deflated(stack: jax.Array) -> jax.Array:
-    """Clears what lies below the subdiagonal, and what is negligible on it."""
+def _floor(t: jax.Array) -> float:
+    """Below this, an entry's rounding underflows."""
+    return float(jnp.finfo(t.dtype).tiny) / epsilon(t)
+
+
+def _deflated(stack: jax.Array, count: Any) -> jax.Array:
+    """Clears what lies below the subdiagonal, and what is negligible on it.
+
+    An entry matters while it moves a small eigenvalue (Ahues and Tisseur, 1997), unless `count`
+    sweeps have been slow to settle it.
+    """
     t, z = jnp.split(stack, 2)
-    sizes, eps = jnp.abs(diagonal(t)), epsilon(t)
-    matters = jnp.abs(t) > eps * jnp.maximum(sizes[:, None] + sizes, eps)
+    values, entries, eps = diagonal(t), jnp.abs(t), epsilon(t)
+    sizes, gaps = jnp.abs(values), jnp.abs(values[:, None] - values)
+    sums, is_patient = sizes[:, None] + sizes, count < _SWEEPS_PER_ROW * len(t) // 3
+    moves = entries / sums * entries.T > eps * jnp.minimum(sizes[:, None], sizes) * (gaps / sums)
+    matters = (entries > eps * sums) | (is_patient & moves)
+    matters &= entries > jnp.where(is_patient, _floor(t), eps * eps)
     return jnp.concatenate([jnp.triu(t) + jnp.where(jnp.eye(len(t), k=-1) * matters, t, 0), z])
 
 
@@ -51,13 +67,13 @@ def _subdiagonal(stack: jax.Array) -> jax.Array:
 
 def _shift(corner: jax.Array, count: jax.Array) -> jax.Array:
     """Wilkinson's: the corner's eigenvalue nearer its last entry. Every tenth breaks any cycle."""
-    (a, b), (c, d) = corner
+    shrink = shrink_factor(jnp.abs(corner).max())
+    (a, b), (c, d) = corner * shrink
     half = (a - d) / 2
     root = jnp.sqrt(half * half + b * c)
     far = jnp.where(jnp.abs(half + root) > jnp.abs(half - root), half + root, half - root)
-    return jnp.where(
-        count % 10 == 9, d + 0.75 * jnp.abs(c), d - b * c / jnp.where(far == 0, 1, far)
-    )
+    step = jnp.where(count % 10 == 9, 0.75 * jnp.abs(c), -b * c / jnp.where(far == 0, 1, far))
+    return (d + step) / shrink
 
 
 def _swept(state: Pair) -> Pair:
@@ -81,7 +97,7 @@ def _swept(state: Pair) -> Pair:
         return jax.lax.dynamic_update_slice_in_dim(stack, columns, row, 1)
 
     # With fixed bounds, a batch shares the loop and need not copy its matrices at each step.
-    return _deflated(jax.lax.fori_loop(0, len(rows), rotated, stack)), count + 1
+    return _deflated(jax.lax.fori_loop(0, len(rows), rotated, stack), count), count + 1
 
 
 def by_rotations(matrix: jax.Array) -> Pair:
@@ -90,8 +106,9 @@ def by_rotations(matrix: jax.Array) -> Pair:
         return matrix, jnp.ones_like(matrix)
 
     def one(matrix: jax.Array) -> Pair:
-        stack = jnp.concatenate([matrix, identity_like(matrix)])
-        stack = _deflated(jax.lax.fori_loop(0, size - 2, _reflected, stack))
+        order = triangular_order(matrix)
+        stack = jnp.concatenate([matrix[order], identity_like(matrix)])[:, order]
+        stack = _deflated(jax.lax.fori_loop(0, size - 2, _reflected, stack), 0)
         stack, _ = jax.lax.while_loop(
             lambda state: _subdiagonal(state[0]).any() & (state[1] < _SWEEPS_PER_ROW * size),
             _swept,
@@ -115,10 +132,12 @@ def schur(matrix: jax.Array) -> Pair:
 
 def eigenpairs_by_rotations(matrix: jax.Array) -> Pair:
     """Eigenvalues, and eigenvectors of any length, found by back substitution in T all at once."""
-    t, z = by_rotations(matrix)
+    matrix, scales = balanced(matrix)
+    shrink = shrink_factor(largest(matrix))
+    t, z = by_rotations(matrix * shrink)
     values, size = diagonal(t), t.shape[-1]
     eps, index = epsilon(t), jnp.arange(size)
-    least_gap = eps * jnp.maximum(jnp.abs(values), eps)
+    least_gap = jnp.maximum(eps * jnp.abs(values), _floor(t))
 
     def with_row(step: Any, vectors: jax.Array) -> jax.Array:
         row = size - 1 - step
@@ -128,4 +147,5 @@ def eigenpairs_by_rotations(matrix: jax.Array) -> Pair:
         vectors = jnp.where((index[:, None] == row) & (index > row), found, vectors)
         return vectors / jnp.max(jnp.abs(vectors), -2, keepdims=True)
 
-    return values, z @ jax.lax.fori_loop(0, size, with_row, identity_like(t))
+    vectors = z @ jax.lax.fori_loop(0, size, with_row, identity_like(t))
+    return values / shrink[..., 0], scales[..., None] * vectors

@@ -10,16 +10,18 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import forms
+from tfgrads._core import Operation, gradient_of
 from tfgrads._core.arguments import TensorLike
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
+from tfgrads._forms import GPU, TPU, Form, choice, guarded
 from tfgrads._ops._common.indexing import spoiled
 from tfgrads._ops._common.numerics import shrink_factor
+from tfgrads._ops.linalg.balancing import balancing_ratios
 from tfgrads._ops.linalg.definition import helper_op, matrix_op, precisely
 from tfgrads._ops.linalg.lu import inverted
 from tfgrads._ops.linalg.matrices import (
     Pair,
+    column_norms,
+    combined_norms,
     dagger,
     diagonal,
     epsilon,
@@ -41,6 +43,11 @@ def _rounding(x: jax.Array) -> jax.Array:
     return 4 * epsilon(x) * jnp.sqrt(jnp.asarray(x.shape[-1], x.real.dtype))
 
 
+def _value_errors(x: jax.Array, t: jax.Array, z: jax.Array) -> jax.Array:
+    """How far rounding may have moved each eigenvalue: in x's entries, and in its Schur form."""
+    return (8 * epsilon(x) * combined_norms(x, z) + 2 * column_norms(x @ z - z @ t))[..., 0, :]
+
+
 def _like(x: jax.Array, result: jax.Array) -> jax.Array:
     return result if jnp.iscomplexobj(x) else result.real
 
@@ -53,9 +60,9 @@ def _shifted_solve(t: jax.Array, sums: jax.Array, least: Any, rhs: jax.Array) ->
 
 def _root_by_schur(matrix: jax.Array) -> jax.Array:
     t, z = schur(matrix)
-    values, noise = diagonal(t), _rounding(matrix) * frobenius(matrix)
+    values, noise = diagonal(t), _value_errors(matrix, t, z) + epsilon(t) * largest(t)[..., 0]
     # Rounding must not choose the side of the cut.
-    is_negative = (values.real < 0) & (jnp.abs(values.imag) <= noise[..., 0])
+    is_negative = (values.real < 0) & (jnp.abs(values.imag) <= noise)
     roots = jnp.where(is_negative, 1j * jnp.sqrt(-values), jnp.sqrt(values))
     index = jnp.arange(t.shape[-1])
 
@@ -66,10 +73,12 @@ def _root_by_schur(matrix: jax.Array) -> jax.Array:
 
     root = z @ jax.lax.fori_loop(0, t.shape[-1], with_column, jnp.zeros_like(t)) @ dagger(z)
     result = _like(matrix, root)
-    is_real = frobenius(root - result) ** 2 <= _rounding(matrix) * noise / epsilon(matrix)
-    residual = frobenius(result @ result - matrix)
-    is_root = residual <= 16 * _rounding(matrix) * frobenius(root) ** 2
-    return jnp.where(is_real & is_root, result, jnp.nan)
+    products = largest(column_norms(result)) * largest(column_norms(result.mT))
+    allowed = 8 * largest(noise[..., None]) + 64 * epsilon(t) * products
+    valid = jnp.maximum(largest(result @ result - matrix), largest(root - result) ** 2) <= allowed
+    if not jnp.iscomplexobj(matrix):
+        valid &= ~(is_negative & (values.real < -noise)).any(-1)[..., None, None]
+    return jnp.where(valid, result, jnp.nan)
 
 
 def _iterated(step: Callable[..., Any], first: jax.Array, second: jax.Array) -> Any:
@@ -78,7 +87,7 @@ def _iterated(step: Callable[..., Any], first: jax.Array, second: jax.Array) -> 
 
     def advanced(state: Any) -> Any:
         *pair, almost_identity = step(*state[:2])
-        return *pair, largest(almost_identity - identity_like(first)), state[3] + 1
+        return *pair, largest(column_norms(almost_identity - identity_like(first))), state[3] + 1
 
     *pair, error, _ = jax.lax.while_loop(
         lambda state: (state[2] > near).any() & (state[3] < _NEWTON_STEPS),
@@ -96,12 +105,12 @@ def _root_by_newton(matrix: jax.Array) -> jax.Array:
 
     root, _, has_converged = _iterated(step, matrix, identity_like(matrix))
     is_close = frobenius(root @ root - matrix) <= 2 * _rounding(matrix) * frobenius(matrix)
-    return forms.guarded(has_converged & is_close, root, _root_by_schur, matrix)
+    return guarded(has_converged & is_close, root, _root_by_schur, matrix)
 
 
 def _in_best_form(reference: Any, newton: Any, *arrays: jax.Array) -> jax.Array:
-    form = forms.Form("newton", [forms.GPU, forms.TPU], precisely(newton))
-    return forms.in_best_form(reference, *arrays, forms=[form])
+    form = Form("newton", [GPU, TPU], precisely(newton))
+    return choice.in_best_form(reference, *arrays, forms=[form])
 
 
 @matrix_op("MatrixSquareRoot", needs="a matrix with a principal square root of its own dtype")
@@ -109,11 +118,12 @@ def square_root_op(input: jax.Array) -> jax.Array:
     """The X with `X @ X = input` whose eigenvalues have no negative real part."""
     if input.size == 0:
         return input
-    valid, shrink = is_finite(input), shrink_factor(jnp.sqrt(largest(input)))
-    scaled = or_identity(valid, input * shrink * shrink)
-    return jnp.where(
-        valid, _in_best_form(_root_by_schur, _root_by_newton, scaled) / shrink, jnp.nan
-    )
+    valid = is_finite(input)
+    matrix = or_identity(valid, input)
+    ratios = balancing_ratios(matrix)
+    shrink = shrink_factor(jnp.sqrt(largest(matrix * ratios)))
+    root = _in_best_form(_root_by_schur, _root_by_newton, matrix * ratios * shrink * shrink)
+    return jnp.where(valid, root / shrink / ratios, jnp.nan)
 
 
 @gradient_of("MatrixSquareRoot")
@@ -126,10 +136,11 @@ def _square_root_gradient(op: Operation, grad: jax.Array) -> jax.Array:
 def _sylvester_by_schur(x: jax.Array, rhs: jax.Array) -> jax.Array:
     """Bartels and Stewart's method. Where two eigenvalues of x are 0, the solution gets no part."""
     t, z = schur(x)
-    values, turned, least = diagonal(t), dagger(z) @ rhs @ z, _rounding(x) * largest(t)
+    values, turned, noise = diagonal(t), dagger(z) @ rhs @ z, _value_errors(x, t, z)
 
     def with_column(j: Any, y: jax.Array) -> jax.Array:
         rest = turned[..., j] - (y @ t[..., j, None])[..., 0]
+        least = (noise + noise[..., j, None])[..., None]
         return y.at[..., j].set(_shifted_solve(t, values + values[..., j, None], least, rest))
 
     y = jax.lax.fori_loop(0, t.shape[-1], with_column, jnp.zeros_like(turned))
@@ -146,7 +157,7 @@ def _sylvester_by_newton(x: jax.Array, rhs: jax.Array) -> jax.Array:
     _, corner, has_converged = _iterated(step, x, rhs)
     y = corner / 2
     is_close = largest(x @ y + y @ x - rhs) <= 4 * _rounding(x) * frobenius(x) * largest(y)
-    return forms.guarded(has_converged & is_close, y, _sylvester_by_schur, x, rhs)
+    return guarded(has_converged & is_close, y, _sylvester_by_schur, x, rhs)
 
 
 @helper_op("_Sylvester", linear_in=["rhs"])
@@ -154,8 +165,10 @@ def _sylvester(x: jax.Array, rhs: jax.Array) -> jax.Array:
     """The Y with x Y + Y x = rhs."""
     if x.size == 0:
         return rhs
-    shrink = shrink_factor(largest(x))
-    return _in_best_form(_sylvester_by_schur, _sylvester_by_newton, x * shrink, rhs) * shrink
+    ratios = balancing_ratios(x)
+    shrink = shrink_factor(largest(x * ratios))
+    y = _in_best_form(_sylvester_by_schur, _sylvester_by_newton, x * ratios * shrink, rhs * ratios)
+    return y * shrink / ratios
 
 
 @gradient_of("_Sylvester")

@@ -3,13 +3,11 @@
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, gradient_of
+from tfgrads._core.arguments import TensorLike, checks
 from tfgrads._ops.linalg.definition import matrix_op
-from tfgrads._ops.linalg.gaps import difference_over_values, skew_over_gaps, skew_over_sums
-from tfgrads._ops.linalg.matrices import dagger, diagonal_matrix, is_finite
+from tfgrads._ops.linalg.gaps import Values, residual_errors
+from tfgrads._ops.linalg.matrices import Pair, dagger, diagonal_matrix, is_finite
 from tfgrads._ops.linalg.qr import leading_columns_gradient
 
 Triple = tuple[jax.Array, jax.Array, jax.Array]
@@ -36,31 +34,41 @@ def svd_op(input: jax.Array, *, compute_uv: bool = True, full_matrices: bool = F
     return s.astype(input.dtype), u, v
 
 
+def _errors(matrix: jax.Array, s: jax.Array, u: jax.Array, v: jax.Array) -> Pair:
+    """In the mean of both sides, the errors of the vectors' lengths cancel."""
+    sides = residual_errors(matrix, s, u, v, u), residual_errors(dagger(matrix), s, v, u, v)
+    lacking, scales = ((left + right) / 2 for left, right in zip(*sides))
+    return lacking.real, scales
+
+
 @gradient_of("Svd")
-def _svd_gradient(op: Operation, s_grad: jax.Array | None, *vector_grads: jax.Array) -> jax.Array:
+def svd_gradient(op: Operation, s_grad: jax.Array | None, *vector_grads: jax.Array) -> jax.Array:
     """Townsend, "Differentiating the singular value decomposition" (2016), in partial fractions.
 
     Only u and v turning together is divided by a gap. Their turning apart is divided by a sum, so
     it survives a repeated value, and on the diagonal it is the term that a complex phase adds.
     """
-    s, *bases = op.outputs if op.attrs["compute_uv"] else svd_op(op.inputs[0])
+    has_vectors = op.attrs.get("compute_uv", True)
+    s, *bases = op.outputs if has_vectors else svd_op(op.inputs[0])
     s, size = s.real, s.shape[-1]
     u, v = (basis[..., :size] for basis in bases)
+    are_used = s_grad is not None
     s_grad = jnp.zeros_like(s) if s_grad is None else s_grad.real
-    if not op.attrs["compute_uv"] or all(grad is None for grad in vector_grads):
+    if not has_vectors or all(grad is None for grad in vector_grads):
         return (u * s_grad[..., None, :]) @ dagger(v)
     u_grad, v_grad = (
         leading_columns_gradient(basis, jnp.zeros_like(basis) if grad is None else grad, size)
         for basis, grad in zip(bases, vector_grads)
     )
     left, right = dagger(u) @ u_grad, dagger(v) @ v_grad
-    turns = skew_over_gaps(left + right, s) + skew_over_sums(left - right, s)
+    values = Values.of(s, u, v).told_apart(are_used, _errors, op.inputs[0], s, u, v)
+    turns = values.skew_over_gaps(left + right) + values.skew_over_sums(left - right)
     middle = turns / 2 + diagonal_matrix(s_grad)
     if u.shape[-2] == v.shape[-2]:
         return u @ middle @ dagger(v)
     if u.shape[-2] == size:
-        return u @ dagger(v @ dagger(middle) + difference_over_values(v_grad, v @ right, s))
-    return (u @ middle + difference_over_values(u_grad, u @ left, s)) @ dagger(v)
+        return u @ dagger(v @ dagger(middle) + values.difference_over(v_grad, v @ right))
+    return (u @ middle + values.difference_over(u_grad, u @ left)) @ dagger(v)
 
 
 def svd(

@@ -5,10 +5,8 @@ import functools
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_arrays
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, gradient_of
+from tfgrads._core.arguments import TensorLike, as_arrays, checks
 from tfgrads._ops._common.indexing import spoiled
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.shapes import summed_to
@@ -76,7 +74,7 @@ def _cholesky_gradient(op: Operation, grad: jax.Array) -> jax.Array:
     return cholesky_grad_op(or_identity(valid, op.outputs[0]), spoiled(grad, valid))
 
 
-@matrix_op("CholeskyGrad", derived=True, linear_in=["grad"])
+@matrix_op("CholeskyGrad", gradient="derived", linear_in=["grad"])
 def cholesky_grad_op(l: jax.Array, grad: jax.Array) -> jax.Array:  # noqa: E741
     """The Hermitian gradient of the matrix whose Cholesky factor `l` has the gradient `grad`.
 

@@ -6,10 +6,8 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_arrays
-from tfgrads._core.operation import Operation, conjugate
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, conjugate, gradient_of
+from tfgrads._core.arguments import TensorLike, as_arrays, checks
 from tfgrads._ops._common.indexing import spoiled
 from tfgrads._ops._common.shapes import padded, summed_to
 from tfgrads._ops.linalg import tridiagonal_solvers
@@ -20,7 +18,7 @@ from tfgrads._ops.linalg.matrices import Pair, as_columns, check_system, is_fini
 Diagonals = TensorLike | Sequence[TensorLike]
 
 
-@matrix_op("TridiagonalMatMul", square=False, derived=True)
+@matrix_op("TridiagonalMatMul", square=False, gradient="derived")
 def tridiagonal_matmul_op(
     superdiag: jax.Array, maindiag: jax.Array, subdiag: jax.Array, rhs: jax.Array
 ) -> jax.Array:

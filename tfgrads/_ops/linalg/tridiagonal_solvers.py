@@ -9,7 +9,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import forms
+from tfgrads._forms import GPU, TPU, Form, choice, guarded
 from tfgrads._ops.linalg.banded import adjoint_bands, rows_ahead
 from tfgrads._ops.linalg.matrices import Pair, epsilon, is_finite, largest
 
@@ -78,18 +78,18 @@ def _by_cyclic_reduction(bands: jax.Array, rhs: jax.Array) -> jax.Array:
     careful = functools.partial(
         jax.lax.platform_dependent, cuda=_by_library, default=by_elimination
     )
-    return forms.guarded(is_safe, x, careful, bands, rhs)
+    return guarded(is_safe, x, careful, bands, rhs)
 
 
 def in_best_form(bands: jax.Array, rhs: jax.Array) -> jax.Array:
     reference = functools.partial(
         jax.lax.platform_dependent, cpu=_by_library, default=by_elimination
     )
-    form = forms.Form(
+    form = Form(
         "cyclic_reduction",
-        [forms.GPU, forms.TPU],
+        [GPU, TPU],
         _by_cyclic_reduction,
         serves=lambda bands, _: isinstance(bands.shape[-1], int),
         needs="a size that is not symbolic",
     )
-    return forms.in_best_form(reference, bands, rhs, forms=[form])
+    return choice.in_best_form(reference, bands, rhs, forms=[form])

@@ -7,17 +7,15 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_arrays, freeze
-from tfgrads._core.op import builtin_op
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, builtin_op, gradient_of
+from tfgrads._core.arguments import TensorLike, as_arrays, checks, freeze
 from tfgrads._ops._common.dtypes import jax_dtype
 from tfgrads._ops._common.elementwise import Pair, check_operands, elementwise
 from tfgrads._ops._common.numerics import widened
+from tfgrads._ops._common.poles import product_of_nonzeros, times
 
 
-@elementwise("AddV2", "Add", check=checks.numeric)
+@elementwise("AddV2", "Add", check=checks.numeric, keeps_zeros=True)
 def add(x: jax.Array, y: jax.Array) -> jax.Array:
     """x + y, with broadcasting."""
     return x + y
@@ -28,7 +26,7 @@ def _add_gradient(op: Operation, grad: jax.Array) -> Pair:
     return grad, grad
 
 
-@elementwise("Sub", check=checks.numeric)
+@elementwise("Sub", check=checks.numeric, keeps_zeros=True)
 def subtract(x: jax.Array, y: jax.Array) -> jax.Array:
     """x - y, with broadcasting."""
     return x - y
@@ -39,7 +37,7 @@ def _subtract_gradient(op: Operation, grad: jax.Array) -> Pair:
     return grad, -grad
 
 
-@elementwise("Neg", check=checks.numeric)
+@elementwise("Neg", check=checks.numeric, keeps_zeros=True)
 def negative(x: jax.Array) -> jax.Array:
     """-x."""
     return -x
@@ -50,7 +48,7 @@ def _negative_gradient(op: Operation, grad: jax.Array) -> jax.Array:
     return -grad
 
 
-@elementwise("Mul", check=checks.numeric)
+@elementwise("Mul", check=checks.numeric, keeps_zeros=True)
 def multiply(x: jax.Array, y: jax.Array) -> jax.Array:
     """x * y, with broadcasting."""
     return x * y
@@ -59,10 +57,10 @@ def multiply(x: jax.Array, y: jax.Array) -> jax.Array:
 @gradient_of("Mul")
 def _multiply_gradient(op: Operation, grad: jax.Array) -> Pair:
     x, y = op.inputs
-    return grad * y, grad * x
+    return grad * y, grad * x  # It has no pole, and `times` would keep XLA from fusing a sum.
 
 
-@elementwise("MulNoNan", check=checks.numeric, linear_in=["x", "y"])
+@elementwise("MulNoNan", check=checks.numeric, linear_in=["x", "y"], keeps_zeros=True)
 def multiply_no_nan(x: jax.Array, y: jax.Array) -> jax.Array:
     """x * y, with broadcasting, but 0 wherever y is 0, even if x is infinite or NaN."""
     return jnp.where(y == 0, 0, x * y)
@@ -71,7 +69,7 @@ def multiply_no_nan(x: jax.Array, y: jax.Array) -> jax.Array:
 @gradient_of("MulNoNan")
 def _multiply_no_nan_gradient(op: Operation, grad: jax.Array) -> Pair:
     x, y = op.inputs
-    return multiply_no_nan(grad, y), multiply_no_nan(x, grad)
+    return product_of_nonzeros(grad, y), times(grad, x)
 
 
 def check_terms(inputs: Sequence[jax.Array]) -> None:

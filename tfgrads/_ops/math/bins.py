@@ -9,10 +9,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array, as_arrays, freeze
-from tfgrads._core.op import builtin_op
-from tfgrads._core.tracing import has_gradient
+from tfgrads._core import builtin_op
+from tfgrads._core.arguments import TensorLike, as_array, as_arrays, checks, freeze
+from tfgrads._jax.tracing import has_gradient
 from tfgrads._ops._common.data_sizes import counted
 from tfgrads._ops._common.dtypes import index_dtype, jax_dtype, numeric_dtype
 from tfgrads._ops._common.indexing import as_indices, nan_unless
@@ -49,7 +48,7 @@ def _totals(argument: str, bins: jax.Array, size: Any, weights: jax.Array, by_ro
 def _bincount_op(op_type: str, bins: str) -> Any:
     prepare = functools.partial(_check_not_negative, bins)
     return builtin_op(
-        op_type, static_inputs=("size",), own_dtype=(bins,), prepare=prepare, derived=True
+        op_type, static_inputs=("size",), own_dtype=(bins,), prepare=prepare, gradient="derived"
     )
 
 
@@ -149,7 +148,7 @@ def _product_difference(a: Any, b: Any, c: Any, d: Any) -> jax.Array:
 
 
 @builtin_op(
-    "HistogramFixedWidth", static_inputs=("nbins",), prepare=_check_histogram, differentiable=False
+    "HistogramFixedWidth", static_inputs=("nbins",), prepare=_check_histogram, gradient="none"
 )
 def _histogram(
     values: jax.Array, value_range: jax.Array, nbins: int, *, dtype: Any = np.int32
@@ -160,16 +159,22 @@ def _histogram(
     checks.shape("value_range", value_range, (2,), "a lower and an upper end")
     nbins = checked_count("nbins", integer("nbins", nbins, least=1))
     x = jnp.clip(widened(values).ravel(), *widened(value_range))
-    if jnp.issubdtype(values.dtype, jnp.integer):  # Unsigned, a difference cannot overflow.
-        unsigned, (low, high) = f"uint{8 * values.dtype.itemsize}", value_range
-        offsets, width = ((y - low).astype(unsigned).astype(float) for y in (x, high))
+    is_whole, bits = jnp.issubdtype(values.dtype, jnp.integer), 8 * values.dtype.itemsize
+    if is_whole:  # Unsigned, a difference cannot overflow.
+        low, high = value_range
+        exact = [(y - low).astype(f"uint{bits}") for y in (x, high)]
+        offsets, width = (y.astype(float) for y in exact)
     else:
         scale = shrink_factor(jnp.abs(widened(value_range)).max())
         low, high = widened(value_range) * scale
         offsets, width = x * scale - low, high - low
     edge = jnp.round(offsets / width * nbins)  # The nearest. A quotient cannot tell on which side.
-    is_below = _product_difference(offsets, jnp.asarray(nbins, edge.dtype), edge, width) < 0
-    bins = jnp.minimum((edge - is_below).astype(np.int32), nbins - 1)
+    past = _product_difference(offsets, jnp.asarray(nbins, edge.dtype), edge, width)
+    if is_whole and bits >= 32:  # Floats round these. A small difference survives wrapping round.
+        wrapped = exact[0] * nbins - edge.astype(exact[0].dtype) * exact[1]
+        signed = wrapped.astype(f"int{bits}").astype(past.dtype)
+        past = jnp.where(jnp.abs(past) < 2.0 ** (bits - 2), signed, past)
+    bins = jnp.minimum((edge - (past < 0)).astype(np.int32), nbins - 1)
     ones = jnp.ones(bins.shape, jax_dtype("dtype", dtype, "int32", "int64"))
     return Segments(jnp.where(jnp.isnan(edge) | ~(low < high), -1, bins), nbins).total(ones)
 
@@ -189,7 +194,7 @@ def histogram_fixed_width(
     return _histogram(values, value_range, nbins, dtype=dtype, name=name)
 
 
-@builtin_op("Bucketize", differentiable=False)
+@builtin_op("Bucketize", gradient="none")
 def _bucketize(input: jax.Array, *, boundaries: Sequence[float]) -> jax.Array:
     """For each value, how many of the sorted float32 `boundaries` are not above it."""
     checks.real("input", input)
@@ -213,13 +218,13 @@ def _places(rows: jax.Array, values: jax.Array, side: str, out_type: Any) -> jax
     return places.astype(jax_dtype("out_type", out_type, "int32", "int64"))
 
 
-@builtin_op("LowerBound", differentiable=False)
+@builtin_op("LowerBound", gradient="none")
 def _lower(sorted_inputs: jax.Array, values: jax.Array, *, out_type: Any = np.int32) -> jax.Array:
     """For each value, how many entries in its row of `sorted_inputs` are below it."""
     return _places(sorted_inputs, values, "left", out_type)
 
 
-@builtin_op("UpperBound", differentiable=False)
+@builtin_op("UpperBound", gradient="none")
 def _upper(sorted_inputs: jax.Array, values: jax.Array, *, out_type: Any = np.int32) -> jax.Array:
     """For each value, how many entries in its row of `sorted_inputs` are not above it."""
     return _places(sorted_inputs, values, "right", out_type)

@@ -4,11 +4,11 @@ import functools
 
 import jax
 
-from tfgrads._core import checks
-from tfgrads._core.op import builtin_op
+from tfgrads._core import builtin_op
+from tfgrads._core.arguments import checks
 from tfgrads._ops._common.elementwise import elementwise
 
-_bitwise = functools.partial(elementwise, check=checks.integer, differentiable=False)
+_bitwise = functools.partial(elementwise, check=checks.integer, gradient="none")
 
 
 @_bitwise("BitwiseAnd")
@@ -47,7 +47,7 @@ def right_shift(x: jax.Array, y: jax.Array) -> jax.Array:
     return x >> y
 
 
-@builtin_op("PopulationCount", differentiable=False)
+@builtin_op("PopulationCount", gradient="none")
 def _population_count(x: jax.Array) -> jax.Array:
     """How many bits are set, as uint8."""
     checks.integer("x", x)

@@ -7,11 +7,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array
-from tfgrads._core.op import builtin_op
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, builtin_op, gradient_of
+from tfgrads._core.arguments import TensorLike, as_array, checks
 from tfgrads._ops._common.dtypes import host_dtype, jax_dtype, numeric_dtype
 from tfgrads._ops._common.elementwise import Formula, by_parts
 from tfgrads._ops.math.clamping import clip_by_value_op
@@ -88,7 +85,7 @@ def _cast_to(dtype: str, suffix: str) -> Formula:
     def function(x: TensorLike, name: str | None = f"To{suffix}") -> jax.Array:
         return cast(x, dtype, name)
 
-    function.__name__ = function.__qualname__ = f"to_{suffix.lower()}"
+    function.__name__ = f"to_{suffix.lower()}"
     function.__doc__ = f"`cast` to {dtype}."
     return function
 
@@ -109,7 +106,7 @@ def _viewed(x: jax.Array, dtype: np.dtype) -> jax.Array:
     return jax.lax.complex(parts[..., ::2], parts[..., 1::2])
 
 
-@builtin_op("Bitcast", differentiable=False)
+@builtin_op("Bitcast", gradient="none")
 def bitcast_op(input: jax.Array, *, type: Any) -> jax.Array:
     """The bits of `input`, read as another dtype. It has no gradient.
 

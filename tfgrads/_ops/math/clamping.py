@@ -5,18 +5,15 @@ import functools
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_arrays
-from tfgrads._core.op import builtin_op
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, builtin_op, gradient_of
+from tfgrads._core.arguments import TensorLike, as_arrays, checks
 from tfgrads._ops._common.elementwise import Pair, by_parts, elementwise
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.shapes import summed_to
 from tfgrads._ops.math.where import routed
 
 
-@elementwise("Maximum", check=checks.real)
+@elementwise("Maximum", check=checks.real, keeps_zeros=True)
 def maximum(x: jax.Array, y: jax.Array) -> jax.Array:
     """The larger of x and y, with broadcasting, or NaN if either is.
 
@@ -31,7 +28,7 @@ def _maximum_gradient(op: Operation, grad: jax.Array) -> Pair:
     return routed(grad, x >= y)
 
 
-@elementwise("Minimum", check=checks.real)
+@elementwise("Minimum", check=checks.real, keeps_zeros=True)
 def minimum(x: jax.Array, y: jax.Array) -> jax.Array:
     """The smaller of x and y, with broadcasting, or NaN if either is.
 

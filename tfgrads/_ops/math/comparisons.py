@@ -5,15 +5,14 @@ import functools
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike
-from tfgrads._core.op import builtin_op
+from tfgrads._core import builtin_op
+from tfgrads._core.arguments import TensorLike, checks
 from tfgrads._ops._common.elementwise import check_boolean, elementwise
 from tfgrads._ops._common.shapes import common_shape
 
-_ordering = functools.partial(elementwise, check=checks.real, differentiable=False)
-_float_test = functools.partial(elementwise, check=checks.floating, differentiable=False)
-_connective = functools.partial(elementwise, check=check_boolean, differentiable=False)
+_ordering = functools.partial(elementwise, check=checks.real, gradient="none")
+_float_test = functools.partial(elementwise, check=checks.floating, gradient="none")
+_connective = functools.partial(elementwise, check=check_boolean, gradient="none")
 
 
 def _equal(x: jax.Array, y: jax.Array, incompatible_shape_error: bool) -> jax.Array:
@@ -28,13 +27,13 @@ def _equal(x: jax.Array, y: jax.Array, incompatible_shape_error: bool) -> jax.Ar
     return x == y
 
 
-@builtin_op("Equal", differentiable=False)
+@builtin_op("Equal", gradient="none")
 def equal_op(x: jax.Array, y: jax.Array, *, incompatible_shape_error: bool = True) -> jax.Array:
     """x == y, with broadcasting. Shapes that do not fit raise, or else give one False."""
     return _equal(x, y, incompatible_shape_error)
 
 
-@builtin_op("NotEqual", differentiable=False)
+@builtin_op("NotEqual", gradient="none")
 def not_equal_op(x: jax.Array, y: jax.Array, *, incompatible_shape_error: bool = True) -> jax.Array:
     """x != y, with broadcasting. Shapes that do not fit raise, or else give one True."""
     return ~_equal(x, y, incompatible_shape_error)
@@ -92,7 +91,7 @@ def is_finite(x: jax.Array) -> jax.Array:
     return jnp.isfinite(x)
 
 
-@elementwise("LogicalNot", check=check_boolean, differentiable=False)
+@elementwise("LogicalNot", check=check_boolean, gradient="none")
 def logical_not(x: jax.Array) -> jax.Array:
     """Whether x is false."""
     return ~x

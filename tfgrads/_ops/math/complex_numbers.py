@@ -6,16 +6,14 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array, as_arrays
-from tfgrads._core.op import OpFunction, builtin_op
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, OpFunction, builtin_op, gradient_of
+from tfgrads._core.arguments import TensorLike, as_array, as_arrays, checks
 from tfgrads._ops._common.dtypes import jax_dtype
 from tfgrads._ops._common.elementwise import Formula, Pair, check_operands, elementwise
 from tfgrads._ops._common.numerics import widened
+from tfgrads._ops._common.poles import over, pointwise, times
 from tfgrads._ops._common.shapes import summed_to
-from tfgrads._ops.math.trigonometric import atan2_partials
+from tfgrads._ops.math.trigonometric import atan2_slopes
 
 
 @builtin_op("Complex")
@@ -75,8 +73,9 @@ def angle_op(input: jax.Array, *, Tout: Any = np.float32) -> jax.Array:
 @gradient_of("Angle")
 def _angle_gradient(op: Operation, grad: jax.Array) -> jax.Array:
     z = op.inputs[0]
-    imag_grad, real_grad = atan2_partials(z.imag, z.real, grad.astype(z.real.dtype))
-    return jax.lax.complex(real_grad, imag_grad)
+    by_imag, by_real = pointwise(atan2_slopes, z.imag, z.real)
+    grad = grad.astype(z.real.dtype)
+    return jax.lax.complex(times(grad, by_real), times(grad, by_imag))
 
 
 @builtin_op("Conj")
@@ -91,7 +90,7 @@ def _conj_gradient(op: Operation, grad: jax.Array) -> jax.Array:
     return jnp.conj(grad)
 
 
-@elementwise("Abs", check=checks.real)
+@elementwise("Abs", check=checks.real, keeps_zeros=True)
 def _real_abs(x: jax.Array) -> jax.Array:
     """|x| of real numbers. The gradient at 0 is 0."""
     return jnp.abs(x)
@@ -106,10 +105,10 @@ def complex_abs(x: jax.Array, *, Tout: Any = np.float32) -> jax.Array:
 @gradient_of("Abs", "ComplexAbs")
 def _abs_gradient(op: Operation, grad: jax.Array) -> jax.Array:
     x = op.inputs[0]
-    return grad * (sign(x) if jnp.iscomplexobj(x) else jax.lax.sign(x))
+    return times(grad, sign(x) if jnp.iscomplexobj(x) else jax.lax.sign(x))
 
 
-@elementwise("Sign", check=checks.numeric)
+@elementwise("Sign", check=checks.numeric, keeps_zeros=True)
 def sign(x: jax.Array) -> jax.Array:
     """x / |x|, and 0 at 0. The gradient is 0, except for complex numbers other than 0."""
     return jax.lax.sign(x)
@@ -120,8 +119,8 @@ def _sign_gradient(op: Operation, grad: jax.Array) -> jax.Array:
     x, direction = op.inputs[0], op.outputs[0]
     if not jnp.iscomplexobj(x):
         return jnp.zeros_like(x)
-    turn = (direction * grad).imag  # The result can only move round the unit circle.
-    return 1j * jnp.conj(direction) * (turn / jnp.abs(jnp.where(x == 0, 1, x)))
+    turn = times(grad, direction).imag  # The result can only move round the unit circle.
+    return times(over(turn, abs(jnp.where(x == 0, 1, x))), 1j * jnp.conj(direction))
 
 
 def _of_any_number(complex_op: OpFunction, formula: Formula, argument: str, x: Any) -> jax.Array:

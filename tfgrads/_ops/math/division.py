@@ -6,16 +6,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_arrays
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
-from tfgrads._ops._common.elementwise import (
-    Pair,
-    check_operands,
-    concrete_integer_y,
-    elementwise,
-)
+from tfgrads._core import Operation, gradient_of
+from tfgrads._core.arguments import TensorLike, as_arrays, checks
+from tfgrads._ops._common.elementwise import Pair, check_operands, concrete_integer_y, elementwise
+from tfgrads._ops._common.poles import over, times
 from tfgrads._ops.math.casts import cast
 
 
@@ -38,7 +32,7 @@ def _exact_quotient(x: jax.Array, y: jax.Array) -> jax.Array:
     return x / jnp.where(jnp.isnan(x), x, y)
 
 
-@elementwise("RealDiv", "Div", check=checks.numeric, prepare=_check_divisor)
+@elementwise("RealDiv", "Div", check=checks.numeric, prepare=_check_divisor, keeps_zeros=True)
 def realdiv(x: jax.Array, y: jax.Array) -> jax.Array:
     """x / y, with broadcasting. A quotient of integers is rounded towards zero."""
     return _quotient(x, y)
@@ -50,11 +44,11 @@ def _divide_gradient(op: Operation, grad: jax.Array) -> Pair:
 
 
 def _quotient_partials(grad: jax.Array, x: jax.Array, y: jax.Array) -> Pair:
-    x_grad = grad / y
-    return x_grad, -x_grad * (x / y)  # y² could overflow.
+    x_grad = over(grad, y)
+    return x_grad, -times(x_grad, over(x, y))  # y² could overflow.
 
 
-@elementwise("DivNoNan")
+@elementwise("DivNoNan", keeps_zeros=True)
 def _div_no_nan(x: jax.Array, y: jax.Array) -> jax.Array:
     """x / y, with broadcasting, but 0 wherever y is 0. There both gradients are 0 too."""
     return jnp.where(y == 0, 0, x / y)
@@ -63,8 +57,7 @@ def _div_no_nan(x: jax.Array, y: jax.Array) -> jax.Array:
 @gradient_of("DivNoNan")
 def _div_no_nan_gradient(op: Operation, grad: jax.Array) -> Pair:
     x, y = op.inputs
-    x_grad = _div_no_nan(grad, y)
-    return x_grad, -x_grad * _div_no_nan(x, y)
+    return _quotient_partials(jnp.where(y == 0, 0, grad), x, y)
 
 
 def divisor_of(x: jax.Array, y: jax.Array) -> jax.Array:
@@ -72,7 +65,7 @@ def divisor_of(x: jax.Array, y: jax.Array) -> jax.Array:
     return jnp.where((x == 0) & ((y == 0) | jnp.isnan(y)), 1, y)
 
 
-@elementwise("Xdivy", linear_in=["x"])
+@elementwise("Xdivy", linear_in=["x"], keeps_zeros=True)
 def xdivy(x: jax.Array, y: jax.Array) -> jax.Array:
     """x / y, with broadcasting, but 0 wherever x is 0. There both gradients are 0 too."""
     return jnp.where(x == 0, 0, x / y)
@@ -85,13 +78,13 @@ def _xdivy_gradient(op: Operation, grad: jax.Array) -> Pair:
     return jnp.where(x == 0, 0, x_grad), y_grad
 
 
-@elementwise("FloorDiv", check=checks.real, prepare=_check_divisor, differentiable=False)
+@elementwise("FloorDiv", check=checks.real, prepare=_check_divisor, gradient="none")
 def floordiv(x: jax.Array, y: jax.Array) -> jax.Array:
     """x / y rounded down, with broadcasting. It has no gradient."""
     return x // y if _is_integer(x) else jnp.floor(_exact_quotient(x, y))
 
 
-@elementwise("TruncateDiv", check=checks.real, prepare=_check_divisor, differentiable=False)
+@elementwise("TruncateDiv", check=checks.real, prepare=_check_divisor, gradient="none")
 def truncatediv(x: jax.Array, y: jax.Array) -> jax.Array:
     """x / y rounded towards zero, with broadcasting. It has no gradient."""
     return _quotient(x, y) if _is_integer(x) else jnp.trunc(_exact_quotient(x, y))

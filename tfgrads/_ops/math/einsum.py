@@ -9,9 +9,8 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_arrays, freeze
-from tfgrads._core.op import builtin_op
+from tfgrads._core import builtin_op
+from tfgrads._core.arguments import TensorLike, as_arrays, checks, freeze
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.shapes import common_shape, reduction_axes
 
@@ -75,7 +74,7 @@ def _on_diagonals(y: jax.Array, output: str) -> jax.Array:
     return y
 
 
-@builtin_op("Einsum", list_inputs=("inputs",), multilinear=True, derived=True)
+@builtin_op("Einsum", list_inputs=("inputs",), multilinear=True, gradient="derived")
 def einsum_op(inputs: Sequence[jax.Array], *, equation: str) -> jax.Array:
     """Multiplies the inputs, and sums over each label that the equation's output lacks.
 

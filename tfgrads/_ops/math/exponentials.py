@@ -3,14 +3,14 @@
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, gradient_of
 from tfgrads._ops._common.elementwise import Pair, elementwise
 from tfgrads._ops._common.numerics import sigmoid_and_slope
+from tfgrads._ops._common.poles import over, times
 from tfgrads._ops.math.division import divisor_of
 
 
-@elementwise("Exp")
+@elementwise("Exp", keeps_zeros=True)
 def exp(x: jax.Array) -> jax.Array:
     """e to the power x."""
     return jax.lax.exp(x)
@@ -18,7 +18,7 @@ def exp(x: jax.Array) -> jax.Array:
 
 @gradient_of("Exp")
 def _exp_gradient(op: Operation, grad: jax.Array) -> jax.Array:
-    return grad * op.outputs[0]
+    return times(grad, op.outputs[0])
 
 
 @elementwise("Expm1")
@@ -32,7 +32,7 @@ def _expm1_gradient(op: Operation, grad: jax.Array) -> jax.Array:
     return grad * jax.lax.exp(op.inputs[0])
 
 
-@elementwise("Log")
+@elementwise("Log", keeps_zeros=True)
 def log(x: jax.Array) -> jax.Array:
     """The natural logarithm."""
     return jax.lax.log(x)
@@ -40,7 +40,7 @@ def log(x: jax.Array) -> jax.Array:
 
 @gradient_of("Log")
 def _log_gradient(op: Operation, grad: jax.Array) -> jax.Array:
-    return grad / op.inputs[0]
+    return over(grad, op.inputs[0])
 
 
 @elementwise("Log1p")

@@ -1,17 +1,14 @@
 """Matrix products, the cross product and the trace."""
 
 import functools
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array, as_arrays
-from tfgrads._core.op import builtin_op
-from tfgrads._core.operation import Operation, conjugate
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, as_function, builtin_op, conjugate, gradient_of, taking
+from tfgrads._core.arguments import TensorLike, as_array, as_arrays, checks
 from tfgrads._ops._common.dtypes import numeric_dtype
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.shapes import common_shape
@@ -48,7 +45,7 @@ def _batch_product(x: jax.Array, y: jax.Array, dtype: np.dtype, **flags: bool) -
     return _product(dtype, adjoint, x=x, y=y)
 
 
-@builtin_op("MatMul", multilinear=True, derived=True)
+@builtin_op("MatMul", multilinear=True, gradient="derived")
 def mat_mul_op(
     a: jax.Array,
     b: jax.Array,
@@ -66,7 +63,7 @@ def mat_mul_op(
     return _product(a.dtype, (transpose_a, transpose_b), a=a, b=b)
 
 
-@builtin_op("SparseMatMul", multilinear=True, own_dtype=("a", "b"), derived=True)
+@builtin_op("SparseMatMul", multilinear=True, own_dtype=("a", "b"), gradient="derived")
 def sparse_mat_mul_op(
     a: jax.Array,
     b: jax.Array,
@@ -89,54 +86,40 @@ def sparse_mat_mul_op(
     return _product(dtype, (transpose_a, transpose_b), a=a, b=b)
 
 
-@builtin_op("BatchMatMul", multilinear=True, derived=True)
-def batch_mat_mul_op(
-    x: jax.Array,
-    y: jax.Array,
-    *,
-    adj_x: bool = False,
-    adj_y: bool = False,
-    grad_x: bool = False,
-    grad_y: bool = False,
-) -> jax.Array:
+class _Adjoints(NamedTuple):
+    adj_x: bool = False
+    adj_y: bool = False
+    grad_x: bool = False
+    grad_y: bool = False
+
+
+@builtin_op("BatchMatMul", multilinear=True, gradient="derived")
+@taking(_Adjoints)
+def batch_mat_mul_op(x: jax.Array, y: jax.Array, **attrs: Any) -> jax.Array:
     """Matrix products over equal batch axes. `adj_x` and `adj_y` transpose and conjugate."""
     checks.same_dtype(x=x, y=y)
     checks.shape("y", y, (*x.shape[:-2], *y.shape[-2:]), "with the batch axes of x")
-    return _batch_product(x, y, x.dtype, adj_x=adj_x, adj_y=adj_y, grad_x=grad_x, grad_y=grad_y)
+    return _batch_product(x, y, x.dtype, **attrs)
 
 
-@builtin_op("BatchMatMulV2", multilinear=True, derived=True)
-def batch_mat_mul_v2(
-    x: jax.Array,
-    y: jax.Array,
-    *,
-    adj_x: bool = False,
-    adj_y: bool = False,
-    grad_x: bool = False,
-    grad_y: bool = False,
-) -> jax.Array:
+@builtin_op("BatchMatMulV2", multilinear=True, gradient="derived")
+@taking(_Adjoints)
+def batch_mat_mul_v2(x: jax.Array, y: jax.Array, **attrs: Any) -> jax.Array:
     """BatchMatMul with batch axes that broadcast."""
     checks.same_dtype(x=x, y=y)
-    return _batch_product(x, y, x.dtype, adj_x=adj_x, adj_y=adj_y, grad_x=grad_x, grad_y=grad_y)
+    return _batch_product(x, y, x.dtype, **attrs)
 
 
-@builtin_op("BatchMatMulV3", multilinear=True, derived=True)
-def batch_mat_mul_v3(
-    x: jax.Array,
-    y: jax.Array,
-    *,
-    Tout: Any,
-    adj_x: bool = False,
-    adj_y: bool = False,
-    grad_x: bool = False,
-    grad_y: bool = False,
-) -> jax.Array:
+@builtin_op("BatchMatMulV3", multilinear=True, gradient="derived")
+@taking(_Adjoints)
+def batch_mat_mul_v3(x: jax.Array, y: jax.Array, *, Tout: Any, **attrs: Any) -> jax.Array:
     """BatchMatMulV2 of factors whose dtypes may differ, with a result of dtype `Tout`."""
     dtype = numeric_dtype("Tout", Tout)
-    return _batch_product(x, y, dtype, adj_x=adj_x, adj_y=adj_y, grad_x=grad_x, grad_y=grad_y)
+    return _batch_product(x, y, dtype, **attrs)
 
 
-@builtin_op("Cross", multilinear=True, function=True)
+@as_function
+@builtin_op("Cross", multilinear=True)
 def cross(a: jax.Array, b: jax.Array) -> jax.Array:
     """The cross products of the vectors along the last axis, which has size 3."""
     checks.real("a", a)

@@ -7,14 +7,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks, registry
-from tfgrads._core.arguments import TensorLike, as_array, either, freeze
-from tfgrads._core.debugging import one_step
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
-from tfgrads._ops._common.numerics import shrink_factor, widened
+from tfgrads._core import Operation, gradient_of, one_step, registry
+from tfgrads._core.arguments import TensorLike, as_array, checks, either, freeze
+from tfgrads._ops._common.numerics import shrink_factor, shrunk, widened
 from tfgrads._ops._common.shapes import reduction_axes
 from tfgrads._ops.math import reductions
+from tfgrads._ops.math.division import realdiv
 from tfgrads._ops.math.reductions import Axes, max_op, sum_op
 
 _Order = str | float
@@ -24,7 +22,7 @@ _EUCLIDEAN = ("euclidean", "fro", 2)
 def _shrunk(x: jax.Array, axes: tuple[int, ...]) -> tuple[jax.Array, jax.Array, jax.Array]:
     """`x` times a factor that keeps its squares in range, their sum, and that factor."""
     shrink = shrink_factor(jnp.max(jnp.abs(x), axes, keepdims=True, initial=0))
-    x = x * shrink
+    x = shrunk(x, shrink)
     return x, jnp.sum((x * jnp.conj(x)).real, axes, keepdims=True), shrink
 
 
@@ -168,7 +166,10 @@ def norm_v1(
 def _normalize(x: jax.Array, ord: Any, axes: tuple[int, ...], of_matrix: bool) -> Any:
     wide = widened(x)
     length = _measure(wide, ord, axes, of_matrix)
-    return _ratio(wide, length.real).astype(x.dtype), length.astype(x.dtype)
+    shrink = shrink_factor(length.real)
+    # Unlike `/`, the op keeps the gradient of a masked result at 0 where the length is.
+    unit = realdiv(wide * shrink, (length.real * shrink).astype(wide.dtype))
+    return unit.astype(x.dtype), length.astype(x.dtype)
 
 
 @checks.public

@@ -3,23 +3,11 @@
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.op import OpFunction, builtin_op
-from tfgrads._core.operation import Operation, conjugate
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, OpFunction, builtin_op, conjugate, gradient_of
+from tfgrads._core.arguments import checks
 from tfgrads._ops._common.elementwise import Formula, Pair
 from tfgrads._ops._common.numerics import widened
-
-
-@builtin_op("_ProductOfNonzeros", listed=False, linear_in=["a", "b"])
-def _product_of_nonzeros(a: jax.Array, b: jax.Array) -> jax.Array:
-    """a * b, but 0 if either is. Unlike a plain mask, it keeps its derivatives there."""
-    return jnp.where((a == 0) | (b == 0), 0, a * b)
-
-
-@gradient_of("_ProductOfNonzeros")
-def _product_gradient(op: Operation, grad: jax.Array) -> list[jax.Array]:
-    return [_product_of_nonzeros(grad, conjugate(other)) for other in op.inputs[::-1]]
+from tfgrads._ops._common.poles import product_of_nonzeros
 
 
 def _grad_op(
@@ -36,7 +24,7 @@ def _grad_op(
             TensorFlow these are also the ops that conjugate `y` themselves.
     """
     oriented: Formula = conjugate if has_pole else lambda y: y
-    times: Formula = _product_of_nonzeros if has_pole else jnp.multiply
+    times: Formula = product_of_nonzeros if has_pole else jnp.multiply
 
     def forward(y: jax.Array, dy: jax.Array) -> jax.Array:
         checks.inexact("y", y)

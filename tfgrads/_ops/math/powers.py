@@ -5,14 +5,10 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.operation import Operation, conjugate
-from tfgrads._core.registry import gradient_of
-from tfgrads._ops._common.elementwise import (
-    Pair,
-    concrete_integer_y,
-    elementwise,
-)
+from tfgrads._core import Operation, conjugate, gradient_of
+from tfgrads._core.arguments import checks
+from tfgrads._ops._common.elementwise import Pair, concrete_integer_y, elementwise
+from tfgrads._ops._common.poles import times
 from tfgrads._ops.math.output_gradients import reciprocal_grad, rsqrt_grad, sqrt_grad
 
 
@@ -27,7 +23,7 @@ def _square_gradient(op: Operation, grad: jax.Array) -> jax.Array:
     return grad * (2 * op.inputs[0])
 
 
-@elementwise("Sqrt")
+@elementwise("Sqrt", keeps_zeros=True)
 def sqrt(x: jax.Array) -> jax.Array:
     """The square root. An incoming gradient of 0 stays 0, even at 0 and below."""
     return jax.lax.sqrt(x)
@@ -39,7 +35,7 @@ def _sqrt_gradient(op: Operation, grad: jax.Array) -> jax.Array:
     return sqrt_grad(conjugate(op.outputs[0]), grad)
 
 
-@elementwise("Rsqrt")
+@elementwise("Rsqrt", keeps_zeros=True)
 def rsqrt(x: jax.Array) -> jax.Array:
     """1 / sqrt(x). An incoming gradient of 0 stays 0, even at 0 and below."""
     return jax.lax.rsqrt(x)
@@ -50,7 +46,7 @@ def _rsqrt_gradient(op: Operation, grad: jax.Array) -> jax.Array:
     return rsqrt_grad(conjugate(op.outputs[0]), grad)
 
 
-@elementwise("Reciprocal", "Inv")
+@elementwise("Reciprocal", "Inv", keeps_zeros=True)
 def reciprocal(x: jax.Array) -> jax.Array:
     """1 / x. An incoming gradient of 0 stays 0, even at 0."""
     return 1 / x
@@ -89,7 +85,7 @@ def _pow_gradient(op: Operation, grad: jax.Array) -> Pair:
     return grad * y * pow(base, y - 1), grad * pow(x, y) * jnp.log(jnp.where(has_log, x, 1))
 
 
-@elementwise("SquaredDifference", check=checks.numeric)
+@elementwise("SquaredDifference", check=checks.numeric, keeps_zeros=True)
 def squared_difference(x: jax.Array, y: jax.Array) -> jax.Array:
     """|x - y|², with broadcasting, in the dtype of the inputs."""
     return ((x - y) * jnp.conj(x - y)).real
@@ -98,5 +94,5 @@ def squared_difference(x: jax.Array, y: jax.Array) -> jax.Array:
 @gradient_of("SquaredDifference")
 def _squared_difference_gradient(op: Operation, grad: jax.Array) -> Pair:
     x, y = op.inputs
-    x_grad = 2 * grad.real * jnp.conj(x - y)  # The output's imaginary part is always 0.
+    x_grad = times(grad.real, 2 * jnp.conj(x - y))  # The output's imaginary part is always 0.
     return x_grad, -x_grad

@@ -7,8 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array, either, shape_of
+from tfgrads._core.arguments import TensorLike, as_array, checks, either, shape_of
 from tfgrads._ops._common.dtypes import numeric_dtype
 from tfgrads._ops._common.shapes import reduction_axes
 from tfgrads._ops.math import reductions
@@ -116,7 +115,7 @@ def _with_old_names(reduce: Callable[..., jax.Array]) -> Callable[..., jax.Array
         axis = either(axis=axis, reduction_indices=reduction_indices)
         return reduce(input_tensor, axis, either(keepdims=keepdims, keep_dims=keep_dims))
 
-    reduce_v1.__name__, reduce_v1.__qualname__ = reduce.__name__, f"{reduce.__name__}_v1"
+    reduce_v1.__name__ = reduce.__name__
     reduce_v1.__doc__ = (
         f"`{reduce.__name__}`, with `reduction_indices` and `keep_dims` as old names for `axis` "
         "and `keepdims`."

@@ -9,10 +9,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.op import builtin_op
-from tfgrads._core.operation import Operation, derived_gradient, linear_gradient
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, builtin_op, gradient_of
+from tfgrads._core.arguments import checks
+from tfgrads._core.operation import derived_gradient, linear_gradient
 from tfgrads._ops._common.dtypes import bounds, jax_dtype
 from tfgrads._ops._common.numerics import accumulator, widened
 from tfgrads._ops._common.shapes import reduction_axes
@@ -128,13 +127,13 @@ def _booleans(input: jax.Array) -> jax.Array:
     return input
 
 
-@reduction_op("All", differentiable=False)
+@reduction_op("All", gradient="none")
 def all_op(input: jax.Array, axis: Axes, *, keep_dims: bool = False) -> jax.Array:
     """Whether every entry along the axes is true."""
     return jnp.all(_booleans(input), checked_axes(input, axis, keep_dims), keepdims=keep_dims)
 
 
-@reduction_op("Any", differentiable=False)
+@reduction_op("Any", gradient="none")
 def any_op(input: jax.Array, axis: Axes, *, keep_dims: bool = False) -> jax.Array:
     """Whether some entry along the axes is true."""
     return jnp.any(_booleans(input), checked_axes(input, axis, keep_dims), keepdims=keep_dims)
@@ -156,13 +155,13 @@ def _position(find: Callable[..., Any], input: jax.Array, dimension: Any, output
     return find(input, axis).astype(dtype)
 
 
-@builtin_op("ArgMax", static_inputs=("dimension",), differentiable=False)
+@builtin_op("ArgMax", static_inputs=("dimension",), gradient="none")
 def arg_max_op(input: jax.Array, dimension: int, *, output_type: Any = np.int64) -> jax.Array:
     """The first position of the largest entry along an axis, or of a NaN."""
     return _position(jnp.argmax, input, dimension, output_type)
 
 
-@builtin_op("ArgMin", static_inputs=("dimension",), differentiable=False)
+@builtin_op("ArgMin", static_inputs=("dimension",), gradient="none")
 def arg_min_op(input: jax.Array, dimension: int, *, output_type: Any = np.int64) -> jax.Array:
     """The first position of the smallest entry along an axis, or of a NaN."""
     return _position(jnp.argmin, input, dimension, output_type)

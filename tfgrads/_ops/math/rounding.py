@@ -3,40 +3,39 @@
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.op import builtin_op
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, as_function, builtin_op, gradient_of
+from tfgrads._core.arguments import checks
 from tfgrads._ops._common.elementwise import Pair, check_operands, elementwise
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.shapes import summed_to
 
 
-@elementwise("Floor", check=checks.real, differentiable=False)
+@elementwise("Floor", check=checks.real, gradient="none")
 def floor(x: jax.Array) -> jax.Array:
     """The largest whole number that is not above x. It has no gradient."""
     return jnp.floor(x)
 
 
-@elementwise("Ceil", check=checks.real, differentiable=False)
+@elementwise("Ceil", check=checks.real, gradient="none")
 def ceil(x: jax.Array) -> jax.Array:
     """The smallest whole number that is not below x. It has no gradient."""
     return jnp.ceil(x)
 
 
-@elementwise("Round", check=checks.real, differentiable=False)
+@elementwise("Round", check=checks.real, gradient="none")
 def round(x: jax.Array) -> jax.Array:
     """The nearest whole number, and the even one at a tie. It has no gradient."""
     return jnp.round(x)
 
 
-@elementwise("Rint", check=checks.floating, differentiable=False)
+@elementwise("Rint", check=checks.floating, gradient="none")
 def rint(x: jax.Array) -> jax.Array:
     """As `round`, for floats only."""
     return jnp.rint(x)
 
 
-@builtin_op("NextAfter", function=True)
+@as_function
+@builtin_op("NextAfter")
 def nextafter(x1: jax.Array, x2: jax.Array) -> jax.Array:
     """The float next to x1 in the direction of x2, with broadcasting. x1 takes the gradient."""
     check_operands(checks.floating, x1=x1, x2=x2)

@@ -6,11 +6,8 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike
-from tfgrads._core.op import builtin_op
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, builtin_op, gradient_of
+from tfgrads._core.arguments import TensorLike, checks
 from tfgrads._ops._common.numerics import exp_difference, widened
 from tfgrads._ops._common.shapes import padded
 
@@ -36,7 +33,7 @@ def _scan(
     return scan(widened(terms), axis, reverse).astype(x.dtype)
 
 
-@builtin_op("Cumsum", static_inputs=("axis",), linear=True)
+@builtin_op("Cumsum", static_inputs=("axis",), gradient="transpose")
 def cumsum_op(
     x: jax.Array, axis: int, *, exclusive: bool = False, reverse: bool = False
 ) -> jax.Array:
@@ -44,7 +41,7 @@ def cumsum_op(
     return _scan(jax.lax.cumsum, 0, x, axis, exclusive, reverse)
 
 
-@builtin_op("Cumprod", static_inputs=("axis",), derived=True)
+@builtin_op("Cumprod", static_inputs=("axis",), gradient="derived")
 def cumprod_op(
     x: jax.Array, axis: int, *, exclusive: bool = False, reverse: bool = False
 ) -> jax.Array:

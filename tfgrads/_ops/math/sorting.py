@@ -4,8 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array, freeze
+from tfgrads._core.arguments import TensorLike, as_array, checks, freeze
 
 
 def _checked(values: TensorLike, axis: int, direction: str) -> tuple[jax.Array, int, bool]:

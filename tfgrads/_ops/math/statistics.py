@@ -8,9 +8,8 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array
-from tfgrads._core.debugging import one_step
+from tfgrads._core import one_step
+from tfgrads._core.arguments import TensorLike, as_array, checks
 from tfgrads._ops._common.numerics import exp_difference, widened
 from tfgrads._ops._common.shapes import reduction_axes
 from tfgrads._ops.math.norms import euclidean_norm_op

@@ -6,9 +6,8 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from tfgrads._core import checks
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, gradient_of
+from tfgrads._core.arguments import checks
 from tfgrads._ops._common.elementwise import Formula, Pair, elementwise
 
 
@@ -171,12 +170,12 @@ def atan2(y: jax.Array, x: jax.Array) -> jax.Array:
 
 @gradient_of("Atan2")
 def _atan2_gradient(op: Operation, grad: jax.Array) -> Pair:
-    y, x = op.inputs
-    return atan2_partials(y, x, grad)
+    by_y, by_x = atan2_slopes(*op.inputs)
+    return grad * by_y, grad * by_x
 
 
-def atan2_partials(y: jax.Array, x: jax.Array, grad: jax.Array) -> Pair:
+def atan2_slopes(y: jax.Array, x: jax.Array) -> Pair:
     scale = _scale_of(x, y)
     x, y = x / scale, y / scale
-    shared = grad / (scale * (x * x + y * y))
+    shared = 1 / (scale * (x * x + y * y))
     return shared * x, -shared * y

@@ -6,11 +6,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array, freeze
-from tfgrads._core.op import OpFunction, builtin_op
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, OpFunction, builtin_op, gradient_of
+from tfgrads._core.arguments import TensorLike, as_array, checks, freeze
 from tfgrads._ops._common.dtypes import index_dtype
 from tfgrads._ops._common.elementwise import Pair, check_boolean
 from tfgrads._ops._common.numerics import widened
@@ -81,7 +78,7 @@ def _settle_size(arguments: dict[str, Any]) -> None:
     arguments["size"] = count if size is None else integer("size", size, least=count or 0)
 
 
-@builtin_op("Where", prepare=_settle_size, differentiable=False, sized_by="size")
+@builtin_op("Where", prepare=_settle_size, gradient="none", sized_by="size")
 def where_op(condition: jax.Array, *, size: Any = None) -> jax.Array:
     """The coordinates of the nonzero elements of the condition, one a row; see `where`."""
     mask = jnp.atleast_1d(condition != 0)

@@ -5,11 +5,8 @@ import functools
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array, freeze
-from tfgrads._core.op import builtin_op
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, as_function, builtin_op, gradient_of
+from tfgrads._core.arguments import TensorLike, as_array, checks, freeze
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops.math.arithmetic import negative
 
@@ -30,7 +27,8 @@ def _widened_grad_inputs(
     return widened(gradients), widened(x)
 
 
-@builtin_op("Relu", function=True)
+@as_function
+@builtin_op("Relu")
 def relu(features: jax.Array) -> jax.Array:
     """max(features, 0). NaN passes through; the gradient is 0 at 0 and at NaN."""
     checks.real("features", features)
@@ -55,7 +53,8 @@ def _relu_grad_gradient(op: Operation, grad: jax.Array) -> tuple[jax.Array, None
     return relu_grad(grad, op.inputs[1]), None
 
 
-@builtin_op("Relu6", function=True)
+@as_function
+@builtin_op("Relu6")
 def relu6(features: jax.Array) -> jax.Array:
     """min(max(features, 0), 6). NaN passes through; the gradient is 0 at 0, at 6 and at NaN."""
     checks.real("features", features)
@@ -125,7 +124,8 @@ def _exponential_unit_gradient(
     return widened(grad) * jnp.where(linear, scale, floor * jnp.exp(jnp.where(linear, 0, x)))
 
 
-@builtin_op("Elu", function=True)
+@as_function
+@builtin_op("Elu")
 def elu(features: jax.Array) -> jax.Array:
     """exp(features) - 1 below zero, and `features` elsewhere."""
     return _exponential_unit(features, 1.0, 1.0)
@@ -149,7 +149,8 @@ def _elu_grad_gradient(op: Operation, grad: jax.Array) -> tuple[jax.Array, jax.A
     return elu_grad(grad, outputs), jnp.where(outputs >= 0, 0, grad * gradients)
 
 
-@builtin_op("Selu", function=True)
+@as_function
+@builtin_op("Selu")
 def selu(features: jax.Array) -> jax.Array:
     """1.7581 (exp(features) - 1) below zero, and 1.0507 `features` elsewhere, 0 included."""
     return _exponential_unit(features, _SELU_SCALE, _SELU_FLOOR)
@@ -173,7 +174,8 @@ def _selu_grad_gradient(op: Operation, grad: jax.Array) -> tuple[jax.Array, jax.
     return selu_grad(grad, outputs), jnp.where(outputs >= 0, 0, grad * gradients)
 
 
-@builtin_op("Softplus", function=True)
+@as_function
+@builtin_op("Softplus")
 def softplus(features: jax.Array) -> jax.Array:
     """log(1 + exp(features)), without overflow."""
     checks.floating("features", features)
@@ -201,7 +203,8 @@ def _softplus_grad_gradient(op: Operation, grad: jax.Array) -> tuple[jax.Array, 
     return through_sigmoid, softplus_grad(gradients * through_sigmoid, -x)
 
 
-@builtin_op("Softsign", function=True)
+@as_function
+@builtin_op("Softsign")
 def softsign(features: jax.Array) -> jax.Array:
     """features / (1 + |features|), which is 1 or -1 at the infinities."""
     checks.floating("features", features)

@@ -4,12 +4,9 @@ import jax
 import jax.numpy as jnp
 
 from tfgrads import _native
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, freeze
-from tfgrads._core.forms import in_best_form
-from tfgrads._core.op import builtin_op
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, builtin_op, gradient_of
+from tfgrads._core.arguments import TensorLike, checks, freeze
+from tfgrads._forms import in_best_form
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops.nn.channels import Channels
 
@@ -53,7 +50,7 @@ def bias_add_grad(out_backprop: jax.Array, *, data_format: str = "NHWC") -> jax.
     def total(grad: jax.Array) -> jax.Array:
         return channels.sum(widened(grad))
 
-    forms = _native.kernel_forms("channel_sum", sizes=channels.sizes)
+    forms = _native.kernel_forms("channel_sum", channels.sizes)
     return in_best_form(total, out_backprop, forms=forms).astype(out_backprop.dtype)
 
 

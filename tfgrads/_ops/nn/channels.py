@@ -6,7 +6,7 @@ import math
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
+from tfgrads._core.arguments import checks
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,16 +23,16 @@ class Channels:
         return tuple(axis for axis in range(len(self.shape)) if axis != self.axis)
 
     @property
-    def sizes(self) -> tuple[int, int, int]:
-        """The shape folded to (before, channels, after)."""
+    def sizes(self) -> dict[str, int]:
+        """The shape folded to three axes."""
         shape, axis = self.shape, self.axis
-        return math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :])
+        before, after = math.prod(shape[:axis]), math.prod(shape[axis + 1 :])
+        return {"before": before, "channels": shape[axis], "after": after}
 
     @property
     def elements(self) -> int:
         """How many elements each channel has."""
-        before, _, after = self.sizes
-        return before * after
+        return self.sizes["before"] * self.sizes["after"]
 
     def sum(self, x: jax.Array) -> jax.Array:
         return jnp.sum(x, self.others, dtype=x.dtype)

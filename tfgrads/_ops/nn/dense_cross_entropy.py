@@ -5,11 +5,8 @@ import functools
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_arrays, either, freeze
-from tfgrads._core.op import builtin_op
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, builtin_op, gradient_of
+from tfgrads._core.arguments import TensorLike, as_arrays, checks, either, freeze
 from tfgrads._ops._common.numerics import accumulator, widened
 from tfgrads._ops._common.shapes import common_shape, summed_to
 from tfgrads._ops.array.identity import stop_gradient

@@ -5,8 +5,7 @@ import functools
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_arrays
+from tfgrads._core.arguments import TensorLike, as_arrays, checks
 from tfgrads._ops._common.numerics import accumulator, widened
 from tfgrads._ops.nn.activations import relu
 from tfgrads._ops.nn.bias_add import bias_add_op

@@ -7,10 +7,9 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array, freeze
-from tfgrads._core.debugging import one_step
-from tfgrads._ops._common.keys import next_key, seeded
+from tfgrads._core import one_step
+from tfgrads._core.arguments import TensorLike, as_array, checks, freeze
+from tfgrads._ops._common.keys import drawing, key_of
 from tfgrads._ops._common.numerics import accumulator, widened
 
 
@@ -34,7 +33,7 @@ def _dropout(x: jax.Array, rate: jax.Array, key: jax.Array, shape: tuple[int, ..
     return jnp.where(dropped, 0, widened(x) / kept_share).astype(x.dtype)
 
 
-@checks.public
+@drawing
 def dropout(
     x: TensorLike,
     rate: TensorLike,
@@ -46,16 +45,15 @@ def dropout(
 ) -> jax.Array:
     """Sets each element to 0 with probability `rate`, and divides the others by 1 - rate.
 
-    With neither `key` nor `seed`, an eager call draws fresh noise, which all examples of a `vmap`
-    share, and a compiled one raises.
+    Without `key`, an eager call draws a new mask. Under jit or vmap it raises, since every call or
+    example would get the same one.
 
     Args:
         x: Floats.
         rate: A scalar in [0, 1). A traced one outside that range makes the result NaN.
         noise_shape: The shape of the mask, which broadcasts to `x`: an axis of size 1 is kept or
             dropped as a whole. None stands for the size in `x`.
-        seed: Without `key`, it fixes the mask, which is then the same on every call. With `key`,
-            it is folded into it.
+        seed: It is folded into `key`. Without that, it makes the eager calls' sequence repeat.
         name: A named scope for the op.
         key: A JAX random key. Training needs a new one at each step.
     """
@@ -69,12 +67,10 @@ def dropout(
         raise checks.BadValue(f"rate must be in [0, 1), got {known}.")
     if known is not None and known == 0:
         return values
-    if key is None:
-        key = jnp.asarray(next_key()) if seed is None else jax.random.key(0)
-    return _dropout(values, share, seeded(key, seed), shape)
+    return _dropout(values, share, key_of(key, seed), shape)
 
 
-@checks.public
+@drawing
 def dropout_v1(
     x: TensorLike,
     keep_prob: Any = None,

@@ -9,10 +9,9 @@ import math
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array
-from tfgrads._core.debugging import one_step
-from tfgrads._core.forms import anew
+from tfgrads._core import one_step
+from tfgrads._core.arguments import TensorLike, as_array, checks
+from tfgrads._forms import anew
 from tfgrads._ops._common.numerics import accumulator, rounded_once, sigmoid_and_slope, widened
 from tfgrads._ops._common.shapes import common_shape
 

@@ -6,17 +6,14 @@ from collections.abc import Sequence
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array, either
-from tfgrads._core.debugging import one_step
-from tfgrads._core.op import builtin_op
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
-from tfgrads._ops._common.numerics import accumulator, widened
+from tfgrads._core import Operation, as_function, builtin_op, gradient_of, one_step
+from tfgrads._core.arguments import TensorLike, as_array, checks, either
+from tfgrads._ops._common.numerics import accumulator, shrunk, widened
 from tfgrads._ops._common.shapes import reduction_axes
 
 
-@builtin_op("L2Loss", function=True)
+@as_function
+@builtin_op("L2Loss")
 def l2_loss(t: jax.Array) -> jax.Array:
     """Σ t² / 2 over all elements, as a scalar."""
     checks.floating("t", t)
@@ -38,7 +35,7 @@ def _l2_normalize(values: jax.Array, epsilon: jax.Array, axes: tuple[int, ...]) 
     least_norm = jnp.sqrt(jnp.maximum(jax.lax.stop_gradient(epsilon), 0))
     tiny = jnp.finfo(x.dtype).tiny
     scale = 1 / jnp.clip(jnp.maximum(largest, least_norm), tiny, 1 / tiny)
-    x, floor = x * scale, epsilon * scale * scale
+    x, floor = shrunk(x, scale), epsilon * scale * scale
     squares = jnp.sum((x * jnp.conj(x)).real, axes, keepdims=True)
     return (x * jax.lax.rsqrt(jnp.where(squares < floor, floor, squares))).astype(values.dtype)
 

@@ -10,12 +10,9 @@ import jax
 import jax.numpy as jnp
 
 from tfgrads import _native
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike
-from tfgrads._core.forms import GPU, LARGE, TPU, Form, guarded, in_best_form
-from tfgrads._core.op import builtin_op
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, builtin_op, gradient_of
+from tfgrads._core.arguments import TensorLike, checks
+from tfgrads._forms import GPU, LARGE, TPU, Form, guarded, in_best_form
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.shapes import padded
 
@@ -40,10 +37,11 @@ class _Response:
         self, kernel: str, definition: Callable[..., jax.Array], *arrays: jax.Array
     ) -> jax.Array:
         *pixels, channels = arrays[0].shape
+        radius = min(self.depth_radius, channels - 1)
+        sizes = dict(pixels=math.prod(pixels), channels=channels, radius=radius)
         forms = _native.kernel_forms(
             kernel,
-            sizes=(math.prod(pixels), channels, min(self.depth_radius, channels - 1)),
-            numbers=(self.bias, self.alpha, self.beta),
+            sizes | dict(bias=self.bias, alpha=self.alpha, beta=self.beta),
             when=self.beta in (0.5, 0.75) and self.bias > 1e-8,  # It takes roots of 1 / norm.
             needs="a beta of 0.5 or 0.75, and a bias above 1e-8",
         )

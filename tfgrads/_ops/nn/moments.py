@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import jax
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array, either
+from tfgrads._core.arguments import TensorLike, as_array, checks, either
 from tfgrads._ops._common.shapes import reduction_axes
 from tfgrads._ops.math.statistics import mean_and_variance
 

@@ -3,9 +3,8 @@
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_arrays, either
-from tfgrads._core.debugging import one_step
+from tfgrads._core import one_step
+from tfgrads._core.arguments import TensorLike, as_arrays, checks, either
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.shapes import common_shape
 

@@ -3,7 +3,6 @@
 NaN counts as the largest value throughout.
 """
 
-import math
 from typing import Any
 
 import jax
@@ -11,12 +10,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from tfgrads import _native
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike
-from tfgrads._core.forms import GPU, Form, in_best_form
-from tfgrads._core.op import builtin_op
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, builtin_op, gradient_of
+from tfgrads._core.arguments import TensorLike, checks
+from tfgrads._forms import GPU, Form, in_best_form
 from tfgrads._ops._common.dtypes import jax_dtype
 from tfgrads._ops._common.numerics import widened
 
@@ -84,8 +80,8 @@ def _top_k(input: jax.Array, k: int, sorted: bool, index_type: Any) -> tuple[jax
     dtype = jax_dtype("index_type", index_type, "int16", "int32", "int64")
     if dtype == np.int16 and input.shape[-1] > 2**15:
         raise checks.BadValue(f"index_type int16 cannot index input of shape {input.shape}.")
-    sizes = (math.prod(input.shape[:-1]), input.shape[-1], k)
-    forms = _native.kernel_forms("top_k", sizes=sizes, when=k > 0, needs="a positive k")
+    sizes = _native.rows_of(input) | {"k": k}
+    forms = _native.kernel_forms("top_k", sizes, when=k > 0, needs="a positive k")
     forms.append(
         Form("blocks", [GPU], lambda x: _largest_by_blocks(x, k), lambda x: _has_long_rows(x, k))
     )

@@ -6,19 +6,19 @@ from typing import Any
 import jax
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.op import builtin_op
+from tfgrads._core import builtin_op
+from tfgrads._core.arguments import checks
 from tfgrads._ops._common.shapes import Sizes
 from tfgrads._ops.random import distributions
 
 
 def _prepare(arguments: dict[str, Any]) -> None:
-    distributions.check_rate("rate", arguments["rate"])
     distributions.supply_key(arguments)
+    distributions.check_rate("rate", arguments["rate"])
 
 
 _poisson_op = functools.partial(
-    builtin_op, static_inputs=("shape",), prepare=_prepare, random=True, differentiable=False
+    builtin_op, static_inputs=("shape",), prepare=_prepare, random=True, gradient="none"
 )
 
 

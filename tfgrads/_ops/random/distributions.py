@@ -8,11 +8,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks, limits
-from tfgrads._core.arguments import as_array
-from tfgrads._core.debugging import default_modes
+from tfgrads._core import default_modes
+from tfgrads._core.arguments import as_array, checks, limits
 from tfgrads._ops._common.dtypes import FLOATS, jax_dtype
-from tfgrads._ops._common.keys import next_key, seeded
+from tfgrads._ops._common.keys import check_no_stray_key, key_of, seeded
 from tfgrads._ops._common.numerics import accumulator, widened
 from tfgrads._ops._common.shapes import as_shape, common_shape, integer
 from tfgrads._ops.random import stream
@@ -21,14 +20,12 @@ from tfgrads._ops.random.stream import Stream
 Source = jax.Array | Stream
 _INTEGERS = ("int32", "int64", "uint32", "uint64")
 _MOST_BY_GUMBEL = 32  # It resolves rare classes better than a search, but costs a pass a sample.
-
-
-def key_of(key: Any, seed: Any) -> jax.Array:
-    return seeded(next_key(seed)) if key is None else seeded(key, seed)
+_MOST_BY_REJECTION = 2**14  # Above this rate, JAX's Poisson sampler loses its digits in float32.
 
 
 def supply_key(arguments: dict[str, Any]) -> None:
     """Folds a raw op's two seeds into its key. To such an op, two zeros mean no seed."""
+    check_no_stray_key(arguments.items())
     seed, seed2 = (integer(name, arguments[name]) for name in ("seed", "seed2"))
     key = arguments["key"]
     key = seeded(key_of(key, seed), seed2) if seed or seed2 else key_of(key, None)
@@ -144,6 +141,23 @@ def poisson(key: jax.Array, shape: Any, lam: Any, dtype: Any) -> jax.Array:
     shape, dtype = sizes_of(shape), jax_dtype("dtype", dtype, *FLOATS, "int32", "int64")
     check_rate("lam", lam)
     (rate,) = _within(shape, np.dtype(np.float32), lam=lam)
+    return _poisson(key, jax.lax.stop_gradient(rate), dtype)
+
+
+@jax.jit(static_argnums=2)
+@default_modes()
+def _poisson(key: jax.Array, rate: jax.Array, dtype: np.dtype) -> jax.Array:
     # JAX has this one for its default generator alone.
     key = jax.random.wrap_key_data(jax.random.bits(key, (2,), np.uint32), impl="threefry2x32")
-    return jax.random.poisson(key, jax.lax.stop_gradient(rate), shape).astype(dtype)
+    other, is_large = jax.random.fold_in(key, 2**32 - 1), rate > _MOST_BY_REJECTION
+    counts = jax.random.poisson(key, jnp.where(is_large, 0, rate), dtype=np.int32)
+
+    def with_large(counts: jax.Array) -> jax.Array:
+        """Cornish and Fisher's expansion, whose probabilities are off by less than 1 / rate."""
+        z, whole = jax.random.normal(other, rate.shape, rate.dtype), jnp.floor(rate)
+        rest = jnp.round(rate - whole + jnp.sqrt(rate) * z + (z * z - 1) / 6)
+        return jnp.where(is_large, whole.astype(np.int32) + rest.astype(np.int32), counts)
+
+    counts = jax.lax.cond(is_large.any(), with_large, lambda counts: counts, counts)
+    is_valid = (rate >= 0) & (rate <= 2**30)
+    return jnp.where(is_valid, counts.astype(dtype), -1 if dtype.kind == "i" else jnp.nan)

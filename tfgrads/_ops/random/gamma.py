@@ -11,13 +11,12 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.op import builtin_op
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, builtin_op, gradient_of
+from tfgrads._core.arguments import checks
 from tfgrads._ops._common.elementwise import check_operands
 from tfgrads._ops._common.loops import varying_like
 from tfgrads._ops._common.numerics import widened
+from tfgrads._ops._common.philox import halves
 from tfgrads._ops._common.shapes import Sizes, integer, summed_to
 from tfgrads._ops.math.special.incomplete_gamma import igamma_grad_a, poisson_term
 from tfgrads._ops.random import distributions, stream
@@ -83,9 +82,9 @@ def _samples(source: Stream, shape: Sizes, alpha: jax.Array, skipped: Any = (0, 
 
 
 def _check_alpha(arguments: dict[str, Any]) -> None:
-    distributions.check_positive("alpha", arguments["alpha"])
     if "seed2" in arguments:
         distributions.supply_key(arguments)
+    distributions.check_positive("alpha", arguments["alpha"])
 
 
 _gamma_op = functools.partial(builtin_op, static_inputs=("shape",), prepare=_check_alpha)
@@ -120,11 +119,11 @@ def _stateless_v3(
     if key.shape == (2,) and key.dtype == np.uint32:  # As the importer holds them.
         return _samples(Stream(key, counter), shape, alpha)
     checks.shape("key", key, (1,), "one integer")
-    (key,), (skipped, counter) = (jnp.stack(stream.halves(x), -1) for x in (key, counter))
+    (key,), (skipped, counter) = (jnp.stack(halves(x), -1) for x in (key, counter))
     return _samples(Stream(key, counter), shape, alpha, skipped)
 
 
-@builtin_op("RandomGammaGrad", derived=True)
+@builtin_op("RandomGammaGrad", gradient="derived")
 def _slope(alpha: jax.Array, sample: jax.Array) -> jax.Array:
     """The derivative of a gamma sample by its concentration."""
     check_operands(checks.floating, alpha=alpha, sample=sample)

@@ -6,14 +6,13 @@ from typing import Any
 import jax
 import numpy as np
 
-from tfgrads._core import checks
 from tfgrads._core.arguments import TensorLike, as_array, shape_of
+from tfgrads._ops._common.keys import drawing, key_of
 from tfgrads._ops.random import distributions
-from tfgrads._ops.random.distributions import key_of
 from tfgrads._ops.random.gamma import random_gamma
 
 
-@checks.public
+@drawing
 def uniform(
     shape: TensorLike,
     minval: TensorLike | None = 0,
@@ -33,12 +32,12 @@ def uniform(
         dtype: A float, or an integer of 32 or 64 bits.
         seed: It is folded into `key`. Without that, it makes the eager calls' sequence repeat.
         name: A named scope for the draw.
-        key: A JAX random key. An eager call can do without, and then draws afresh each time.
+        key: A JAX random key. An eager call outside `vmap` can do without, and draws afresh.
     """
     return distributions.uniform(key_of(key, seed), shape, minval, maxval, dtype)
 
 
-@checks.public
+@drawing
 def normal(
     shape: TensorLike,
     mean: TensorLike = 0.0,
@@ -53,7 +52,7 @@ def normal(
     return distributions.normal(key_of(key, seed), shape, mean, stddev, dtype, cut=False)
 
 
-@checks.public
+@drawing
 def truncated_normal(
     shape: TensorLike,
     mean: TensorLike = 0.0,
@@ -68,7 +67,7 @@ def truncated_normal(
     return distributions.normal(key_of(key, seed), shape, mean, stddev, dtype, cut=True)
 
 
-@checks.public
+@drawing
 def categorical(
     logits: TensorLike,
     num_samples: int,
@@ -86,7 +85,7 @@ def categorical(
     return distributions.categorical(key_of(key, seed), logits, num_samples, dtype)
 
 
-@checks.public
+@drawing
 def multinomial(
     logits: TensorLike,
     num_samples: int,
@@ -100,7 +99,7 @@ def multinomial(
     return categorical(logits, num_samples, output_dtype, seed, key=key)
 
 
-@checks.public
+@drawing
 def gamma(
     shape: TensorLike,
     alpha: TensorLike,
@@ -116,7 +115,7 @@ def gamma(
     return distributions.gamma(draw, alpha, beta, dtype)
 
 
-@checks.public
+@drawing
 def poisson(
     shape: TensorLike,
     lam: TensorLike,
@@ -131,7 +130,7 @@ def poisson(
     return distributions.poisson(key_of(key, seed), shape, lam, dtype)
 
 
-@checks.public
+@drawing
 def poisson_v1(
     lam: TensorLike,
     shape: TensorLike,
@@ -145,7 +144,7 @@ def poisson_v1(
     return poisson(shape, lam, dtype, seed, key=key)
 
 
-@checks.public
+@drawing
 def shuffle(
     value: TensorLike,
     seed: int | None = None,

@@ -6,8 +6,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array, is_typed
+from tfgrads._core.arguments import TensorLike, as_array, checks, is_typed
+from tfgrads._ops._common.keys import drawing
 from tfgrads._ops._common.shapes import integer
 from tfgrads._ops.random import distributions, stream
 from tfgrads._ops.random.gamma import stateless_v2
@@ -21,7 +21,7 @@ def _stream(seed: TensorLike, alg: Any = "philox") -> Stream:
     return stream_of(checked_seed(seed))
 
 
-@checks.public
+@drawing
 def stateless_uniform(
     shape: TensorLike,
     seed: TensorLike,
@@ -38,7 +38,7 @@ def stateless_uniform(
     return distributions.uniform(_stream(seed, alg), shape, minval, maxval, dtype)
 
 
-@checks.public
+@drawing
 def stateless_normal(
     shape: TensorLike,
     seed: TensorLike,
@@ -52,7 +52,7 @@ def stateless_normal(
     return distributions.normal(_stream(seed, alg), shape, mean, stddev, dtype, cut=False)
 
 
-@checks.public
+@drawing
 def stateless_truncated_normal(
     shape: TensorLike,
     seed: TensorLike,
@@ -66,7 +66,7 @@ def stateless_truncated_normal(
     return distributions.normal(_stream(seed, alg), shape, mean, stddev, dtype, cut=True)
 
 
-@checks.public
+@drawing
 def stateless_categorical(
     logits: TensorLike,
     num_samples: int,
@@ -78,7 +78,7 @@ def stateless_categorical(
     return distributions.categorical(_stream(seed).jax_key, logits, num_samples, dtype)
 
 
-@checks.public
+@drawing
 def stateless_multinomial(
     logits: TensorLike,
     num_samples: int,
@@ -90,7 +90,7 @@ def stateless_multinomial(
     return stateless_categorical(logits, num_samples, seed, output_dtype)
 
 
-@checks.public
+@drawing
 def stateless_gamma(
     shape: TensorLike,
     seed: TensorLike,
@@ -110,6 +110,7 @@ def stateless_gamma(
     return distributions.gamma(draw, alpha, beta, dtype)
 
 
+@drawing
 def stateless_parameterized_truncated_normal(
     shape: TensorLike,
     seed: TensorLike,
@@ -124,10 +125,10 @@ def stateless_parameterized_truncated_normal(
     The parameters broadcast to `shape`, and a bound may be infinite. As in TensorFlow, `means` and
     `stddevs` get gradients as if the bounds moved with them; see `rules.true_truncated_normal`.
     """
-    return truncated_normal_op(shape, seed, means, stddevs, minvals, maxvals, name=name)
+    return truncated_normal_op(shape, seed, means, stddevs, minvals, maxvals)
 
 
-@checks.public
+@drawing
 def stateless_poisson(
     shape: TensorLike,
     seed: TensorLike,
@@ -139,7 +140,7 @@ def stateless_poisson(
     return distributions.poisson(_stream(seed).jax_key, shape, lam, dtype)
 
 
-@checks.public
+@drawing
 def split(seed: TensorLike, num: int = 2, alg: Any = "auto_select") -> jax.Array:
     """TensorFlow's `num` new seeds from this one, one a row."""
     return stream.bits(
@@ -147,7 +148,7 @@ def split(seed: TensorLike, num: int = 2, alg: Any = "auto_select") -> jax.Array
     )
 
 
-@checks.public
+@drawing
 def fold_in(seed: TensorLike, data: TensorLike, alg: Any = "auto_select") -> jax.Array:
     """TensorFlow's new seed from this one and an integer, such as the step."""
     number = as_array("data", data, None if is_typed(data) else np.int32)

@@ -7,10 +7,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array
+from tfgrads._core.arguments import TensorLike, as_array, checks
 from tfgrads._ops._common.numerics import accumulator
-from tfgrads._ops._common.philox import philox
+from tfgrads._ops._common.philox import halves, philox
 
 Shape = tuple[int, ...]
 PHILOX, AUTO_SELECT = 1, 3  # The values of an op's `alg` that mean this stream.
@@ -41,11 +40,6 @@ def checked_seed(seed: TensorLike) -> jax.Array:
     checks.integer("seed", pair)
     checks.shape("seed", pair, (2,), "two integers")
     return pair if pair.dtype.itemsize >= 4 else pair.astype(np.int32)
-
-
-def halves(x: jax.Array) -> tuple[jax.Array, jax.Array]:
-    """The low and the high word of each integer, widened to 64 bits."""
-    return x.astype(np.uint32), ((x >> 16) >> 16).astype(np.uint32)
 
 
 @jax.jit

@@ -7,12 +7,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.op import builtin_op
-from tfgrads._core.operation import Operation, saved_by
-from tfgrads._core.registry import gradient_of
-from tfgrads._core.specialised import WithSaved
+from tfgrads._core import Operation, WithSaved, builtin_op, gradient_of, saved_by
+from tfgrads._core.arguments import checks
 from tfgrads._ops._common.numerics import widened
+from tfgrads._ops._common.philox import halves
 from tfgrads._ops._common.shapes import Sizes, summed_to
 from tfgrads._ops.random import distributions, stream
 
@@ -21,7 +19,7 @@ _FAR = -60  # Below this logarithm, a probability nears the end of float32's ran
 
 def _log_quantiles(seed: jax.Array, shape: Sizes, dtype: Any) -> list[jax.Array]:
     """log u and log(1 - u) for the quantile u of each sample."""
-    source = stream.Stream(*stream.halves(stream.checked_seed(seed)))
+    source = stream.Stream(*halves(stream.checked_seed(seed)))
     words = source.first_words(2 * math.prod(shape))
     return [x.reshape(shape) for x in stream.log_fractions(words, np.dtype(dtype))]
 

@@ -6,9 +6,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import freeze, shape_of
-from tfgrads._core.op import builtin_op
+from tfgrads._core import builtin_op
+from tfgrads._core.arguments import checks, freeze, shape_of
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops.signal import transforms
 from tfgrads._ops.signal.cosine import check_fixed
@@ -20,7 +19,7 @@ from tfgrads._ops.signal.windows import safe_root, squared_sine
 _LEAST_BAND = 1e-12  # Keeps the logarithm of silence finite.
 
 
-@builtin_op("AudioSpectrogram", derived=True)
+@builtin_op("AudioSpectrogram", gradient="derived")
 def audio_spectrogram(
     input: jax.Array, *, window_size: int, stride: int, magnitude_squared: bool = False
 ) -> jax.Array:
@@ -57,7 +56,7 @@ def _check_rate(values: dict[str, Any]) -> None:
         )
 
 
-@builtin_op("Mfcc", derived=True, own_dtype=("sample_rate",), prepare=_check_rate)
+@builtin_op("Mfcc", gradient="derived", own_dtype=("sample_rate",), prepare=_check_rate)
 def mfcc(
     spectrogram: jax.Array,
     sample_rate: jax.Array,

@@ -7,9 +7,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array, freeze
-from tfgrads._core.debugging import one_step
+from tfgrads._core import one_step
+from tfgrads._core.arguments import TensorLike, as_array, checks, freeze
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops.signal.fourier import fft_op, rfft_op
 from tfgrads._ops.signal.transforms import resized

@@ -11,10 +11,10 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks, limits
-from tfgrads._core.arguments import TensorLike, as_array, as_arrays, freeze
-from tfgrads._core.debugging import one_step
-from tfgrads._core.op import builtin_op, transposes
+from tfgrads._core import builtin_op, one_step
+from tfgrads._core.arguments import TensorLike, as_array, as_arrays, checks, freeze, limits
+from tfgrads._core.op import transposes
+from tfgrads._jax.tracing import max_dim
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.shapes import padded
 from tfgrads._ops._common.sharding import regrouped
@@ -68,11 +68,11 @@ def _has_few(count: int, span: int) -> bool:
 
 
 def _count(samples: int, length: int, step: int, pad_end: bool) -> int:
-    return -(-samples // step) if pad_end else jax.core.max_dim((samples - length) // step + 1, 0)
+    return -(-samples // step) if pad_end else max_dim((samples - length) // step + 1, 0)
 
 
 def _covered(count: int, length: int, step: int) -> int:
-    return jax.core.max_dim((count - 1) * step + length, 0)
+    return max_dim((count - 1) * step + length, 0)
 
 
 def framed(x: jax.Array, length: int, step: int, fill: jax.Array | None = None) -> jax.Array:

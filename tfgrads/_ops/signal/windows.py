@@ -7,9 +7,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks, limits
-from tfgrads._core.arguments import TensorLike, as_array, freeze
-from tfgrads._core.debugging import one_step
+from tfgrads._core import one_step
+from tfgrads._core.arguments import TensorLike, as_array, checks, freeze, limits
 from tfgrads._ops._common.dtypes import FLOATS, jax_dtype
 from tfgrads._ops._common.numerics import accumulator
 from tfgrads._ops.math.special.bessel import bessel_i0e

@@ -8,8 +8,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import shape_of
+from tfgrads._core.arguments import checks, shape_of
 from tfgrads._ops._common.dtypes import index_dtype
 from tfgrads._ops._common.indexing import as_indices, nan_unless
 from tfgrads._ops._common.numerics import widened
@@ -33,7 +32,7 @@ def _checked(grad: jax.Array, **matrices: jax.Array) -> list[jax.Array]:
     "SparseAddGrad",
     outputs=("a_val_grad", "b_val_grad"),
     own_dtype=("a_indices", "b_indices", "sum_indices"),
-    linear=True,
+    gradient="transpose",
     linear_in=["backprop_val_grad"],
 )
 def _add_grad(
@@ -49,7 +48,7 @@ def _add_grad(
 @sparse_op(
     "SparseSliceGrad",
     own_dtype=("input_indices", "input_start", "output_indices"),
-    linear=True,
+    gradient="transpose",
     linear_in=["backprop_val_grad"],
 )
 def _slice_grad(
@@ -78,7 +77,7 @@ def _check_places(arguments: Arguments) -> None:
     outputs=("d_values", "d_default_value"),
     own_dtype=("reverse_index_map",),
     prepare=_check_places,
-    linear=True,
+    gradient="transpose",
     linear_in=["grad_values"],
 )
 def _fill_empty_rows_grad(reverse_index_map: jax.Array, grad_values: jax.Array) -> list[jax.Array]:

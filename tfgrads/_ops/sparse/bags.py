@@ -6,15 +6,16 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import freeze
-from tfgrads._core.debugging import default_modes
+from tfgrads._core import default_modes
+from tfgrads._core.arguments import checks, freeze
+from tfgrads._core.constants import at_once
 from tfgrads._ops._common.indexing import as_indices, nan_unless
-from tfgrads._ops._common.numerics import widened
+from tfgrads._ops._common.numerics import shrink_factor, shrunk, widened
+from tfgrads._ops._common.rows import scattered
 from tfgrads._ops._common.shapes import integer, leading
 from tfgrads._ops._common.sparse_tensor import Shape, SparseTensor, is_inside
-from tfgrads._ops.sparse.definitions import at_once, replicated
-from tfgrads._ops.sparse.entries import is_allowed, masked, totals
+from tfgrads._ops.sparse.definitions import replicated
+from tfgrads._ops.sparse.entries import is_allowed, masked, read, totals
 
 
 def combined_embeddings(
@@ -65,6 +66,13 @@ def _chosen(x: SparseTensor, weights: Any, vocabulary: int, is_safe: bool) -> tu
     return jnp.where(is_good, ids, spare), is_used, is_used & ~is_good
 
 
+def _near_one(weights: jax.Array, bags: Shape, at: tuple[jax.Array, ...]) -> jax.Array:
+    """Only the ratios within a bag matter, so each is scaled to keep its squares in range."""
+    sizes = jnp.abs(jax.lax.stop_gradient(weights))
+    largest = scattered(jnp.zeros(bags, sizes.dtype), at, sizes, "max")
+    return shrunk(weights, read(shrink_factor(largest), *at))
+
+
 @jax.jit(static_argnums=(2, 3), inline=True)
 @default_modes()
 def _combined(x: SparseTensor, arrays: tuple, bags: Shape, combiner: str) -> jax.Array:
@@ -75,8 +83,10 @@ def _combined(x: SparseTensor, arrays: tuple, bags: Shape, combiner: str) -> jax
         def per_bag(terms: jax.Array) -> jax.Array:
             return leading(totals((1, *bags, *terms.shape[1:]), terms, *at)[0], rank)
 
-        rank = len(bags) + rows.ndim - 1
+        rank, is_weighted = len(bags) + rows.ndim - 1, weights is not None
         weights = masked(is_used, (is_used if weights is None else weights).astype(wide.dtype))
+        if is_weighted and combiner != "sum":
+            weights = _near_one(weights, (1, *bags), at)
         result = per_bag(leading(weights, wide.ndim) * wide)
         if combiner != "sum":
             total = per_bag(weights if combiner == "mean" else weights * weights)

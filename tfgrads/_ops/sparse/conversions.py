@@ -7,9 +7,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array
-from tfgrads._core.debugging import default_modes
+from tfgrads._core import default_modes
+from tfgrads._core.arguments import TensorLike, as_array, checks
+from tfgrads._core.constants import at_once
+from tfgrads._jax.tracing import min_dim
 from tfgrads._ops._common.dtypes import index_dtype, jax_dtype
 from tfgrads._ops._common.shapes import integer
 from tfgrads._ops._common.sparse_tensor import (
@@ -19,7 +20,7 @@ from tfgrads._ops._common.sparse_tensor import (
     check_sparse,
     padding_index,
 )
-from tfgrads._ops.sparse.definitions import at_once, parts_of, replicated, tensor_of
+from tfgrads._ops.sparse.definitions import parts_of, replicated, tensor_of
 from tfgrads._ops.sparse.densifying import sparse_to_dense_op
 from tfgrads._ops.sparse.entries import Entries, read, spoiled_unless
 from tfgrads._ops.sparse.layout_functions import relabelled, reorder
@@ -102,7 +103,7 @@ def eye(
     """A matrix with ones on its diagonal."""
     rows = integer("num_rows", num_rows, least=0)
     columns = rows if num_columns is None else integer("num_columns", num_columns, least=0)
-    shape, count = as_dense_shape("the shape", (rows, columns)), jax.core.min_dim(rows, columns)
+    shape, count = as_dense_shape("the shape", (rows, columns)), min_dim(rows, columns)
     indices = at_once(jax.lax.broadcasted_iota, index_dtype(), (count, 2), 0)
     return tensor_of(indices, jnp.ones(count, jax_dtype("dtype", dtype)), shape)
 

@@ -9,11 +9,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks, registry
-from tfgrads._core.arguments import shape_of
-from tfgrads._core.debugging import default_modes
-from tfgrads._core.op import OpFunction, builtin_op
-from tfgrads._core.tracing import any_traced, outside_all_transforms
+from tfgrads._core import OpFunction, builtin_op, default_modes, registry
+from tfgrads._core.arguments import checks, shape_of
+from tfgrads._core.constants import are_known, at_once, computed, is_static
+from tfgrads._core.signatures import OpMaker
+from tfgrads._jax.tracing import any_traced
 from tfgrads._ops._common.dtypes import index_dtype
 from tfgrads._ops._common.shapes import as_shape, integer, padded
 from tfgrads._ops._common.sharding import left_to_xla
@@ -31,10 +31,9 @@ from tfgrads._ops._common.sparse_tensor import (
 from tfgrads._ops.sparse.entries import Entries, spoiled_unless
 
 Arguments = dict[str, Any]
-_Decorator = Callable[[Callable[..., Any]], OpFunction]
 
 
-def sparse_op(op_type: str, *tensors: str, **facts: Any) -> _Decorator:
+def sparse_op(op_type: str, *tensors: str, **facts: Any) -> OpMaker:
     """`builtin_op`, with the checks of each tensor, given as "indices values shape"."""
     names = [tensor.split() for tensor in tensors]
 
@@ -43,7 +42,7 @@ def sparse_op(op_type: str, *tensors: str, **facts: Any) -> _Decorator:
             arguments[shape] = as_dense_shape(shape, arguments[shape])
             check_inside(indices, arguments[indices], arguments[shape])
 
-    def define(forward: Callable[..., Any]) -> OpFunction:
+    def define(forward: Callable[..., Any]) -> Any:
         parameters = inspect.signature(forward).parameters
 
         @functools.wraps(forward)
@@ -76,7 +75,7 @@ def rearranging_op(
     counted: bool = True,
     reads_values: Callable[[Arguments], bool] = lambda arguments: False,
     **facts: Any,
-) -> _Decorator:
+) -> OpMaker:
     """`sparse_op`, for an op whose first outputs are new indices and their values.
 
     Its shape output stays concrete under jit, and so do its indices if those given were.
@@ -93,17 +92,15 @@ def rearranging_op(
     sized_by = "num_entries" if counted else None
     has_shape = outputs[-1].endswith("shape")
 
-    def define(forward: Callable[..., Any]) -> OpFunction:
+    def define(forward: Callable[..., Any]) -> Any:
         @functools.wraps(forward)
         def with_shape(*inputs: Any, **attrs: Any) -> Any:
             given = dict(zip(definition.inputs, inputs)) | attrs
             return *forward(**given), *[jnp.array(shape(given), index_dtype())] * has_shape
 
-        options = {"outputs": outputs, "sized_by": sized_by, "listed": False, **facts}
-        inner = sparse_op(op_type, *tensors, **options)(with_shape)
-        definition = registry.DEFINITIONS[op_type]
-
-        def call(may_pad: bool, *args: Any, name: str | None = None, **kwargs: Any) -> Any:
+        def call(
+            may_pad: bool, inner: OpFunction, *args: Any, name: str | None = None, **kwargs: Any
+        ) -> Any:
             with checks.errors_named(op_type):
                 count = kwargs.pop("num_entries", None) if counted else None
                 given = definition.bind(args, kwargs)
@@ -124,15 +121,14 @@ def rearranging_op(
                 results[-1] = shape_array(sizes)
             return definition.output_tuple(*results)
 
-        @functools.wraps(inner)
-        def op(*args: Any, **kwargs: Any) -> Any:
-            return call(False, *args, **kwargs)
-
+        refusing = functools.partial(call, False)
+        options = {"outputs": outputs, "sized_by": sized_by, "around_call": refusing, **facts}
+        op: Any = sparse_op(op_type, *tensors, **options)(with_shape)
+        definition = registry.DEFINITIONS[op_type]
         extra = inspect.Parameter("num_entries", inspect.Parameter.KEYWORD_ONLY, default=None)
         parameters = [*definition.signature.parameters.values(), *[extra] * counted]
-        op.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-        registry.OPS[op_type] = op
-        return functools.partial(call, True)
+        op.__signature__ = inspect.Signature(parameters)
+        return functools.partial(call, True, op.__wrapped__)
 
     return define
 
@@ -142,7 +138,7 @@ def _with_known_indices(op: OpFunction, given: Arguments, results: list[Any]) ->
     definition = registry.DEFINITIONS[op.__name__]
     valued = [name for name in definition.dynamic if name not in definition.own_dtype]
     rest = {name: x for name, x in given.items() if name not in valued}
-    if any_traced(rest) or not is_static(rest):
+    if not are_known(rest):
         return results
 
     def zeros(x: Any) -> np.ndarray:
@@ -151,17 +147,8 @@ def _with_known_indices(op: OpFunction, given: Arguments, results: list[Any]) ->
     for name in valued:
         is_list = name in definition.list_inputs
         rest[name] = [*map(zeros, given[name])] if is_list else zeros(given[name])
-    with outside_all_transforms():
-        indices, _, *others = map(np.asarray, op(**rest))
+    indices, _, *others = map(np.asarray, computed(lambda: op(**rest)))
     return [indices, results[1], *others]
-
-
-def at_once(function: Callable[..., Any], *args: Any) -> Any:
-    """A call that gives concrete results for concrete arguments, even under jit."""
-    if any_traced(args) or not is_static(args):
-        return function(*args)
-    with outside_all_transforms():
-        return function(*args)
 
 
 def tensor_of(indices: Any, values: jax.Array, shape: Any) -> SparseTensor:
@@ -173,10 +160,6 @@ def parts_of(argument: str, x: SparseTensor) -> tuple[jax.Array, jax.Array, Shap
     """A SparseTensor as an op's inputs."""
     check_sparse(argument, x)
     return x.indices, x.values, x.dense_shape
-
-
-def is_static(sizes: Any) -> bool:
-    return not any(map(jax.export.is_symbolic_dim, jax.tree.leaves(sizes)))
 
 
 def shape_array(shape: Shape) -> np.ndarray:

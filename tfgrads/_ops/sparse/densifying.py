@@ -3,17 +3,11 @@
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import shape_of
-from tfgrads._core.rows import scattered
+from tfgrads._core.arguments import checks, shape_of
 from tfgrads._ops._common.indexing import as_indices, nan_unless
 from tfgrads._ops._common.numerics import widened
-from tfgrads._ops._common.sparse_tensor import (
-    Shape,
-    as_coordinates,
-    as_dense_shape,
-    check_inside,
-)
+from tfgrads._ops._common.rows import scattered
+from tfgrads._ops._common.sparse_tensor import Shape, as_coordinates, as_dense_shape, check_inside
 from tfgrads._ops.sparse.definitions import Arguments, sparse_op
 from tfgrads._ops.sparse.entries import is_allowed, places, read, totals
 
@@ -30,7 +24,7 @@ def _check_concrete(arguments: Arguments) -> None:
     static_inputs=("output_shape",),
     own_dtype=("sparse_indices",),
     prepare=_check_concrete,
-    linear=True,
+    gradient="transpose",
     linear_in=["sparse_values"],
 )
 def sparse_to_dense_op(
@@ -63,7 +57,7 @@ def sparse_to_dense_op(
     return nan_unless(is_allowed(indices, output_shape).all(), dense)
 
 
-@sparse_op("SparseTensorDenseAdd", "a_indices a_values a_shape", linear=True)
+@sparse_op("SparseTensorDenseAdd", "a_indices a_values a_shape", gradient="transpose")
 def dense_add_op(
     a_indices: jax.Array, a_values: jax.Array, a_shape: Shape, b: jax.Array
 ) -> jax.Array:

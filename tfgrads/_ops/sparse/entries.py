@@ -9,8 +9,8 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core.rows import scattered
 from tfgrads._ops._common.indexing import nan_unless
+from tfgrads._ops._common.rows import scattered
 from tfgrads._ops._common.shapes import leading
 from tfgrads._ops._common.sparse_tensor import Shape, is_inside, is_padding, padding_index
 

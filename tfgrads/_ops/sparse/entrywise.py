@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
+from tfgrads._core.arguments import checks
 from tfgrads._ops._common.indexing import nan_unless
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.sparse_tensor import Shape, is_inside
@@ -35,7 +35,7 @@ def _define(kind: str, formula: Callable[..., jax.Array], linear_in: Sequence[st
 
     forward.__doc__ = f"{kind} of each value and the element of `dense`, which broadcasts, there."
     tensor = "sp_indices sp_values sp_shape"
-    sparse_op(f"SparseDenseCwise{kind}", tensor, derived=True, linear_in=linear_in)(forward)
+    sparse_op(f"SparseDenseCwise{kind}", tensor, gradient="derived", linear_in=linear_in)(forward)
 
 
 _define("Add", jnp.add, [])

@@ -8,16 +8,15 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array, freeze
-from tfgrads._core.debugging import default_modes
-from tfgrads._core.op import OpFunction
+from tfgrads._core import OpFunction, default_modes
+from tfgrads._core.arguments import TensorLike, as_array, checks, freeze
+from tfgrads._core.constants import at_once
 from tfgrads._ops._common.dtypes import numeric_dtype
 from tfgrads._ops._common.indexing import nan_unless
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.shapes import as_shape
 from tfgrads._ops._common.sparse_tensor import SparseTensor, check_inside, is_inside
-from tfgrads._ops.sparse.definitions import at_once, parts_of, tensor_of
+from tfgrads._ops.sparse.definitions import parts_of, tensor_of
 from tfgrads._ops.sparse.densifying import dense_add_op
 from tfgrads._ops.sparse.entries import is_allowed, masked
 from tfgrads._ops.sparse.products import matmul_op, sampled_product
@@ -138,7 +137,7 @@ def sampled_addmm(
     return indices, sample(indices, values, x, y), shape
 
 
-@jax.jit(inline=True)
+@jax.jit  # Were it inlined, an eager gradient would compile its scan on each call.
 @default_modes()
 def _sampled(
     beta: jax.Array, alpha: jax.Array, at: jax.Array, values: jax.Array, x: jax.Array, y: jax.Array

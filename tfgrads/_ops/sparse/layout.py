@@ -5,10 +5,10 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import freeze
-from tfgrads._core.rows import scattered
+from tfgrads._core.arguments import checks, freeze
+from tfgrads._jax.tracing import max_dim, min_dim
 from tfgrads._ops._common.numerics import widened
+from tfgrads._ops._common.rows import scattered
 from tfgrads._ops._common.shapes import as_shape, check_length
 from tfgrads._ops._common.sparse_tensor import (
     Shape,
@@ -46,7 +46,7 @@ def _in_order(indices: jax.Array, values: jax.Array, shape: Shape, valid: jax.Ar
     outputs=_OUTPUTS[:2],
     shape=lambda arguments: arguments["input_shape"],
     counted=False,
-    linear=True,
+    gradient="transpose",
     linear_in=["input_values"],
 )
 def reorder_op(input_indices: jax.Array, input_values: jax.Array, input_shape: Shape) -> Entries:
@@ -60,7 +60,7 @@ def _slice_shape(arguments: Arguments) -> Shape:
     start, size = (as_shape(name, arguments[name]) for name in ("start", "size"))
     check_length("start", start, len(shape), "axis")
     check_length("size", size, len(shape), "axis")
-    least, most = jax.core.min_dim, jax.core.max_dim
+    least, most = min_dim, max_dim
     return tuple(least(most(n - first, 0), count) for n, first, count in zip(shape, start, size))
 
 
@@ -70,7 +70,7 @@ def _slice_shape(arguments: Arguments) -> Shape:
     outputs=_OUTPUTS,
     shape=_slice_shape,
     static_inputs=("start", "size"),
-    linear=True,
+    gradient="transpose",
     linear_in=["values"],
 )
 def slice_op(
@@ -78,7 +78,7 @@ def slice_op(
 ) -> Entries:
     """The entries of a box, in their order. The box is cut off where the tensor ends."""
     box = _slice_shape(locals())
-    moved = indices - padding_index(tuple(map(jax.core.min_dim, start, shape)))
+    moved = indices - padding_index(tuple(map(min_dim, start, shape)))
     valid = is_allowed(indices, shape).all()
     return spoiled_unless(valid, *compacted(is_inside(moved, box), moved, values, box))
 
@@ -111,7 +111,7 @@ def _joined_shape(arguments: Arguments) -> Shape:
     static_inputs=("shapes",),
     own_dtype=("indices",),
     prepare=_check_parts,
-    linear=True,
+    gradient="transpose",
 )
 def concat_op(
     indices: list[jax.Array], values: list[jax.Array], shapes: Any, *, concat_dim: int
@@ -137,7 +137,7 @@ def concat_op(
     "indices values dense_shape",
     outputs=(*_OUTPUTS[:2], "empty_row_indicator", "reverse_index_map"),
     shape=lambda arguments: arguments["dense_shape"],
-    linear=True,
+    gradient="transpose",
 )
 def fill_empty_rows_op(
     indices: jax.Array, values: jax.Array, dense_shape: Shape, default_value: jax.Array

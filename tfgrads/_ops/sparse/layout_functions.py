@@ -7,9 +7,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array, freeze
-from tfgrads._core.debugging import default_modes
+from tfgrads._core import default_modes
+from tfgrads._core.arguments import TensorLike, as_array, checks, freeze
+from tfgrads._core.constants import at_once, is_static
 from tfgrads._ops._common.containers import IndexedSlices
 from tfgrads._ops._common.elementwise import check_boolean
 from tfgrads._ops._common.indexing import as_indices
@@ -24,7 +24,7 @@ from tfgrads._ops._common.sparse_tensor import (
     padding_index,
 )
 from tfgrads._ops.array.gather import gather
-from tfgrads._ops.sparse.definitions import at_once, is_static, parts_of, tensor_of
+from tfgrads._ops.sparse.definitions import parts_of, tensor_of
 from tfgrads._ops.sparse.entries import masked
 from tfgrads._ops.sparse.layout import concat_op, fill_empty_rows_op, reorder_op, slice_op
 from tfgrads._ops.sparse.reshaping import SparseReshape
@@ -202,14 +202,16 @@ def fill_empty_rows(
 
 @checks.public
 def mask(a: IndexedSlices, mask_indices: TensorLike, name: str | None = None) -> IndexedSlices:
-    """`IndexedSlices` without some rows. If any index is traced, they stay as rows of zeros."""
+    """`IndexedSlices` without some rows. If any index is traced, they become padding."""
     if not isinstance(a, IndexedSlices):
         raise checks.BadType(f"a must be IndexedSlices, got {a!r:.80}.")
     indices, unwanted = checks.concrete(a.indices), checks.concrete(mask_indices)
     if indices is None or unwanted is None:
         rows = as_indices("mask_indices", as_array("mask_indices", mask_indices))
         is_kept = ~jnp.isin(a.indices, rows, method="sort")
-        return IndexedSlices(masked(is_kept, a.values), a.indices, a.dense_shape)
+        return IndexedSlices(
+            masked(is_kept, a.values), jnp.where(is_kept, a.indices, -1), a.dense_shape
+        )
     (kept,) = np.isin(
         indices, integers("mask_indices", freeze("mask_indices", unwanted)), invert=True
     ).nonzero()

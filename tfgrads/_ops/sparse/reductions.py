@@ -9,13 +9,13 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.op import OpFunction
-from tfgrads._core.rows import scattered
-from tfgrads._core.tracing import has_gradient
+from tfgrads._core import OpFunction
+from tfgrads._core.arguments import checks
+from tfgrads._jax.tracing import has_gradient
 from tfgrads._ops._common.dtypes import bounds
 from tfgrads._ops._common.indexing import nan_unless
 from tfgrads._ops._common.numerics import widened
+from tfgrads._ops._common.rows import scattered
 from tfgrads._ops._common.shapes import reduction_axes as axes_of
 from tfgrads._ops._common.sparse_tensor import Shape, is_inside, padding_index
 from tfgrads._ops.sparse.definitions import Arguments, rearranging_op, sparse_op
@@ -125,5 +125,5 @@ def _define(kind: str, reduce: Callable[..., jax.Array], **facts: Any) -> tuple[
     )(sparse)
 
 
-sum_ops = _define("Sum", _sums, linear=True, linear_in=["input_values"])
-max_ops = _define("Max", _maxima, derived=True)
+sum_ops = _define("Sum", _sums, gradient="transpose", linear_in=["input_values"])
+max_ops = _define("Max", _maxima, gradient="derived")

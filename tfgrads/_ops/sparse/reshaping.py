@@ -7,12 +7,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import as_array, freeze
-from tfgrads._core.debugging import default_modes
-from tfgrads._core.op import builtin_op
-from tfgrads._core.outputs import output_tuple
-from tfgrads._core.tracing import any_traced
+from tfgrads._core import builtin_op, default_modes, output_tuple
+from tfgrads._core.arguments import as_array, checks, freeze
+from tfgrads._core.constants import at_once, is_static
+from tfgrads._jax.tracing import any_traced
 from tfgrads._ops._common.shapes import integers
 from tfgrads._ops._common.sparse_tensor import (
     Shape,
@@ -23,7 +21,7 @@ from tfgrads._ops._common.sparse_tensor import (
     is_padding,
     padding_index,
 )
-from tfgrads._ops.sparse.definitions import at_once, is_static, replicated, shape_array
+from tfgrads._ops.sparse.definitions import replicated, shape_array
 
 _OUTPUTS = ("output_indices", "output_shape")
 
@@ -80,7 +78,7 @@ def _inferred(old: Shape, new_shape: Any) -> Shape:
     return as_dense_shape("new_shape", new)
 
 
-@builtin_op("SparseReshape", on_host=True, differentiable=False)
+@builtin_op("SparseReshape", on_host=True, gradient="none")
 def SparseReshape(
     input_indices: Any, input_shape: Any, new_shape: Any, *, name: str | None = None
 ) -> Any:

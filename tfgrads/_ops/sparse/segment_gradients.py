@@ -5,13 +5,11 @@ from typing import Any
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks, registry
-from tfgrads._core.arguments import as_array
-from tfgrads._core.op import builtin_op
-from tfgrads._core.outputs import output_tuple
+from tfgrads._core import builtin_op, output_tuple, registry
+from tfgrads._core.arguments import as_array, checks
+from tfgrads._core.constants import at_once
 from tfgrads._ops._common.indexing import as_indices
 from tfgrads._ops._common.shapes import integer
-from tfgrads._ops.sparse.definitions import at_once
 
 _OUTPUTS = output_tuple("output", "sorted_unique_indices")
 
@@ -46,8 +44,7 @@ def _define(kind: str) -> None:
         dense_op = registry.OPS[f"SparseSegment{kind}Grad"]
         return _OUTPUTS(dense_op(grad, places, segment_ids, unique.shape[0]), unique)
 
-    op.__module__ = "tfgrads.raw_ops"
-    op.__name__ = op.__qualname__ = f"SparseSegment{kind}GradV2"
+    op.__name__ = f"SparseSegment{kind}GradV2"
     op.__doc__ = f"""The rows of SparseSegment{kind}Grad that `indices` names, and their numbers.
 
     Traced indices need `size`, the number of rows. Spare ones are zeros, numbered 0.

@@ -6,14 +6,14 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
-from tfgrads._core.rows import scattered
+from tfgrads._core import Operation, gradient_of
+from tfgrads._core.arguments import checks
+from tfgrads._core.constants import is_static
 from tfgrads._ops._common.indexing import nan_unless, spoiled
 from tfgrads._ops._common.numerics import exp_difference, widened
+from tfgrads._ops._common.rows import scattered
 from tfgrads._ops._common.sparse_tensor import Shape, as_coordinates, is_inside
-from tfgrads._ops.sparse.definitions import is_static, replicated, sparse_op
+from tfgrads._ops.sparse.definitions import replicated, sparse_op
 from tfgrads._ops.sparse.entries import is_allowed, masked, read, slots_of, totals
 
 

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.op import builtin_op
-from tfgrads._core.outputs import output_tuple
+from tfgrads._core import builtin_op, output_tuple
+from tfgrads._core.arguments import checks
+from tfgrads._core.constants import is_static
 from tfgrads._ops._common.shapes import integer
 from tfgrads._ops._common.sparse_tensor import SparseTensor
 from tfgrads._ops.array.gather import gather
 from tfgrads._ops.array.joining import split
-from tfgrads._ops.sparse.definitions import fitted, is_static, shape_array
+from tfgrads._ops.sparse.definitions import fitted, shape_array
 from tfgrads._ops.sparse.layout import slice_op
 
 _OUTPUTS = output_tuple("output_indices", "output_values", "output_shape")

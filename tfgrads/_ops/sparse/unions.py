@@ -7,11 +7,9 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import freeze
-from tfgrads._core.op import OpFunction
-from tfgrads._core.operation import Operation, derived_gradient
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, OpFunction, gradient_of
+from tfgrads._core.arguments import checks, freeze
+from tfgrads._core.operation import derived_gradient
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.sparse_tensor import Shape, is_inside
 from tfgrads._ops.math.clamping import maximum, minimum
@@ -114,7 +112,7 @@ def _define(kind: str, choose: Callable[..., jax.Array]) -> OpFunction:
     forward.__doc__ = f"{kind} of a and b, in row-major order. At a tie a takes the gradient."
     outputs = ("output_indices", "output_values")
     return rearranging_op(
-        f"SparseSparse{kind}", *_TENSORS, outputs=outputs, shape=_common_shape, derived=True
+        f"SparseSparse{kind}", *_TENSORS, outputs=outputs, shape=_common_shape, gradient="derived"
     )(forward)
 
 

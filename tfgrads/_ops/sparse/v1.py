@@ -3,8 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import either
+from tfgrads._core.arguments import checks, either
 from tfgrads._ops._common.sparse_tensor import SparseTensor
 from tfgrads._ops.sparse import functions, layout_functions
 
@@ -76,7 +75,7 @@ def _reduction(reduce: Callable[..., Any], is_sparse: bool) -> Callable[..., Any
         axis = either(axis=axis, reduction_axes=reduction_axes)
         return reduce(sp_input, axis, either(keepdims=keepdims, keep_dims=keep_dims), is_sparse)
 
-    function.__name__ = function.__qualname__ = f"sparse_{reduce.__name__}{'_sparse' * is_sparse}"
+    function.__name__ = f"sparse_{reduce.__name__}{'_sparse' * is_sparse}"
     kind = "a SparseTensor" if is_sparse else "an array"
     function.__doc__ = f"`sparse.{reduce.__name__}` as {kind}, with older names for its arguments."
     return checks.public(function)

@@ -182,6 +182,7 @@ from tfgrads._ops.sparse.functions import (
     softmax as sparse_softmax,
     sparse_dense_matmul as sparse_tensor_dense_matmul,
 )
+from tfgrads._ops.sparse.indexed_slices import convert_to_tensor_v1 as convert_to_tensor
 from tfgrads._ops.sparse.layout_functions import (
     fill_empty_rows as sparse_fill_empty_rows,
     mask as sparse_mask,
@@ -201,9 +202,8 @@ from tfgrads._ops.sparse.v1 import (
     sparse_reduce_sum_sparse as sparse_reduce_sum_sparse,
     sparse_split as sparse_split,
 )
-from tfgrads._tools.clipping import global_norm as global_norm
-from tfgrads._tools.indexed_slices import convert_to_tensor_v1 as convert_to_tensor
 from tfgrads._tools.scopes import name_scope_v1 as name_scope
+from tfgrads._tools.sparse_gradients.clipping import global_norm as global_norm
 from tfgrads.compat.v1 import (
     debugging as debugging,
     image as image,

@@ -58,8 +58,8 @@ from tfgrads._ops.nn.softmax.functions import log_softmax_v1 as log_softmax, sof
 from tfgrads._ops.nn.sparse_cross_entropy.functions import (
     sparse_softmax_cross_entropy_with_logits_v1 as sparse_softmax_cross_entropy_with_logits,
 )
-from tfgrads._tools.embedding import embedding_lookup_v1 as embedding_lookup
-from tfgrads._tools.sparse_embedding import (
+from tfgrads._tools.sparse_gradients.embedding import embedding_lookup_v1 as embedding_lookup
+from tfgrads._tools.sparse_gradients.sparse_embedding import (
     embedding_lookup_sparse_v1 as embedding_lookup_sparse,
     safe_embedding_lookup_sparse_v1 as safe_embedding_lookup_sparse,
 )

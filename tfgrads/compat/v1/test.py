@@ -1,7 +1,7 @@
 """The gradient checker of `tf.compat.v1.test`."""
 
 from tfgrads import _exports
-from tfgrads._tools.checker import (
+from tfgrads._tools.checking.checker import (
     compute_gradient_error as compute_gradient_error,
     compute_gradient_v1 as compute_gradient,
 )

@@ -1,4 +1,4 @@
-// Batch normalisation, alone or with a residual sum and a ReLU. Sizes: before, channels, after.
+// Batch normalisation, alone or with a residual sum and a ReLU.
 #include <cmath>
 
 #include "activation.h"
@@ -47,12 +47,12 @@ TFGRADS_INLINE inline Floats rounded(Floats v) {
 }
 
 // Writes the mean, its remainder, the inverse deviation and the biased variance of the first input
-// to the outputs from `first`, and then updates. Numbers: epsilon.
+// to the outputs from `first`, and then updates.
 template <class T, class Update>
 void find_statistics(const Call& call, const Channels& channels, int first,
                      Standardiser& standardiser, Update update) {
   const Index count = channels.count();
-  const double epsilon = call.numbers.at(0), n = double(channels.per_channel());
+  const double epsilon = call.number("epsilon"), n = double(channels.per_channel());
   const T* x = call.input<T>(0, channels.elements());
   float* mean = call.output<float>(first, count);
   float* remainder = call.output<float>(first + 1, count);
@@ -148,12 +148,12 @@ void batch_norm_frozen(const Call& call) {
   channels.walk(Normaliser<T>(call, standardiser).update(kUnchanged));
 }
 
-// A fourth input, if there is one, is added to y. That is then clipped to [0, the second number].
+// A fourth input, if there is one, is added to y. That is then clipped to [0, ceiling].
 template <class T>
 void batch_norm_activated(const Call& call) {
   const Channels channels(call);
   const T* side = call.inputs.size() > 3 ? call.input<T>(3, channels.elements()) : nullptr;
-  const float ceiling = float(call.numbers.at(1));
+  const float ceiling = float(call.number("ceiling"));
   const auto activate = [=](Floats y, Index i, auto lanes) TFGRADS_INLINE {
     return clipped(side ? rounded<T>(y) + load(side + i, lanes) : y, splat(ceiling));
   };
@@ -163,8 +163,8 @@ void batch_norm_activated(const Call& call) {
 }
 
 // grad, x, scale, mean, its remainder, inverse deviation -> the gradients of x, scale and offset.
-// A fourth size says whether this is training. Each pass gets the gradient of y from a function
-// that `first` or `second` gives for a slot, and that takes (position, lanes, z).
+// Each pass gets the gradient of y from a function that `first` or `second` gives for a slot, and
+// that takes (position, lanes, z).
 template <class T, class First, class Second>
 void backpropagate(const Call& call, const Channels& channels, First first, Second second) {
   const Index count = channels.count();
@@ -204,7 +204,7 @@ void backpropagate(const Call& call, const Channels& channels, First first, Seco
     channels.set(means_of_gz, c, float(sums[0] / n));
     channels.set(means_of_g, c, float(sums[1] / n));
   };
-  if (!call.size(3)) return channels.run<2>(summing(std::true_type()), finish, nullptr);
+  if (!call.size("is_training")) return channels.run<2>(summing(std::true_type()), finish, nullptr);
 
   channels.run<2>(summing(std::false_type()), finish,
                   [&, x, x_grad](Strip strip, auto lanes) TFGRADS_INLINE {
@@ -233,13 +233,13 @@ void batch_norm_backward(const Call& call) {
 }
 
 // Also takes the offset, and perhaps the activated output; without it, that is found from x. A
-// fourth output, if there is one, gets the gradient of the side input. Numbers: the ceiling.
+// fourth output, if there is one, gets the gradient of the side input.
 template <class T>
 void batch_norm_activated_backward(const Call& call) {
   const Channels channels(call);
   const T* grad = call.input<T>(0, channels.elements());
   // No comparison with NaN holds, so without a ceiling even an infinity passes.
-  const float ceiling = std::isinf(call.numbers.at(0)) ? kNaN : float(call.numbers[0]);
+  const float ceiling = std::isinf(call.number("ceiling")) ? kNaN : float(call.number("ceiling"));
   const auto passed = [=](Floats y, Index i, auto lanes) TFGRADS_INLINE {
     return Floats(Ints(load(grad + i, lanes)) & (y > 0) & ~(y >= ceiling));
   };
@@ -254,7 +254,8 @@ void batch_norm_activated_backward(const Call& call) {
   }
   const T* y = call.input<T>(7, channels.elements());
   T* side_grad = call.outputs.size() > 3 ? call.output<T>(3, channels.elements()) : nullptr;
-  if (call.size(3) && !side_grad) throw std::invalid_argument("training needs a fourth output");
+  if (call.size("is_training") && !side_grad)
+    throw std::invalid_argument("training needs a fourth output");
   const auto from_y = [=](Index) {
     return [=](Index i, auto lanes, Floats) TFGRADS_INLINE {
       const Floats g = passed(load(y + i, lanes), i, lanes);

@@ -1,4 +1,4 @@
-// The gradient of a bias. Sizes: before, channels, after.
+// The gradient of a bias.
 #include "channels.h"
 
 namespace tfgrads {
@@ -54,7 +54,7 @@ void channel_sum(const Call& call) {
   const Channels channels(call);
   const T* x = call.input<T>(0, channels.elements());
   float* sums = call.output<float>(0, channels.count());
-  if (call.size(2) == 1 && std::lcm<Index>(channels.count(), 4 * kLanes) <= 1024) {
+  if (call.size("after") == 1 && std::lcm<Index>(channels.count(), 4 * kLanes) <= 1024) {
     return sum_rows(call.threads, x, channels.elements(), channels.count(), sums);
   }
   channels.run<1>(

@@ -1,4 +1,4 @@
-// Sparse softmax cross-entropy. Sizes: rows, classes.
+// Sparse softmax cross-entropy.
 #include "exponential.h"
 #include "rows.h"
 
@@ -11,7 +11,7 @@ bool is_valid(Index label, Index classes) { return label >= 0 && label < classes
 // logarithm would each stall the loop over the classes.
 template <class Body>
 void for_vectors_of_rows(const Call& call, Body body) {
-  call.threads.split(call.size(0), 4, [=](Index begin, Index end) {
+  call.threads.split(call.size("rows"), 4, [=](Index begin, Index end) {
     for_vectors(end - begin, [=](Index i, auto lanes) { body(begin + i, lanes); });
   });
 }
@@ -33,7 +33,7 @@ Wide sum_below(Floats top, const T* x, Index length) {
 // own term and with it. A fifth output, if there is one, gets the sum of largest - logit.
 template <class T>
 void cross_entropy(const Call& call) {
-  const Index count = call.size(0), classes = call.size(1);
+  const Index count = call.size("rows"), classes = call.size("columns");
   const T* logits = call.input<T>(0, count * classes);
   const auto* all_labels = call.input<std::int32_t>(1, count);
   float *losses = call.output<float>(0, count), *tops = call.output<float>(1, count);
@@ -83,7 +83,7 @@ void cross_entropy(const Call& call) {
 // the label times -others.
 template <class T>
 void cross_entropy_backward(const Call& call) {
-  const Index count = call.size(0), classes = call.size(1);
+  const Index count = call.size("rows"), classes = call.size("columns");
   const T* logits = call.input<T>(0, count * classes);
   const auto* all_labels = call.input<std::int32_t>(1, count);
   const float *tops = call.input<float>(2, count), *others = call.input<float>(3, count);
@@ -128,7 +128,7 @@ void cross_entropy_backward(const Call& call) {
 // at the label `own`. A row without a label is all `floor`.
 template <class T>
 void penalised_backward(const Call& call) {
-  const Index count = call.size(0), classes = call.size(1);
+  const Index count = call.size("rows"), classes = call.size("columns");
   const T* logits = call.input<T>(0, count * classes);
   const auto* labels = call.input<std::int32_t>(1, count);
   const float *tops = call.input<float>(2, count), *factors = call.input<float>(3, count);

@@ -1,9 +1,8 @@
 // Cross-entropy of inputs @ weights.T + biases, a block of logits at a time. A block is
 // [classes][tokens], so a vector holds one class of several tokens.
 //
-// Sizes: tokens, classes, features, and whether the logits are kept, which needs the tokens to be
-// one block. Numbers: the soft cap, or 0. The first inputs are the weights, the inputs, the biases,
-// the labels, and for each token 0 if it is ignored.
+// Keeping the logits needs the tokens to be one block. A soft cap of 0 is none. The first inputs
+// are the weights, the inputs, the biases, the labels, and for each token 0 if it is ignored.
 #include "buffers.h"
 #include "exponential.h"
 #include "product.h"
@@ -11,7 +10,7 @@
 namespace tfgrads {
 namespace {
 
-constexpr Index kTokens = kDepth;  // Of a block. The caller sizes the kept logits by it.
+constexpr Index kTokens = kDepth;  // Of a block.
 constexpr Index kClasses = 2016, kTaskClasses = 144;
 constexpr Index kTaskColumns = 96, kCachedColumns = 384;
 static_assert(kTokens % kPanel == 0 && kTaskColumns % kPanel == 0 && kCachedColumns % kPanel == 0);
@@ -30,11 +29,11 @@ template <class T>
 class Layer {
  public:
   explicit Layer(const Call& call)
-      : tokens(call.size(0)),
-        classes(call.size(1)),
-        features(call.size(2)),
-        keeps_logits(call.size(3)),
-        cap(call.numbers.at(0)),
+      : tokens(call.size("tokens")),
+        classes(call.size("classes")),
+        features(call.size("features")),
+        keeps_logits(call.size("keeps_logits")),
+        cap(call.number("soft_cap")),
         weights(call.input<T>(0, classes * features)),
         inputs(call.input<T>(1, tokens * features)),
         biases(call.input<float>(2, classes)),
@@ -279,3 +278,7 @@ TFGRADS_KERNEL(linear_gradients);
 
 }  // namespace
 }  // namespace tfgrads
+
+// The caller sizes the kept logits by it.
+extern "C" [[gnu::visibility("default")]] const tfgrads::Index tfgrads_block_tokens =
+    tfgrads::kTokens;

@@ -1,5 +1,4 @@
 // Local response normalisation, for beta 0.5 or 0.75.
-// Sizes: pixels, channels, radius. Numbers: bias, alpha, beta.
 #include "buffers.h"
 
 namespace tfgrads {
@@ -35,13 +34,13 @@ class Windows {
 class Norms {
  public:
   explicit Norms(const Call& call)
-      : channels(call.size(1)),
+      : channels(call.size("channels")),
         block(ceil_div(2048, channels)),
-        bias(call.numbers.at(0)),
-        alpha(call.numbers.at(1)),
-        beta(call.numbers.at(2)),
+        bias(call.number("bias")),
+        alpha(call.number("alpha")),
+        beta(call.number("beta")),
         scales(block),
-        squares(block, channels, call.size(2)) {}
+        squares(block, channels, call.size("radius")) {}
 
   template <class T>
   void read(const T* x, Index pixels) {
@@ -91,55 +90,57 @@ class Norms {
 // x -> y.
 template <class T>
 void lrn(const Call& call) {
-  const Index elements = call.size(0) * call.size(1);
+  const Index elements = call.size("pixels") * call.size("channels");
   const T* x = call.input<T>(0, elements);
   T* y = call.output<T>(0, elements);
-  call.threads.split(call.size(0), call.size(1), [=, &call](Index begin, Index end) {
-    Norms norms(call);
-    for (Index first = begin; first < end; first += norms.block) {
-      const Index pixels = std::min(norms.block, end - first);
-      norms.read(x + first * norms.channels, pixels);
-      norms.each(first, pixels, [&](Index p, Index c, Index i, auto lanes) TFGRADS_INLINE {
-        prefetch(x, i + 2048);
-        const Floats v = load(x + i, lanes);
-        const auto terms = norms.at(p, c, v);
-        store(y + i, v * terms.root * terms.extra, lanes);
+  call.threads.split(
+      call.size("pixels"), call.size("channels"), [=, &call](Index begin, Index end) {
+        Norms norms(call);
+        for (Index first = begin; first < end; first += norms.block) {
+          const Index pixels = std::min(norms.block, end - first);
+          norms.read(x + first * norms.channels, pixels);
+          norms.each(first, pixels, [&](Index p, Index c, Index i, auto lanes) TFGRADS_INLINE {
+            prefetch(x, i + 2048);
+            const Floats v = load(x + i, lanes);
+            const auto terms = norms.at(p, c, v);
+            store(y + i, v * terms.root * terms.extra, lanes);
+          });
+        }
       });
-    }
-  });
 }
 
 // grad, x -> the gradient of x.
 template <class T>
 void lrn_backward(const Call& call) {
-  const Index elements = call.size(0) * call.size(1);
+  const Index elements = call.size("pixels") * call.size("channels");
   const T *grad = call.input<T>(0, elements), *x = call.input<T>(1, elements);
   T* x_grad = call.output<T>(0, elements);
-  call.threads.split(call.size(0), call.size(1), [=, &call](Index begin, Index end) {
-    Norms norms(call);
-    Windows pulls(norms.block, norms.channels, call.size(2));
-    const Scratch direct(norms.block * norms.channels);
-    for (Index first = begin; first < end; first += norms.block) {
-      const Index pixels = std::min(norms.block, end - first), start = first * norms.channels;
-      norms.read(x + start, pixels);
-      norms.each(first, pixels, [&](Index p, Index c, Index i, auto lanes) TFGRADS_INLINE {
-        prefetch(x, i + 2048), prefetch(grad, i + 2048);
-        const Floats v = load(x + i, lanes);
-        const auto t = norms.at(p, c, v);
-        const Floats damped = load(grad + i, lanes) * t.root * t.extra;
-        store(direct.data() + (i - start),
-              damped * ((t.rest + (1 - 2 * norms.beta) * t.own) * t.inverse));
-        pulls.set(p, c, filled(damped * v * t.inverse, lanes, Floats{}));
+  call.threads.split(
+      call.size("pixels"), call.size("channels"), [=, &call](Index begin, Index end) {
+        Norms norms(call);
+        Windows pulls(norms.block, norms.channels, call.size("radius"));
+        const Scratch direct(norms.block * norms.channels);
+        for (Index first = begin; first < end; first += norms.block) {
+          const Index pixels = std::min(norms.block, end - first), start = first * norms.channels;
+          norms.read(x + start, pixels);
+          norms.each(first, pixels, [&](Index p, Index c, Index i, auto lanes) TFGRADS_INLINE {
+            prefetch(x, i + 2048), prefetch(grad, i + 2048);
+            const Floats v = load(x + i, lanes);
+            const auto t = norms.at(p, c, v);
+            const Floats damped = load(grad + i, lanes) * t.root * t.extra;
+            store(direct.data() + (i - start),
+                  damped * ((t.rest + (1 - 2 * norms.beta) * t.own) * t.inverse));
+            pulls.set(p, c, filled(damped * v * t.inverse, lanes, Floats{}));
+          });
+          norms.each(first, pixels, [&](Index p, Index c, Index i, auto lanes) TFGRADS_INLINE {
+            const float scale = norms.scales[p];
+            const Floats through_neighbours =
+                load(x + i, lanes) * (scale * scale) * pulls.neighbours(p, c);
+            const Floats own = load(direct.data() + (i - start));
+            store(x_grad + i, own - 2 * norms.alpha * norms.beta * through_neighbours, lanes);
+          });
+        }
       });
-      norms.each(first, pixels, [&](Index p, Index c, Index i, auto lanes) TFGRADS_INLINE {
-        const float scale = norms.scales[p];
-        const Floats through_neighbours =
-            load(x + i, lanes) * (scale * scale) * pulls.neighbours(p, c);
-        const Floats own = load(direct.data() + (i - start));
-        store(x_grad + i, own - 2 * norms.alpha * norms.beta * through_neighbours, lanes);
-      });
-    }
-  });
 }
 
 TFGRADS_KERNEL(lrn);

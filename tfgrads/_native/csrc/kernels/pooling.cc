@@ -1,8 +1,7 @@
 // Max and average pooling over windows whose bounds are data, so fractional or regular.
 //
-// Sizes: batch, height, width, channels, pooled height, pooled width, winner stride. The last four
-// inputs are the windows' top, bottom, left and right; they may reach into padding. A winner is
-// coded as row * stride + column, counted from its window's corner.
+// The last four inputs are the windows' top, bottom, left and right; they may reach into padding. A
+// winner is coded as row * stride + column, counted from its window's corner.
 #include "simd.h"
 
 namespace tfgrads {
@@ -49,17 +48,17 @@ struct Step {
 struct Pool {
   explicit Pool(const Call& call)
       : threads(call.threads),
-        batch(call.size(0)),
-        channels(call.size(3)),
-        stride(call.size(6)),
-        rows(axis(call, 0)),
-        columns(axis(call, 1)) {}
+        batch(call.size("batch")),
+        channels(call.size("channels")),
+        stride(call.size("winner_stride")),
+        rows(axis(call, 0, "height")),
+        columns(axis(call, 1, "width")) {}
 
-  static Axis axis(const Call& call, int which) {
+  static Axis axis(const Call& call, int which, const std::string& name) {
     const int first = int(call.inputs.size()) - 4 + 2 * which;
-    const Index pooled = call.size(4 + which);
+    const Index pooled = call.size("pooled_" + name);
     return {call.input<std::int32_t>(first, pooled), call.input<std::int32_t>(first + 1, pooled),
-            pooled, call.size(1 + which)};
+            pooled, call.size(name)};
   }
 
   Index elements() const { return batch * rows.size * columns.size * channels; }

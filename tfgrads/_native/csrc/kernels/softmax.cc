@@ -1,4 +1,4 @@
-// Softmax, log-softmax and dense cross-entropy. Sizes: rows, classes.
+// Softmax, log-softmax and dense cross-entropy.
 #include "exponential.h"
 #include "rows.h"
 
@@ -40,7 +40,7 @@ struct Softmax {
   Floats top, excess, scale;  // `excess` is the sum of exp(x - top), less the 1 of the top itself.
 };
 
-Index elements(const Call& call) { return call.size(0) * call.size(1); }
+Index elements(const Call& call) { return call.size("rows") * call.size("columns"); }
 
 template <class T>
 const T* matrix(const Call& call, int i) {
@@ -128,7 +128,7 @@ void log_softmax_backward(const Call& call) {
 template <class T>
 void dense_cross_entropy(const Call& call) {
   const T *logits = matrix<T>(call, 0), *all_labels = matrix<T>(call, 1);
-  T* losses = call.output<T>(0, call.size(0));
+  T* losses = call.output<T>(0, call.size("rows"));
   for_rows(call, [=, backprop = result<T>(call, 1)](const auto rows) {
     const auto *x = rows.read(logits, 1), *labels = rows.read(all_labels, 2);
     const Softmax softmax(rows, x);

@@ -1,4 +1,4 @@
-// The k largest entries of each row. Sizes: rows, columns, k.
+// The k largest entries of each row.
 #include "simd.h"
 
 namespace tfgrads {
@@ -14,7 +14,7 @@ Ints order_keys(Floats v) {
 // the best k set a higher threshold. So even a sorted row takes linear time.
 template <class T>
 void top_k(const Call& call) {
-  const Index rows = call.size(0), n = call.size(1), k = call.size(2);
+  const Index rows = call.size("rows"), n = call.size("columns"), k = call.size("k");
   if (k < 1 || k > n || n > INT32_MAX) throw std::invalid_argument("k or the row is out of range");
   const T* input = call.input<T>(0, rows * n);
   T* values = call.output<T>(0, rows * k);

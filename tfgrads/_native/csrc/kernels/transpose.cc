@@ -1,4 +1,4 @@
-// Moves channels first or last, several times faster than XLA. Sizes: batch, rows, columns.
+// Moves channels first or last, several times faster than XLA.
 #include "transposition.h"
 
 namespace tfgrads {
@@ -7,7 +7,7 @@ namespace {
 template <class T>
 void transpose(const Call& call) {
   constexpr Index kTile = 16;  // Columns: a cache line of each row, and few streams of output.
-  const Index batch = call.size(0), rows = call.size(1), columns = call.size(2);
+  const Index batch = call.size("batch"), rows = call.size("rows"), columns = call.size("columns");
   const T* x = call.input<T>(0, batch * rows * columns);
   T* y = call.output<T>(0, batch * rows * columns);
   if (rows < kLanes || columns < 4) throw std::invalid_argument("the matrices are too narrow");

@@ -8,9 +8,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array
-from tfgrads._core.debugging import default_modes
+from tfgrads._core import default_modes
+from tfgrads._core.arguments import TensorLike, as_array, checks
 from tfgrads._ops._common.data_sizes import counted
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.shapes import integer

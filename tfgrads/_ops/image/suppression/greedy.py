@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
+from tfgrads._core.arguments import checks
 from tfgrads._ops._common.loops import varying_like
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops.image.pixels import product

@@ -7,9 +7,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import as_array, is_typed, shape_of
-from tfgrads._core.op import builtin_op
+from tfgrads._core import builtin_op
+from tfgrads._core.arguments import as_array, checks, is_typed, shape_of
 from tfgrads._ops._common.data_sizes import counted, settled_size
 from tfgrads._ops._common.shapes import integer, padded
 from tfgrads._ops.image.suppression import greedy
@@ -63,7 +62,7 @@ def _op(op_type: str, *own_dtype: str, **facts: Any) -> Any:
         own_dtype=("scores", *own_dtype),
         prepare=_settle_size,
         sized_by="size",
-        **facts or {"differentiable": False},
+        **facts or {"gradient": "none"},
     )
 
 
@@ -131,7 +130,7 @@ def v3(
     "iou_threshold",
     "score_threshold",
     outputs=("selected_indices", "valid_outputs"),
-    differentiable=False,
+    gradient="none",
 )
 def _v4(
     boxes: jax.Array,
@@ -154,7 +153,7 @@ def _v4(
     "score_threshold",
     "soft_nms_sigma",
     outputs=("selected_indices", "selected_scores", "valid_outputs"),
-    derived=True,
+    gradient="derived",
 )
 def v5(
     boxes: jax.Array,
@@ -196,7 +195,7 @@ def with_overlaps(
     static_inputs=("max_output_size_per_class", "max_total_size"),
     own_dtype=("scores", "iou_threshold", "score_threshold"),
     prepare=check_numbers,
-    derived=True,
+    gradient="derived",
 )
 def combined(
     boxes: jax.Array,

@@ -8,11 +8,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks, limits
-from tfgrads._core.rows import scattered, take_rows
-from tfgrads._core.tracing import has_gradient, spec_of
+from tfgrads._core.arguments import checks, limits
+from tfgrads._jax.tracing import has_gradient, spec_of
 from tfgrads._ops._common.indexing import as_indices
 from tfgrads._ops._common.numerics import widened
+from tfgrads._ops._common.rows import scattered, take_rows
 from tfgrads._ops._common.shapes import integer, leading
 from tfgrads._ops._common.sharding import left_to_xla
 from tfgrads._ops.math.reductions import integer_mean

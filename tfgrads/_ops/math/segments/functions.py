@@ -4,9 +4,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array
-from tfgrads._core.debugging import one_step
+from tfgrads._core import one_step
+from tfgrads._core.arguments import TensorLike, as_array, checks
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops.math.segments import ops as segments
 from tfgrads._ops.math.segments.arithmetic import check_unsorted_ids, checked_count

@@ -9,10 +9,8 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.op import builtin_op
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, builtin_op, gradient_of
+from tfgrads._core.arguments import checks
 from tfgrads._ops._common.dtypes import bounds
 from tfgrads._ops._common.indexing import as_indices
 from tfgrads._ops._common.numerics import widened

@@ -11,13 +11,10 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, shape_of
-from tfgrads._core.op import builtin_op
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
-from tfgrads._core.rows import add_rows, add_rows_as, nan_if_lost, take_rows
+from tfgrads._core import Operation, builtin_op, gradient_of
+from tfgrads._core.arguments import TensorLike, checks, shape_of
 from tfgrads._ops._common.indexing import as_indices
+from tfgrads._ops._common.rows import add_rows, add_rows_as, nan_if_lost, take_rows
 from tfgrads._ops.math.segments.arithmetic import Segments, checked_count, count_sorted_ids
 
 _Function = Callable[..., jax.Array]
@@ -161,9 +158,8 @@ def _define_functions(function_name: str, kind: str) -> tuple[_Function, _Functi
     ) -> jax.Array:
         return function(data, indices, segment_ids, num_segments, name, sparse_gradient)
 
-    function.__name__ = function.__qualname__ = function_name
+    function.__name__ = function_name
     function_v1.__name__ = f"sparse_{function_name}"
-    function_v1.__qualname__ = f"{function_name}_v1"  # Where `pickle` looks for it.
     function.__doc__ = function_v1.__doc__ = f"""{plain_op.__doc__}
 
     A bad index or id raises if it is concrete; if it is traced, what it affects is NaN.

@@ -8,10 +8,8 @@ from fractions import Fraction
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, gradient_of
+from tfgrads._core.arguments import TensorLike, as_array, checks
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops.math.special import special_op
 from tfgrads._ops.math.special.approximation import (

@@ -3,8 +3,7 @@
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, gradient_of
 from tfgrads._ops.math.special import special_op
 from tfgrads._ops.math.special.gamma import STIRLING, log_factorial, log_rising_ratio
 from tfgrads._ops.math.special.incomplete_gamma import count_down, poisson_term

@@ -10,8 +10,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, gradient_of
 from tfgrads._ops._common.elementwise import Pair
 from tfgrads._ops._common.numerics import times_exp
 from tfgrads._ops.math.special import special_op

@@ -7,8 +7,7 @@ from decimal import Decimal
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, gradient_of
 from tfgrads._ops._common.numerics import split, times_exp
 from tfgrads._ops.math.special import special_op
 from tfgrads._ops.math.special.approximation import (

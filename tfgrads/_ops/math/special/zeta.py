@@ -5,8 +5,7 @@ import math
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, gradient_of
 from tfgrads._ops.math.special import special_op
 from tfgrads._ops.math.special.approximation import bernoulli
 

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 
 import jax
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_arrays
+from tfgrads._core.arguments import TensorLike, as_arrays, checks
 from tfgrads._ops.nn.convolution import ops
 from tfgrads._ops.nn.convolution.options import Options, Padding, Sizes
 from tfgrads._ops.nn.convolution.shapes import Names

@@ -8,8 +8,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_arrays, freeze
+from tfgrads._core.arguments import TensorLike, as_arrays, checks, freeze
 from tfgrads._ops._common.windows import Layout
 from tfgrads._ops.nn.convolution import ops
 from tfgrads._ops.nn.convolution.options import Options, Padding, Sizes, inserted

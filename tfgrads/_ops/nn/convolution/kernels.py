@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -51,8 +50,10 @@ class Pass:
         return ("depthwise" if self.is_depthwise else "convolution") + self.name
 
     @property
-    def sizes(self) -> tuple[int, ...]:
-        return self.batch, self.reads, self.writes, *itertools.chain(*self.axes)
+    def attributes(self) -> dict[str, float]:
+        axes = zip(("rows", "columns"), self.axes, strict=True)
+        sizes = {f"{name}_{field}": n for name, axis in axes for field, n in axis._asdict().items()}
+        return dict(batch=self.batch, reads=self.reads, writes=self.writes, **sizes)
 
     @property
     def result_shape(self) -> tuple[int, ...]:
@@ -66,7 +67,7 @@ class Pass:
         """Takes (x, w), (w, dy) or (x, dy)."""
         if self.has_kernel:
             result = jax.ShapeDtypeStruct(self.result_shape, np.float32)
-            return _native.call(instruction_set, self.kernel, result, [a, b], self.sizes)
+            return _native.call(instruction_set, self.kernel, result, [a, b], self.attributes)
         if self.is_depthwise:  # Each of a channel's filters gets a copy of it.
             copies = self.writes // self.reads
             wide = dataclasses.replace(self, reads=self.writes, groups=self.writes)

@@ -5,8 +5,7 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import freeze
+from tfgrads._core.arguments import checks, freeze
 from tfgrads._ops._common.windows import IMPLICIT_PADDINGS, Layout
 from tfgrads._ops.nn.convolution.shapes import Convolution, Names, Shape
 

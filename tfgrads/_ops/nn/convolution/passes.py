@@ -13,13 +13,14 @@ import jax
 import jax.numpy as jnp
 
 from tfgrads import _native
-from tfgrads._core import tracing
-from tfgrads._core.forms import CPU, Form, in_best_form
-from tfgrads._core.stand_ins import for_our_op, with_stand_ins
-from tfgrads._core.tracing import spec_of
+from tfgrads._forms import CPU, Form, in_best_form
+from tfgrads._forms.stand_ins import StandInEditor
+from tfgrads._jax import tracing, versions
+from tfgrads._jax.tracing import spec_of
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.windows import Layout
 from tfgrads._ops.nn.convolution import by_tap
+from tfgrads._ops.nn.convolution.reading import stand_ins
 from tfgrads._ops.nn.convolution.shapes import Convolution, Shape
 from tfgrads._ops.nn.convolution.sharding import (
     mesh_axes,
@@ -31,11 +32,7 @@ from tfgrads._ops.nn.convolution.sharding import (
 
 _BLOCK_TERMS = 4096  # Enough for an efficient matrix product, and few enough to keep the digits.
 _MOST_BLOCKS = 16
-
-# Older partitioners count the filter gradient of images that are split spatially once per replica.
-_SPLIT_IMAGES_OVERCOUNT = jax.__version_info__ < (0, 12, 1)
-# On a CPU, older compilers read past an axis that they crop at its start and pad at its end.
-_CROPPING_OVERRUNS = jax.__version_info__ < (0, 12, 2)
+_WITH_KERNELS = StandInEditor(stand_ins(transposes_by_kernel=True))
 
 
 def forward(conv: Convolution, x: jax.Array, weights: jax.Array) -> jax.Array:
@@ -66,7 +63,7 @@ def input_gradient(conv: Convolution, weights: jax.Array, grad: jax.Array) -> ja
         for extent, (before, after) in zip(windows.extents, windows.reached_pads, strict=True)
     ]
     for i, (axis, (before, after)) in enumerate(zip(layout.spatial_axes, padding)):
-        if _CROPPING_OVERRUNS and before < 0 < after and windows.strides[i] == 1:
+        if versions.CROPPING_OVERRUNS and before < 0 < after and windows.strides[i] == 1:
             grad, padding[i] = jax.lax.slice_in_dim(grad, -before, None, axis=axis), (0, after)
     return _correlate(
         grad,
@@ -89,7 +86,7 @@ def filter_gradient(conv: Convolution, x: jax.Array, grad: jax.Array) -> jax.Arr
         return whole(x, grad)
     if _groups_on_a_mesh(conv, x, grad, least_axes=2):
         return by_tap.filter_gradient(conv, x, grad)
-    if _SPLIT_IMAGES_OVERCOUNT and len(mesh_axes(x, grad)) > 1:
+    if versions.SPLIT_IMAGES_OVERCOUNT and len(mesh_axes(x, grad)) > 1:
         return whole(with_whole_images(conv.layout, x), with_whole_images(conv.layout, grad))
     if jax.export.is_symbolic_dim(conv.batch) or split_arrays(x, grad):
         return whole(x, grad)
@@ -182,7 +179,5 @@ def _correlate(
     def convolve(lhs: jax.Array, rhs: jax.Array) -> jax.Array:
         return jax.lax.conv_general_dilated(lhs, rhs, out_sharding=sharding, **geometry)
 
-    if _native.are_on_offer():
-        with for_our_op():
-            return with_stand_ins(convolve, lhs, rhs)
-    return convolve(lhs, rhs)
+    # As a stand-in, it keeps its kernels in whatever JAX's own rules make of it, as under vmap.
+    return _WITH_KERNELS.call(convolve, lhs, rhs) if _native.are_on_offer() else convolve(lhs, rhs)

@@ -3,7 +3,7 @@
 import dataclasses
 from typing import Any, NamedTuple
 
-from tfgrads._core import checks
+from tfgrads._core.arguments import checks
 from tfgrads._ops._common.shapes import integer_list
 from tfgrads._ops._common.windows import Layout, Windows
 

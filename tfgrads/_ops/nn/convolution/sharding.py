@@ -7,7 +7,7 @@ from typing import Any
 import jax
 from jax.sharding import NamedSharding, PartitionSpec
 
-from tfgrads._core.tracing import spec_of
+from tfgrads._jax.tracing import spec_of
 from tfgrads._ops._common.windows import Layout
 from tfgrads._ops.nn.convolution.shapes import Shape
 

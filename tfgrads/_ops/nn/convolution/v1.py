@@ -5,8 +5,7 @@ from typing import Any
 
 import jax
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, either
+from tfgrads._core.arguments import TensorLike, checks, either
 from tfgrads._ops.nn.convolution import depthwise as depthwise_v2, functions as v2, ops
 from tfgrads._ops.nn.convolution.options import Options, Padding, Sizes
 

@@ -5,7 +5,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from tfgrads._core import checks
+from tfgrads._core.arguments import checks
 from tfgrads._ops._common.indexing import as_indices
 from tfgrads._ops._common.shapes import integer
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core.forms import GPU, TPU, Form, in_best_form
+from tfgrads._forms import GPU, TPU, Form, in_best_form
 
 _FEW = 64  # Up to so many classes, a product with a one-hot matrix suits a CPU too.
 

@@ -6,8 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array, either
+from tfgrads._core.arguments import TensorLike, as_array, checks, either
 from tfgrads._core.op import first_output
 from tfgrads._ops._common.indexing import as_indices
 from tfgrads._ops._common.sparse_tensor import SparseTensor, check_sparse

@@ -7,10 +7,10 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks, debugging, tracing
-from tfgrads._core.arguments import TensorLike, as_array
-from tfgrads._core.op import builtin_op
-from tfgrads._core.outputs import output_tuple
+from tfgrads._core import builtin_op, debugging, output_tuple
+from tfgrads._core.arguments import TensorLike, as_array, checks
+from tfgrads._core.constants import computed
+from tfgrads._jax import tracing
 from tfgrads._ops._common.dtypes import index_dtype
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.shapes import padded
@@ -54,8 +54,7 @@ def _compiled_paths(logits: jax.Array, frames: jax.Array, merge: bool, blank: in
 
 def _decode(inputs: Any, lengths: Any, merge: bool, blank_index: Any) -> tuple[SparseTensor, Any]:
     if not tracing.any_traced((inputs, lengths)) and tracing.is_compiling():
-        with tracing.outside_all_transforms():
-            return _decode(inputs, lengths, merge, blank_index)
+        return computed(lambda: _decode(inputs, lengths, merge, blank_index))
     checks.flags(merge_repeated=merge)
     check_logits("inputs", logits := as_array("inputs", inputs))
     time, batch, classes = logits.shape
@@ -72,7 +71,7 @@ def _decode(inputs: Any, lengths: Any, merge: bool, blank_index: Any) -> tuple[S
     return assembled(indices, values, shape), cost
 
 
-@builtin_op("CTCGreedyDecoder", outputs=_OUTPUTS, on_host=True, differentiable=False)
+@builtin_op("CTCGreedyDecoder", outputs=_OUTPUTS, on_host=True, gradient="none")
 def CTCGreedyDecoder(
     inputs: TensorLike,
     sequence_length: TensorLike,

@@ -15,7 +15,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core.tracing import vary_together
+from tfgrads._jax.tracing import vary_together
 from tfgrads._ops._common.shapes import padded
 from tfgrads._ops.nn.ctc.scaled import LOG_ZERO, Scaled
 

@@ -5,8 +5,8 @@ import functools
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core.specialised import WithSaved
-from tfgrads._core.tracing import spec_of
+from tfgrads._core import WithSaved
+from tfgrads._jax.tracing import max_dim, spec_of
 from tfgrads._ops._common.indexing import nan_unless
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.shapes import padded
@@ -56,7 +56,7 @@ def loss_and_gradient(
     is_valid &= (is_label | (jnp.arange(width) >= lengths[:, None])).all(1)
     is_valid &= (lengths >= 0) & (lengths <= width) & (frames >= 0) & (frames <= time)
     labels = jnp.where(is_label, labels, blank).astype(jnp.int32)
-    vectors = jax.core.max_dim((width + _LANES - 1) // _LANES, 1)
+    vectors = max_dim((width + _LANES - 1) // _LANES, 1)
     labels = padded(labels, [(0, vectors * _LANES - width)], blank)
     columns = padded(labels, [(1, 0)], blank)
 

@@ -6,12 +6,10 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import shape_of
-from tfgrads._core.op import OpFunction, builtin_op
-from tfgrads._core.operation import Operation, derived_gradient, saved_by
-from tfgrads._core.registry import gradient_of
-from tfgrads._core.specialised import WithSaved
+from tfgrads._core import Operation, OpFunction, WithSaved, builtin_op, gradient_of, saved_by
+from tfgrads._core.arguments import checks, shape_of
+from tfgrads._core.operation import derived_gradient
+from tfgrads._jax.tracing import min_dim
 from tfgrads._ops._common.indexing import as_indices, spoiled
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.shapes import integer
@@ -38,7 +36,7 @@ def _of_entries(
 ) -> tuple[jax.Array, ...]:
     time, batch, _ = logits.shape
     # An example with more labels than frames has no alignment, so no row need be longer.
-    width = jax.core.min_dim(jax.core.min_dim(time, values.size), time if size is None else size)
+    width = min_dim(min_dim(time, values.size), time if size is None else size)
     rows = as_rows(indices, values, batch, width, collapse, blank if fillers else None)
     is_valid = rows.is_valid & (frames >= 0) & (frames <= time)
     is_valid &= True if size is None else rows.lengths <= size

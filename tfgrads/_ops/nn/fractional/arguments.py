@@ -7,10 +7,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks, overrides, tracing
-from tfgrads._core.arguments import as_array, freeze, shape_of
+from tfgrads._core import overrides
+from tfgrads._core.arguments import as_array, checks, freeze, shape_of
+from tfgrads._jax import tracing
 from tfgrads._ops._common.dtypes import index_dtype
-from tfgrads._ops._common.keys import next_key, seeded, tensorflow_seeds
+from tfgrads._ops._common.keys import check_no_stray_key, next_key, seeded, tensorflow_seeds
 from tfgrads._ops.nn.fractional import sequences as pooling_sequences
 from tfgrads._ops.nn.fractional.regions import Regions
 
@@ -21,6 +22,7 @@ _PROCESS_SEED = secrets.randbits(63) + 1
 
 def supply_key(arguments: dict[str, Any]) -> None:
     """Gives an eager call with neither seed nor key a fresh key."""
+    check_no_stray_key(arguments.items())
     if arguments["key"] is not None:
         if as_array("key", arguments["key"]).dtype == np.int32:  # That marks `_draw_ahead`'s.
             raise checks.BadType("key must be one key from jax.random.key, got int32.")
@@ -52,17 +54,19 @@ def draw_regions(
     pseudo_random: bool,
     overlapping: bool,
     deterministic: bool,
-    seeds: tuple[int, int],
-    key: jax.Array | None,
+    seed: int,
+    seed2: int,
+    key: jax.Array | None = None,
 ) -> tuple[Regions, jax.Array, jax.Array]:
     """Checks the arguments of a forward op; returns its regions and both sequences."""
     checks.real("value", value)
     checks.rank("value", value, 4)
     checks.flags(pseudo_random=pseudo_random, overlapping=overlapping, deterministic=deterministic)
-    for argument, seed in zip(("seed", "seed2"), seeds):
-        checks.whole_number(argument, seed)
+    checks.whole_number("seed", seed)
+    checks.whole_number("seed2", seed2)
     sizes = _pooled_sizes(value.shape, pooling_ratio)
     sequences: Any
+    seeds = seed, seed2
     if key is None:
         seeds = seeds if any(seeds) else (_PROCESS_SEED, 0)
         sequences = pooling_sequences.from_seeds(sizes, pseudo_random, *seeds)

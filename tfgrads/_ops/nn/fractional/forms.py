@@ -13,7 +13,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core.forms import GPU, TPU, Form
+from tfgrads._forms import GPU, TPU, Form
 from tfgrads._ops._common.numerics import accumulator
 from tfgrads._ops.nn.pooling import spans
 from tfgrads._ops.nn.pooling.pallas_forms import pallas_form

@@ -5,16 +5,16 @@ from typing import Any
 
 import jax
 
-from tfgrads._core import checks
+from tfgrads._core import OpFunction
 from tfgrads._core.arguments import TensorLike
-from tfgrads._core.op import OpFunction
+from tfgrads._ops._common.keys import drawing
 from tfgrads._ops.nn.fractional import arguments as shared
 from tfgrads._ops.nn.fractional.ops import fractional_avg_pool_op, fractional_max_pool_op
 
 Pooled = tuple[jax.Array, jax.Array, jax.Array]
 
 
-@checks.public
+@drawing
 def fractional_max_pool(
     value: TensorLike,
     pooling_ratio: float | Sequence[float],
@@ -30,7 +30,7 @@ def fractional_max_pool(
     y[i, j] is the maximum of value[rows[i]:rows[i + 1], columns[j]:columns[j + 1]], and the first
     such maximum takes its gradient (Graham, 2014). An axis of n gets floor(n / ratio) regions.
 
-    With neither `seed` nor `key`, an eager call draws fresh regions and a compiled one raises.
+    With neither `seed` nor `key`, an eager call draws fresh regions. Under jit or vmap it raises.
 
     Args:
         value: Floats or integers of shape [batch, height, width, channels].
@@ -62,7 +62,7 @@ def fractional_max_pool(
     )
 
 
-@checks.public
+@drawing
 def fractional_avg_pool(
     value: TensorLike,
     pooling_ratio: float | Sequence[float],
@@ -96,7 +96,7 @@ def fractional_avg_pool(
     )
 
 
-@checks.public
+@drawing
 def fractional_max_pool_v1(
     value: TensorLike,
     pooling_ratio: float | Sequence[float],
@@ -116,7 +116,7 @@ def fractional_max_pool_v1(
     )
 
 
-@checks.public
+@drawing
 def fractional_avg_pool_v1(
     value: TensorLike,
     pooling_ratio: float | Sequence[float],

@@ -1,36 +1,32 @@
 """Fractional max and average pooling (Graham, arXiv 1412.6071), with their gradients."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import freeze, shape_of
-from tfgrads._core.op import builtin_op, transposes
-from tfgrads._core.operation import Operation, saved_by
-from tfgrads._core.registry import gradient_of
-from tfgrads._core.specialised import WithSaved
+from tfgrads._core import Operation, WithSaved, builtin_op, gradient_of, saved_by, taking
+from tfgrads._core.arguments import checks, freeze, shape_of
+from tfgrads._core.op import transposes
 from tfgrads._ops.nn.fractional import arguments as shared, regions as pooling_regions
 from tfgrads._ops.nn.fractional.regions import Regions
 
 
+class _Draw(NamedTuple):
+    pooling_ratio: Sequence[float]
+    pseudo_random: bool = False
+    overlapping: bool = False
+    deterministic: bool = False
+    seed: int = 0
+    seed2: int = 0
+    key: jax.Array | None = None
+
+
 @builtin_op("FractionalMaxPool", outputs=shared.OUTPUTS, prepare=shared.supply_key, random=True)
-def fractional_max_pool_op(
-    value: jax.Array,
-    *,
-    pooling_ratio: Sequence[float],
-    pseudo_random: bool = False,
-    overlapping: bool = False,
-    deterministic: bool = False,
-    seed: int = 0,
-    seed2: int = 0,
-    key: jax.Array | None = None,
-) -> WithSaved:
+@taking(_Draw)
+def fractional_max_pool_op(value: jax.Array, **attrs: Any) -> WithSaved:
     """The maximum of each random region, and the regions' bounds; see `nn.fractional_max_pool`."""
-    regions, rows, columns = shared.draw_regions(
-        value, pooling_ratio, pseudo_random, overlapping, deterministic, (seed, seed2), key
-    )
+    regions, rows, columns = shared.draw_regions(value, **attrs)
     output, winners = pooling_regions.maxima(regions, value, regions.bounds(rows, columns))
     return WithSaved((output, rows, columns), [winners])
 
@@ -100,21 +96,12 @@ def _at_winners(
     linear_in=["value"],
     random=True,
 )
+@taking(_Draw)
 def fractional_avg_pool_op(
-    value: jax.Array,
-    *,
-    pooling_ratio: Sequence[float],
-    pseudo_random: bool = False,
-    overlapping: bool = False,
-    deterministic: bool = False,
-    seed: int = 0,
-    seed2: int = 0,
-    key: jax.Array | None = None,
+    value: jax.Array, **attrs: Any
 ) -> tuple[jax.Array, jax.Array, jax.Array]:
     """The average of each random region, and the regions' bounds; see `nn.fractional_avg_pool`."""
-    regions, rows, columns = shared.draw_regions(
-        value, pooling_ratio, pseudo_random, overlapping, deterministic, (seed, seed2), key
-    )
+    regions, rows, columns = shared.draw_regions(value, **attrs)
     return pooling_regions.averages(regions, value, regions.bounds(rows, columns)), rows, columns
 
 

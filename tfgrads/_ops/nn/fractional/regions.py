@@ -13,10 +13,11 @@ import jax.numpy as jnp
 import numpy as np
 
 from tfgrads import _native
-from tfgrads._core.forms import in_best_form
+from tfgrads._forms import in_best_form
 from tfgrads._ops._common.numerics import accumulator
 from tfgrads._ops._common.shapes import along
 from tfgrads._ops.nn.fractional.forms import accelerator_forms
+from tfgrads._ops.nn.pooling.kernels import attributes
 from tfgrads._ops.nn.pooling.spans import Maximum, Mean
 
 _ROWS, _COLUMNS = 1, 2
@@ -95,11 +96,11 @@ class Regions:
     ) -> Any:
         """`arrays` are a pooled or unpooled image, perhaps the winners, then the bounds."""
         batch, _, _, channels = arrays[0].shape
-        sizes = (batch, *self.size, channels, arrays[-4].size, arrays[-2].size, self.stride)
-        forms = _native.kernel_forms(kernel, sizes=sizes, when=when, needs="smaller regions")
+        shape = batch, *self.size, channels
+        sizes = attributes(shape, (arrays[-4].size, arrays[-2].size), self.stride)
+        forms = _native.kernel_forms(kernel, sizes, when=when, needs="smaller regions")
         if self.widest and jnp.issubdtype(arrays[0].dtype, jnp.floating):
             pool = Maximum(self.stride) if "max" in kernel else Mean(self.shrink)
-            shape = (batch, *self.size, channels)
             forms += accelerator_forms(
                 pool, "backward" in kernel, shape, self.widest, self.overlapping
             )

@@ -3,14 +3,14 @@
 import dataclasses
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 
 from tfgrads import _native
-from tfgrads._core.forms import GPU, LARGE, TPU, Form, guarded, in_best_form
+from tfgrads._forms import GPU, LARGE, TPU, Form, guarded, in_best_form
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops.nn.activations import relu6_grad, relu_grad
 from tfgrads._ops.nn.fused_batch_norm.reference import (
@@ -28,14 +28,16 @@ _MOST_CANCELLED = 4  # The mean square over the variance, in the quick statistic
 ACTIVATIONS = {"Relu": (math.inf, relu_grad), "Relu6": (6, relu6_grad)}
 
 
-def _kernels(batch: Batch, kernel: str, *flags: bool, **options: Any) -> list[Form]:
+def _kernels(
+    batch: Batch, kernel: str, numbers: Mapping[str, float] = {}, **options: Any
+) -> list[Form]:
     """Statistics that devices share interrupt a pass. Then the sums alone have kernels."""
-    sizes = (*batch.channels.sizes, *flags)
-    return _native.kernel_forms(kernel, sizes=sizes, **options) if batch.axis_name is None else []
+    numbers = {**batch.channels.sizes, "epsilon": batch.epsilon, **numbers}
+    return _native.kernel_forms(kernel, numbers, **options) if batch.axis_name is None else []
 
 
 def _statistics_of_part(batch: Batch, x: jax.Array) -> tuple[Standardiser, jax.Array]:
-    forms = _kernels(batch, "batch_statistics", numbers=[batch.epsilon])
+    forms = _kernels(batch, "batch_statistics")
     return in_best_form(functools.partial(statistics_of_whole, batch), x, forms=forms)
 
 
@@ -58,7 +60,7 @@ def normalise_by_own_statistics(
         return y.astype(x.dtype), by, variance
 
     is_shared = batch.axis_name is not None
-    forms = _kernels(batch, "batch_norm", numbers=[batch.epsilon], reads=3)
+    forms = _kernels(batch, "batch_norm", reads=3)
     for name, platform in (("one_pass", GPU), ("one_pass_tpu", TPU)):
         run = functools.partial(one_pass, platform == TPU)
         forms.append(Form(name, [platform], run, least_size=LARGE))
@@ -126,7 +128,7 @@ def backward(
     def sums(grad: jax.Array, x: jax.Array, *stats: jax.Array) -> tuple:
         return gradient_sums(batch, grad, batch.standardised(x, Standardiser(*stats)))
 
-    forms = _kernels(batch, "batch_norm_backward", is_training)
+    forms = _kernels(batch, "batch_norm_backward", {"is_training": is_training})
     return in_best_form(definition, grad, x, scale, *by, forms=forms)
 
 
@@ -147,7 +149,7 @@ def normalise_and_activate(
         y, by, variance = normalise_by_own_statistics(batch, x, scale, offset, rest[-1])
         return activated(y, rest[:-1], activation), by, variance
 
-    numbers = batch.epsilon, ACTIVATIONS[activation][0]
+    numbers = {"ceiling": ACTIVATIONS[activation][0]}
 
     def without_y(kernel: Callable[..., Any]) -> Callable[..., tuple]:
         def run(x: jax.Array, scale: jax.Array, offset: jax.Array, _: Any, results: Any) -> tuple:
@@ -158,9 +160,9 @@ def normalise_and_activate(
         return run
 
     if is_read:
-        forms = _kernels(batch, "batch_norm_activated", numbers=numbers, reads=-1)
+        forms = _kernels(batch, "batch_norm_activated", numbers, reads=-1)
     else:
-        forms = [f.wrapped(without_y) for f in _kernels(batch, "batch_statistics", numbers=numbers)]
+        forms = [f.wrapped(without_y) for f in _kernels(batch, "batch_statistics")]
     return in_best_form(definition, *arrays[:3], *sides, arrays[3], forms=forms)
 
 
@@ -184,6 +186,7 @@ def backward_through_activation(
 
     # If the kernel made the output from x alone, it can tell from x where that was clipped.
     reads = -1 if is_training and not has_side else None
-    options = dict(numbers=[ceiling], reads=reads, in_place={0: 3 if has_side else 0})
-    forms = _kernels(batch, "batch_norm_activated_backward", is_training, **options)
+    numbers = {"is_training": is_training, "ceiling": ceiling}
+    options = dict(reads=reads, in_place={0: 3 if has_side else 0})
+    forms = _kernels(batch, "batch_norm_activated_backward", numbers, **options)
     return in_best_form(definition, *arrays, forms=forms)

@@ -2,16 +2,21 @@
 
 import functools
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.op import OpFunction, builtin_op
-from tfgrads._core.operation import Operation, saved_by
-from tfgrads._core.registry import gradient_of
-from tfgrads._core.specialised import WithSaved
+from tfgrads._core import (
+    Operation,
+    OpFunction,
+    WithSaved,
+    builtin_op,
+    gradient_of,
+    saved_by,
+    taking,
+)
+from tfgrads._core.arguments import checks
 from tfgrads._ops._common.numerics import accumulator
 from tfgrads._ops.nn.channels import Channels
 from tfgrads._ops.nn.fused_batch_norm import forms, reference
@@ -220,17 +225,21 @@ def _backward(
     return WithSaved(forms.backward(batch, is_training, grad, x, scale, by), by)
 
 
+class _GradAttributes(NamedTuple):
+    epsilon: float = 0.0001
+    data_format: str = "NHWC"
+    is_training: bool = True
+    axis_name: Hashable | None = None
+
+
+@taking(_GradAttributes)
 def _grad_op(
     y_backprop: jax.Array,
     x: jax.Array,
     scale: jax.Array,
     reserve_space_1: jax.Array,
     reserve_space_2: jax.Array,
-    *,
-    epsilon: float = 0.0001,
-    data_format: str = "NHWC",
-    is_training: bool = True,
-    axis_name: Hashable | None = None,
+    **attrs: Any,
 ) -> WithSaved:
     """The gradients of batch normalisation for x, scale and offset, then two empty arrays.
 
@@ -238,14 +247,15 @@ def _grad_op(
     population's in freeze mode. They get no gradient. In training, the derivative of this op by x
     includes the way that they depend on x.
     """
-    batch = _batch(x, epsilon, data_format, axis_name)
+    is_training = attrs.pop("is_training")
+    batch = _batch(x, **attrs)
     checks.flags(is_training=is_training)
     checks.shape("y_backprop", y_backprop, x.shape, "like x")
     checks.same_dtype(x=x, y_backprop=y_backprop)
     scale, mean, variance = _per_channel(
         batch, x, scale=scale, reserve_space_1=reserve_space_1, reserve_space_2=reserve_space_2
     )
-    by = Standardiser.given(mean, variance, epsilon)
+    by = Standardiser.given(mean, variance, batch.epsilon)
     grads = forms.backward(batch, is_training, y_backprop, x, scale, by)
     unused = jnp.zeros(0, scale.dtype)
     return WithSaved((*grads, unused, unused), by)
@@ -263,6 +273,7 @@ for _op_type in ("FusedBatchNormGrad", "FusedBatchNormGradV2"):
     own_dtype=(*_VECTORS, "reserve_space_3"),
     linear_in=["y_backprop"],
 )
+@taking(_GradAttributes)
 def _grad_op_v3(
     y_backprop: jax.Array,
     x: jax.Array,
@@ -270,24 +281,10 @@ def _grad_op_v3(
     reserve_space_1: jax.Array,
     reserve_space_2: jax.Array,
     reserve_space_3: jax.Array,
-    *,
-    epsilon: float = 0.0001,
-    data_format: str = "NHWC",
-    is_training: bool = True,
-    axis_name: Hashable | None = None,
+    **attrs: Any,
 ) -> WithSaved:
     """As `FusedBatchNormGrad`. It ignores `reserve_space_3`."""
-    return _grad_op(
-        y_backprop,
-        x,
-        scale,
-        reserve_space_1,
-        reserve_space_2,
-        epsilon=epsilon,
-        data_format=data_format,
-        is_training=is_training,
-        axis_name=axis_name,
-    )
+    return _grad_op(y_backprop, x, scale, reserve_space_1, reserve_space_2, **attrs)
 
 
 @gradient_of(

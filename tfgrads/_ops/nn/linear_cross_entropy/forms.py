@@ -10,8 +10,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from tfgrads import _native
-from tfgrads._core.forms import Form, in_best_form
-from tfgrads._native.dispatch import native_kernels
+from tfgrads._forms import Form, in_best_form
+from tfgrads._native.library import block_tokens
 from tfgrads._ops.nn.linear_cross_entropy.reference import (
     Blocks,
     Head,
@@ -20,8 +20,6 @@ from tfgrads._ops.nn.linear_cross_entropy.reference import (
     finished,
 )
 from tfgrads._ops.nn.sparse_cross_entropy.objective import Labels, Slopes, Sums
-
-_KEPT_TOKENS = 288  # The kernels' block, whose logits they can keep.
 
 
 def sums(head: Head, layer: Layer, labels: Labels) -> Sums:
@@ -63,7 +61,7 @@ class _Kernels(NamedTuple):
 
     def sums(self, layer: Layer, labels: Labels, keeps: bool = False) -> tuple[Sums, list]:
         classes = len(layer.weights)
-        shapes = [labels.ids.shape] * 4 + [(classes, _KEPT_TOKENS)] * keeps
+        shapes = [labels.ids.shape] * 4 + [(classes, block_tokens(self.name))] * keeps
         results = [jax.ShapeDtypeStruct(shape, np.float32) for shape in shapes]
         largest, others, own, drop, *kept = self._call("linear_sums", layer, labels, keeps, results)
         return Sums(largest, others, own, drop, jnp.full_like(own, classes)), kept
@@ -91,19 +89,12 @@ class _Kernels(NamedTuple):
         in_place: Any = None,
     ) -> Any:
         inputs, weights, biases = layer
-        sizes, cap = (labels.ids.size, *weights.shape, keeps), self.head.soft_cap or 0
-        with native_kernels(True):  # They were when this was traced, and now it is being lowered.
-            forms = _native.kernel_forms(kernel, sizes=sizes, numbers=[cap], in_place=in_place)
+        sizes = dict(tokens=labels.ids.size, classes=len(weights), features=weights.shape[1])
+        attributes = {**sizes, "keeps_logits": keeps, "soft_cap": self.head.soft_cap or 0}
         biases = biases.astype(np.float32) if biases.size else jnp.zeros(len(weights), np.float32)
-        arrays = (
-            weights,
-            inputs.astype(weights.dtype),
-            biases,
-            labels.ids,
-            (~labels.is_ignored).astype(np.int32),
-        )
-        (form,) = (form for form in forms if form.name == self.name)
-        return form.run(*arrays, *more, results=results)
+        counts = (~labels.is_ignored).astype(np.int32)
+        arrays = weights, inputs.astype(weights.dtype), biases, labels.ids, counts, *more
+        return _native.call(self.name, kernel, results, arrays, attributes, in_place)
 
 
 def _like(layer: Layer, grads: Layer) -> Layer:
@@ -112,7 +103,7 @@ def _like(layer: Layer, grads: Layer) -> Layer:
 
 def _by_blocks_of_tokens(kernels: _Kernels, layer: Layer, labels: Labels) -> tuple[Sums, Layer]:
     """A block's logits are kept until its gradients are made, so they are computed only once."""
-    tokens, steps = labels.ids.size, -(-labels.ids.size // _KEPT_TOKENS)
+    tokens, steps = labels.ids.size, -(-labels.ids.size // block_tokens(kernels.name))
     blocks = Blocks(1, tokens, -(-tokens // steps))
     inputs, rows = layer.inputs.reshape(tokens, -1), Labels(*(x.ravel() for x in labels))
 
@@ -156,7 +147,7 @@ def _in_best_form(
 
     fits = layer.wide == np.float32 and jnp.result_type(*layer[:2]) == layer.weights.dtype
     needs = "sums in float32, and inputs no wider than the weights"
-    forms = [*map(as_form, _native.kernel_forms("linear_sums", sizes=(), when=fits, needs=needs))]
+    forms = [*map(as_form, _native.kernel_forms("linear_sums", {}, when=fits, needs=needs))]
     return in_best_form(
         lambda *leaves: reference(*jax.tree.unflatten(tree, leaves)), *leaves, forms=forms
     )

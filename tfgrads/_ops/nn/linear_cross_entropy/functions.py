@@ -7,13 +7,14 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array, as_arrays, freeze
-from tfgrads._core.debugging import one_step
-from tfgrads._core.sealed import with_batch_rule
+from tfgrads._core import one_step
+from tfgrads._core.arguments import TensorLike, as_array, as_arrays, checks, freeze
+from tfgrads._jax.calls import with_batch_rule
+from tfgrads._jax.tracing import vary_together
 from tfgrads._ops._common.indexing import as_indices
 from tfgrads._ops.nn.linear_cross_entropy import ops
 from tfgrads._ops.nn.linear_cross_entropy.reference import Layer
+from tfgrads._ops.nn.linear_cross_entropy.split import spoiled_if_labels_differ
 from tfgrads._ops.nn.sparse_cross_entropy.objective import is_ignored
 
 
@@ -47,7 +48,7 @@ def linear_cross_entropy(
         reduction: "none" for a loss per token, "sum", or "mean" over the tokens that are not
             ignored, which is 0 if there are none. In float32 on a CPU, those two are quicker.
         axis_name: The axis of a `shard_map` along which `weights` and `biases` are split by class.
-            The labels count over all of its devices.
+            Its devices all take the same `inputs` and `labels`, which count over all classes.
         name: A named scope for the op.
 
     Returns:
@@ -73,7 +74,7 @@ def linear_cross_entropy(
     attrs = {argument: freeze(argument, value) for argument, value in options.items()}
     ops.checked_head(**attrs)
     ops.check_shapes(layer, ids, has_biases=biases is not None)
-    ops.check_labels(attrs | {"labels": labels, "weights": layer.weights})
+    ops.check_arguments(attrs | layer._asdict() | {"labels": labels})
     return _loss(*layer, ids, **attrs)
 
 
@@ -91,8 +92,13 @@ def linear_cross_entropy(
 def _loss(*arrays: jax.Array, **attrs: Any) -> jax.Array:
     # For checkify, which cannot look into the call.
     one_step(ops.checked_head(**attrs).labels)(Layer(*arrays[:3]), arrays[3])
-    loss = _over_examples(0, attrs, *arrays)
-    return loss if attrs["axis_name"] is None else jax.lax.pmean(loss, attrs["axis_name"])
+    if (axis_name := attrs["axis_name"]) is None:
+        return _over_examples(0, attrs, *arrays)
+    inputs, weights, biases, labels = arrays
+    # Along an axis of one device the weights need not be split.
+    weights = vary_together([weights, jax.lax.axis_index(axis_name)], [True, False])[0]
+    loss = _over_examples(0, attrs, inputs, weights, biases, labels)
+    return jax.lax.pmean(spoiled_if_labels_differ(loss, labels, axis_name), axis_name)
 
 
 def _over_examples(rank: int, attrs: dict[str, Any], *arrays: jax.Array) -> jax.Array:
@@ -108,5 +114,9 @@ def _over_examples(rank: int, attrs: dict[str, Any], *arrays: jax.Array) -> jax.
     # Under vmap, examples that share the weights become more tokens, or each would get a gradient
     # of the weights' size.
     return with_batch_rule(
-        run, *arrays, mapped=(0, 3), rule=functools.partial(_over_examples, rank + 1, attrs)
+        "linear_cross_entropy",
+        run,
+        *arrays,
+        mapped=(0, 3),
+        rule=functools.partial(_over_examples, rank + 1, attrs),
     )

@@ -8,16 +8,13 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import shape_of
-from tfgrads._core.op import builtin_op
-from tfgrads._core.operation import Operation, saved_by
-from tfgrads._core.registry import gradient_of
-from tfgrads._core.specialised import WithSaved
-from tfgrads._core.tracing import vary_together
+from tfgrads._core import Operation, WithSaved, builtin_op, gradient_of, saved_by
+from tfgrads._core.arguments import checks, freeze, shape_of
+from tfgrads._jax.tracing import vary_together
 from tfgrads._ops._common.indexing import as_indices
 from tfgrads._ops.nn.linear_cross_entropy import forms
 from tfgrads._ops.nn.linear_cross_entropy.reference import Head, Layer
+from tfgrads._ops.nn.linear_cross_entropy.split import check_split
 from tfgrads._ops.nn.sparse_cross_entropy.objective import (
     Labels,
     Objective,
@@ -26,10 +23,13 @@ from tfgrads._ops.nn.sparse_cross_entropy.objective import (
 )
 
 
-def check_labels(arguments: dict[str, Any]) -> None:
-    shape = shape_of(arguments["weights"])
-    if len(shape) == 2 and arguments["axis_name"] is None:
-        check_concrete_labels(arguments["labels"], shape[0], arguments["ignore_index"])
+def check_arguments(arguments: dict[str, Any]) -> None:
+    shape, axis_name = shape_of(arguments["weights"]), arguments["axis_name"]
+    if axis_name is not None:
+        check_split(freeze("axis_name", axis_name), arguments)
+    if len(shape) == 2:
+        classes = shape[0] * (1 if axis_name is None else jax.lax.axis_size(axis_name))
+        check_concrete_labels(arguments["labels"], classes, arguments["ignore_index"])
 
 
 def check_shapes(layer: Layer, labels: jax.Array, has_biases: bool) -> None:
@@ -91,7 +91,7 @@ def _forward(early: Callable[..., Any], *arrays: jax.Array, **attrs: Any) -> Wit
 @builtin_op(
     "LinearCrossEntropy",
     own_dtype=("biases", "labels"),
-    prepare=check_labels,
+    prepare=check_arguments,
     before_gradient=functools.partial(_forward, forms.sums_with_gradients),
 )
 def linear_cross_entropy_op(

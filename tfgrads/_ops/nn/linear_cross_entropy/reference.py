@@ -15,7 +15,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core.tracing import spec_of, vary_over, varying_axes
+from tfgrads._jax.tracing import spec_of, vary_over, varying_axes
 from tfgrads._ops._common.numerics import accumulator
 from tfgrads._ops._common.sharding import left_to_xla
 from tfgrads._ops.nn.sparse_cross_entropy.objective import Labels, Objective, Slopes, Sums

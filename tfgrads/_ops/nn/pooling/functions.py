@@ -8,8 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array, freeze
+from tfgrads._core.arguments import TensorLike, as_array, checks, freeze
 from tfgrads._ops._common.shapes import integer_list
 from tfgrads._ops._common.sharding import regrouped
 from tfgrads._ops._common.windows import (
@@ -19,9 +18,9 @@ from tfgrads._ops._common.windows import (
     padded_spatially,
     per_axis,
 )
-from tfgrads._ops.nn.pooling.argmax import max_pool_with_argmax_op
-from tfgrads._ops.nn.pooling.avg_pool import avg_pool_3d_op, avg_pool_op
-from tfgrads._ops.nn.pooling.max_pool import max_pool_3d_op, max_pool_op
+from tfgrads._ops.nn.pooling.average.ops import avg_pool_3d_op, avg_pool_op
+from tfgrads._ops.nn.pooling.max.argmax import max_pool_with_argmax_op
+from tfgrads._ops.nn.pooling.max.ops import max_pool_3d_op, max_pool_op
 
 _OPS = {
     ("MAX", 2): max_pool_op,
@@ -57,9 +56,8 @@ def _run_op(
     x: jax.Array, kind: str, layout: Layout, ksize: Any, strides: Any, padding: str, pads: Any
 ) -> jax.Array:
     attrs = dict(ksize=ksize, strides=strides, padding=padding, data_format=layout.data_format)
-    return _OPS[kind, layout.spatial_rank](
-        x, **attrs, **({"explicit_paddings": pads} if pads else {})
-    )
+    op: Any = _OPS[kind, layout.spatial_rank]
+    return op(x, **attrs, **({"explicit_paddings": pads} if pads else {}))
 
 
 @functools.partial(jax.jit, static_argnums=range(1, 7), inline=True)

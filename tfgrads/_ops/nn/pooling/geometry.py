@@ -2,12 +2,37 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 
-from tfgrads._core import checks
+from tfgrads._core.arguments import checks
+from tfgrads._ops._common.shapes import Sizes
 from tfgrads._ops._common.windows import Layout, Windows, is_empty, per_axis
+
+
+class Planar(NamedTuple):
+    """The attributes of a pool over images. The next two are those of its kin."""
+
+    ksize: Sizes
+    strides: Sizes
+    padding: str
+    data_format: str = "NHWC"
+
+
+class Padded(NamedTuple):
+    ksize: Sizes
+    strides: Sizes
+    padding: str
+    explicit_paddings: Sizes = ()
+    data_format: str = "NHWC"
+
+
+class Volumetric(NamedTuple):
+    ksize: Sizes
+    strides: Sizes
+    padding: str
+    data_format: str = "NDHWC"
 
 
 def pool_windows(

@@ -9,7 +9,7 @@ import jax
 import numpy as np
 
 from tfgrads import _native
-from tfgrads._core.forms import Form, in_best_form
+from tfgrads._forms import Form, in_best_form
 from tfgrads._ops._common.windows import Windows
 
 MOST_AVERAGED = 256  # The average's kernel sums term after term.
@@ -60,18 +60,19 @@ def _kernel_forms(
         bounds += [starts.astype(np.int32), ends.astype(np.int32)]
     if kernel == "average_pool_backward" and windows.output_sizes == (1, 1):
         return [], []  # A plain broadcast, at which XLA is faster.
+    images = shape[0], *windows.input_sizes, shape[layout.channel_axis]
     forms = _native.kernel_forms(
         kernel,
-        sizes=(
-            shape[0],
-            *windows.input_sizes,
-            shape[layout.channel_axis],
-            *windows.output_sizes,
-            windows.sizes[1],
-        ),
+        attributes(images, windows.output_sizes, windows.sizes[1]),
         when=covered,
         needs=f"more than padding in every window, and at most {MOST_AVERAGED} terms in a mean",
         channels_first=(*range(count), count + 4, count + 5) if layout.channels_first else (),
         reads=count + 4,
     )
     return list(map(jax.numpy.asarray, bounds)), forms
+
+
+def attributes(shape: Sequence[int], pooled: Sequence[int], winner_stride: int) -> dict[str, int]:
+    """`shape` is that of the images before pooling, with channels last."""
+    names = "batch", "height", "width", "channels", "pooled_height", "pooled_width", "winner_stride"
+    return dict(zip(names, (*shape, *pooled, winner_stride), strict=True))

@@ -10,7 +10,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core.forms import TPU, Form, wants_pallas
+from tfgrads._forms import TPU, Form
+from tfgrads._forms.settings import wants_pallas
 from tfgrads._ops.nn.pooling.spans import padded_slab
 
 SLAB = (64, 128)  # A tile of the narrowest dtype.

@@ -5,9 +5,9 @@ from typing import Any
 import jax
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, either
-from tfgrads._ops.nn.pooling import functions, morphology
+from tfgrads._core.arguments import TensorLike, checks, either
+from tfgrads._ops.nn.pooling import functions
+from tfgrads._ops.nn.pooling.morphology import functions as morphology
 
 
 @checks.public

@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
+from tfgrads._core.arguments import checks
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.sharding import left_to_xla
 

@@ -6,10 +6,8 @@ from typing import Any, NamedTuple
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.op import builtin_op
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, builtin_op, gradient_of
+from tfgrads._core.arguments import checks
 from tfgrads._ops._common.numerics import accumulator
 from tfgrads._ops.nn.recurrent.gates import (
     all_widened,
@@ -90,7 +88,7 @@ def _gru_block_cell_gradient(op: Operation, *grads: jax.Array | None) -> Arrays:
 
 
 @builtin_op(
-    "GRUBlockCellGrad", outputs=("d_x", "d_h_prev", "d_c_bar", "d_r_bar_u_bar"), derived=True
+    "GRUBlockCellGrad", outputs=("d_x", "d_h_prev", "d_c_bar", "d_r_bar_u_bar"), gradient="derived"
 )
 def gru_block_cell_grad(
     x: jax.Array,

@@ -6,11 +6,8 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import shape_of
-from tfgrads._core.op import builtin_op
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, builtin_op, gradient_of, taking
+from tfgrads._core.arguments import checks, shape_of
 from tfgrads._ops._common.indexing import as_indices, nan_unless, spoiled
 from tfgrads._ops._common.numerics import accumulator
 from tfgrads._ops.nn.recurrent import lstm_passes as passes
@@ -47,7 +44,7 @@ def _fits(seq_len_max: jax.Array, x: jax.Array) -> jax.Array:
 
 _block_op = functools.partial(builtin_op, own_dtype=("seq_len_max",), prepare=_check_concrete_steps)
 _block_grad_op = functools.partial(
-    _block_op, outputs=[f"{name}_grad" for name in Inputs._fields], derived=True
+    _block_op, outputs=[f"{name}_grad" for name in Inputs._fields], gradient="derived"
 )
 
 
@@ -69,69 +66,42 @@ def _block_grad(
 
 
 @_block_op("BlockLSTM", outputs=States._fields)
+@taking(Inputs)
 def block_lstm(
     seq_len_max: jax.Array,
-    x: jax.Array,
-    cs_prev: jax.Array,
-    h_prev: jax.Array,
-    w: jax.Array,
-    wci: jax.Array,
-    wcf: jax.Array,
-    wco: jax.Array,
-    b: jax.Array,
-    *,
+    *inputs: jax.Array,
     forget_bias: float = 1,
     cell_clip: float = 3,
     use_peephole: bool = False,
 ) -> Arrays:
     """LSTMBlockCell along x, which is [time, batch, features]. It gives 0 after `seq_len_max`."""
     cell = Cell(ICFO, use_peephole, forget_bias, cell_clip)
-    return _block(cell, seq_len_max, Inputs(x, cs_prev, h_prev, w, wci, wcf, wco, b))
+    return _block(cell, seq_len_max, Inputs(*inputs))
 
 
 @_block_op("BlockLSTMV2", outputs=States._fields)
+@taking(Inputs)
 def block_lstm_v2(
-    seq_len_max: jax.Array,
-    x: jax.Array,
-    cs_prev: jax.Array,
-    h_prev: jax.Array,
-    w: jax.Array,
-    wci: jax.Array,
-    wcf: jax.Array,
-    wco: jax.Array,
-    b: jax.Array,
-    *,
-    cell_clip: float = 0,
-    use_peephole: bool = False,
+    seq_len_max: jax.Array, *inputs: jax.Array, cell_clip: float = 0, use_peephole: bool = False
 ) -> Arrays:
     """BlockLSTM with no forget bias, and the gates in Keras' order: input, forget, cell, output."""
     cell = Cell(IFCO, use_peephole, 0, cell_clip)
-    return _block(cell, seq_len_max, Inputs(x, cs_prev, h_prev, w, wci, wcf, wco, b))
+    return _block(cell, seq_len_max, Inputs(*inputs))
 
 
 @builtin_op("LSTMBlockCell", outputs=States._fields)
+@taking(Inputs)
 def lstm_block_cell(
-    x: jax.Array,
-    cs_prev: jax.Array,
-    h_prev: jax.Array,
-    w: jax.Array,
-    wci: jax.Array,
-    wcf: jax.Array,
-    wco: jax.Array,
-    b: jax.Array,
-    *,
-    forget_bias: float = 1,
-    cell_clip: float = 3,
-    use_peephole: bool = False,
+    *inputs: jax.Array, forget_bias: float = 1, cell_clip: float = 3, use_peephole: bool = False
 ) -> Arrays:
     """One step of an LSTM, whose input, cell, forget and output gates are [x, h_prev] @ w + b.
 
     A positive `cell_clip` bounds the cell state `cs`. The gradient takes no notice of it.
     """
     cell = Cell(ICFO, use_peephole, forget_bias, cell_clip)
-    _check(cell, given := Inputs(x, cs_prev, h_prev, w, wci, wcf, wco, b), 2)
-    states = passes.forward(cell, all_widened(given._replace(x=x[None])), None)
-    return rounded_like(x, [y[0] for y in states])
+    _check(cell, given := Inputs(*inputs), 2)
+    states = passes.forward(cell, all_widened(given._replace(x=given.x[None])), None)
+    return rounded_like(given.x, [y[0] for y in states])
 
 
 def _input_gradients(op: Operation, given: Inputs, steps: Any, y: States, grads: States) -> Inputs:
@@ -197,7 +167,7 @@ _define_block_grad("BlockLSTMGradV2", IFCO)
 @builtin_op(
     "LSTMBlockCellGrad",
     outputs=("cs_prev_grad", "dicfo", "wci_grad", "wcf_grad", "wco_grad"),
-    derived=True,
+    gradient="derived",
 )
 def lstm_block_cell_grad(
     x: jax.Array,

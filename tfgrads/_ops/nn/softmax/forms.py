@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core.forms import GPU, TPU, Form
+from tfgrads._forms import GPU, TPU, Form
 from tfgrads._ops._common.numerics import exp_difference, widened
 from tfgrads._ops.nn.softmax.reference import DOMINANT, probabilities, row_max, row_sum
 

@@ -5,9 +5,8 @@ import functools
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array, either, freeze
-from tfgrads._core.op import OpFunction
+from tfgrads._core import OpFunction
+from tfgrads._core.arguments import TensorLike, as_array, checks, either, freeze
 from tfgrads._ops.nn.softmax.ops import log_softmax_op, softmax_op
 
 

@@ -3,10 +3,8 @@
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import checks
-from tfgrads._core.op import builtin_op
-from tfgrads._core.operation import Operation
-from tfgrads._core.registry import gradient_of
+from tfgrads._core import Operation, builtin_op, gradient_of
+from tfgrads._core.arguments import checks
 from tfgrads._ops._common.numerics import accumulator, widened
 from tfgrads._ops.nn.softmax import forms
 from tfgrads._ops.nn.softmax.reference import (

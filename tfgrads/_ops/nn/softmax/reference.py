@@ -1,6 +1,5 @@
 """The arithmetic along a row of logits that the softmax ops and their forms share."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -8,7 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from tfgrads import _native
-from tfgrads._core.forms import Form, in_best_form
+from tfgrads._forms import Form, in_best_form
 from tfgrads._ops._common.numerics import exp_difference, widened
 
 # Above this probability 1 - p starts to cancel. No two classes can both round to more.
@@ -31,11 +30,10 @@ def by_rows(
     reads: int | None = None,
 ) -> Any:
     """Returns `definition(*arrays)`, by a kernel if nothing broadcasts, or by one of `forms`."""
-    *rows, classes = shape = arrays[0].shape
-    alike = all(x.shape == shape and x.dtype == arrays[0].dtype for x in arrays[:reads])
-    sizes = (math.prod(rows), classes)
-    needs = "inputs of one shape and dtype"
-    kernels = _native.kernel_forms(kernel, sizes=sizes, when=alike, needs=needs, reads=reads)
+    first = arrays[0]
+    alike = all(x.shape == first.shape and x.dtype == first.dtype for x in arrays[:reads])
+    sizes, needs = _native.rows_of(first), "inputs of one shape and dtype"
+    kernels = _native.kernel_forms(kernel, sizes, when=alike, needs=needs, reads=reads)
     return in_best_form(definition, *arrays, forms=[*kernels, *forms])
 
 

@@ -3,7 +3,7 @@
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core.forms import guarded
+from tfgrads._forms import guarded
 from tfgrads._ops._common.numerics import exp_difference
 from tfgrads._ops.nn.sparse_cross_entropy.reference import (
     has_valid_label,

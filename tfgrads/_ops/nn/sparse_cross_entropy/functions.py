@@ -4,8 +4,7 @@ from typing import Any
 
 import jax
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import TensorLike, as_array, freeze
+from tfgrads._core.arguments import TensorLike, as_array, checks, freeze
 from tfgrads._core.op import first_output
 from tfgrads._ops._common.indexing import as_indices
 from tfgrads._ops.nn.sparse_cross_entropy.objective import Objective, check_concrete_labels

@@ -11,8 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import checks
-from tfgrads._core.arguments import freeze
+from tfgrads._core.arguments import checks, freeze
 from tfgrads._core.debugging import show_indices
 from tfgrads._ops._common.indexing import spoiled
 from tfgrads._ops._common.numerics import exp_difference

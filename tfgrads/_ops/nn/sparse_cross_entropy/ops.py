@@ -6,14 +6,10 @@ import jax
 import jax.numpy as jnp
 
 from tfgrads import _native
-from tfgrads._core import checks
-from tfgrads._core.arguments import shape_of
+from tfgrads._core import Operation, WithSaved, builtin_op, gradient_of, saved_by
+from tfgrads._core.arguments import checks, shape_of
 from tfgrads._core.debugging import show_indices
-from tfgrads._core.forms import GPU, LARGE, TPU, Form, in_best_form
-from tfgrads._core.op import builtin_op
-from tfgrads._core.operation import Operation, saved_by
-from tfgrads._core.registry import gradient_of
-from tfgrads._core.specialised import WithSaved
+from tfgrads._forms import GPU, LARGE, TPU, Form, in_best_form
 from tfgrads._ops._common.indexing import spoiled
 from tfgrads._ops._common.numerics import exp_difference, widened
 from tfgrads._ops.nn.sparse_cross_entropy.forms import in_one_pass
@@ -55,7 +51,7 @@ def sparse_cross_entropy_op(features: jax.Array, labels: jax.Array) -> WithSaved
     labels = narrowed(labels, features.shape[-1])
     show_indices(labels, features.shape[-1])
 
-    forms = _native.kernel_forms("cross_entropy", sizes=(labels.size, features.shape[-1]))
+    forms = _native.kernel_forms("cross_entropy", _native.rows_of(features))
     forms.append(Form("one_pass", [GPU, TPU], in_one_pass, least_size=LARGE))
     loss, *sums = in_best_form(loss_and_sums, features, labels, forms=forms)
     rows = labels, *sums
@@ -104,7 +100,7 @@ def _scaled_backprop(
         return ((grad / total)[..., None] * terms).astype(logits.dtype)
 
     arrays = logits, labels, largest, others, total, widened(grad)
-    forms = _native.kernel_forms("cross_entropy_backward", sizes=(labels.size, logits.shape[-1]))
+    forms = _native.kernel_forms("cross_entropy_backward", _native.rows_of(logits))
     return in_best_form(definition, *arrays, forms=forms)
 
 

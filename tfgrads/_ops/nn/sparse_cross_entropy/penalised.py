@@ -1,18 +1,14 @@
 """Sparse cross-entropy of stored logits, with ignored rows, label smoothing or a z-loss."""
 
 import functools
-import math
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 
 from tfgrads import _native
-from tfgrads._core.forms import GPU, LARGE, TPU, Form, in_best_form
-from tfgrads._core.op import builtin_op
-from tfgrads._core.operation import Operation, saved_by
-from tfgrads._core.registry import gradient_of
-from tfgrads._core.specialised import WithSaved
+from tfgrads._core import Operation, WithSaved, builtin_op, gradient_of, saved_by
+from tfgrads._forms import GPU, LARGE, TPU, Form, in_best_form
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops.nn.sparse_cross_entropy.forms import in_one_pass
 from tfgrads._ops.nn.sparse_cross_entropy.objective import Labels, Objective, Slopes, Sums
@@ -46,7 +42,7 @@ def _sums_in_one_pass(logits: jax.Array, ids: jax.Array) -> Sums:
 
 
 def _kernels(name: str, logits: jax.Array) -> list[Form]:
-    return _native.kernel_forms(name, sizes=(math.prod(logits.shape[:-1]), logits.shape[-1]))
+    return _native.kernel_forms(name, _native.rows_of(logits))
 
 
 @builtin_op("_PenalisedCrossEntropy", own_dtype=("labels",), listed=False)

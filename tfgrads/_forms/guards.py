@@ -1,0 +1,33 @@
+"""Steps that keep a quick form right, and keep a compiler from undoing it."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from tfgrads._forms.choice import in_best_form
+from tfgrads._forms.form import GPU, TPU, Form
+
+
+def anew(x: jax.Array) -> jax.Array:
+    """x, for a backward pass that should repeat arithmetic of which a chip would keep a copy."""
+    form = Form("recompute", [GPU, TPU], jax.lax.optimization_barrier)
+    return in_best_form(lambda x: x, x, forms=[form])
+
+
+def guarded(is_safe: jax.Array, quick: Any, careful: Callable[..., Any], *arrays: Any) -> Any:
+    """`quick` if all of `is_safe` holds, and otherwise `careful(*arrays)`. It is for use in forms.
+
+    The arrays are written to memory, so pass them as they came rather than widened.
+    """
+    return jax.lax.cond(_in_every_example(jnp.all(is_safe)), lambda *_: quick, careful, *arrays)
+
+
+@jax.custom_batching.custom_vmap
+def _in_every_example(holds: jax.Array) -> jax.Array:
+    """With one answer for the whole of a vmap, a `cond` need not run both branches."""
+    return holds
+
+
+_in_every_example.def_vmap(lambda _size, _mapped, holds: (_in_every_example(holds.all()), False))

@@ -1,0 +1,1 @@
+"""Reads graphs and variables, from files or from a running TensorFlow."""

@@ -1,0 +1,3 @@
+"""Runs a graph in JAX."""
+
+from tfgrads._importer.run import handlers as handlers

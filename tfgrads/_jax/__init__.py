@@ -1,0 +1,1 @@
+"""All use of JAX's unstable interfaces and of its version numbers."""

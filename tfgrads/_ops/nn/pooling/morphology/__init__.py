@@ -1,0 +1,1 @@
+"""Dilation and erosion."""

@@ -1,0 +1,1 @@
+"""Checks gradients and ports."""

@@ -1,0 +1,1 @@
+"""Gradients that compute again what others would store."""

@@ -1,0 +1,1 @@
+"""The functions that make or keep a gradient sparse."""

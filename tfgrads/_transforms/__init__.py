@@ -1,0 +1,1 @@
+"""What traces a whole function, and changes or reports on its program."""

@@ -1,0 +1,1 @@
+"""Takes a user's models and other objects through a trace."""
