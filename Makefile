@@ -9,7 +9,7 @@ PYTEST := $(BIN)/python -m pytest -q -n auto --dist worksteal
 # Without bytecode, each process would compile TensorFlow and JAX from source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: example porting saliency test test-slow test-core bench bench-costs bench-unmodified bench-loading
+.PHONY: example porting saliency test test-slow test-core bench bench-breadth bench-costs bench-unmodified bench-loading
 .PHONY: tpu-costs gpu-costs tpu-check gpu-check test-here bench-here test-colab lint sanitize test-install docs
 .PRECIOUS: $(VENV)/.extra-%
 
@@ -42,6 +42,9 @@ test-core: $(VENV)/.extra-test
 PEERS ?= $(VENV)/.extra-peers
 bench: $(VENV)/.extra-bench $(PEERS)
 	$(BIN)/python -m benchmarks $(ARGS)
+
+bench-breadth: $(VENV)/.extra-bench $(VENV)/.extra-peers
+	$(BIN)/python -m benchmarks.breadth $(ARGS)
 
 bench-costs: $(VENV)/.extra-bench $(PEERS)
 	$(BIN)/python -m benchmarks.costs $(ARGS)

@@ -3,7 +3,6 @@
 import argparse
 import functools
 import importlib
-import os
 import pkgutil
 import subprocess
 import sys
@@ -284,8 +283,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=sections, default=list(sections))
     chosen = parser.parse_args().only
-    if not measure.ALLOCATORS["tuned"].items() <= os.environ.items():
-        os.execve(sys.executable, sys.orig_argv, os.environ | measure.ALLOCATORS["tuned"])
+    measure.restart_with_tuned_allocator()
     for section in chosen:
         try:
             header, *rows = sections[section]()

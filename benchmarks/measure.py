@@ -2,8 +2,10 @@
 
 import ctypes
 import functools
+import os
 import pathlib
 import re
+import sys
 import time
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -21,17 +23,24 @@ ALLOCATORS = {
     },
 }
 
-_ROUNDS, _CALLS_PER_TURN = 4, 3
+_CALLS_PER_TURN = 3
 _TURN_SECONDS = 0.03  # Quick work gets more calls.
-_PAUSE_SECONDS = 0.05  # Idle PyTorch and TensorFlow threads spin for a while.
 
 
-def best_seconds(runs: Sequence[Callable[[], Any]]) -> list[float]:
-    """The best of at least twelve calls of each function, taken in turns."""
+def restart_with_tuned_allocator() -> None:
+    """glibc reads its settings only at start-up."""
+    if not ALLOCATORS["tuned"].items() <= os.environ.items():
+        os.execve(sys.executable, sys.orig_argv, os.environ | ALLOCATORS["tuned"])
+
+
+def best_seconds(
+    runs: Sequence[Callable[[], Any]], rounds: int = 4, pause: float = 0.05
+) -> list[float]:
+    """The best call of each function, taken in turns with a pause for idle threads to stop."""
     best = [float("inf")] * len(runs)
-    for _ in range(_ROUNDS):
+    for _ in range(rounds):
         for i, run in enumerate(runs):
-            time.sleep(_PAUSE_SECONDS)
+            time.sleep(pause)
             calls, turn_ends = 0, time.perf_counter() + _TURN_SECONDS
             while calls < _CALLS_PER_TURN or time.perf_counter() < turn_ends:
                 best[i], calls = min(best[i], seconds(run)), calls + 1

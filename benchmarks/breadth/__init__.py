@@ -1,0 +1,1 @@
+"""Ordinary uses of every public function, raced against TensorFlow and plain JAX."""

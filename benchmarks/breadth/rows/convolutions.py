@@ -1,0 +1,126 @@
+"""Convolutions of each rank and layout."""
+
+import functools
+from typing import Any
+
+import jax
+from jax import lax
+
+from benchmarks.breadth.inputs import Input, Sized, fixed, half, many, normal, weights
+from benchmarks.breadth.row import Row, call
+
+_SIDE = Sized(12, 28)
+_MAPS, _FILTER = normal(many(16), _SIDE, _SIDE, 64), weights(3, 3, 64, 64)
+_DEPTHWISE = weights(3, 3, 64, 1)
+
+
+def _plain(x: jax.Array, w: jax.Array, stride: int = 1, rate: int = 1, layout: str = "") -> Any:
+    rank = x.ndim - 2
+    layout, kernel = layout or f"N{'DHW'[-rank:]}C", f"{'DHW'[-rank:]}IO"
+    groups = x.shape[layout.index("C")] // w.shape[-2]
+    axes = layout, kernel, layout
+    return lax.conv_general_dilated(
+        x, w, [stride] * rank, "SAME", None, [rate] * rank, axes, groups
+    )
+
+
+def _plain_depthwise(x: jax.Array, w: jax.Array, **options: Any) -> Any:
+    return _plain(x, w.reshape(*w.shape[:2], 1, -1), **options)
+
+
+def _forward(
+    name: str, x: Input, w: Input, stride: int = 1, rate: int = 1, layout: str = ""
+) -> Row:
+    function, rank = name.partition(",")[0], len(x.lengths) - 2
+    layout = layout or f"N{'DHW'[-rank:]}C"
+    strides = [1 if axis in "NC" else stride for axis in layout] if function == "conv3d" else stride
+    options = {"dilations": rate} if rate > 1 else {}
+    plain = functools.partial(_plain, stride=stride, rate=rate, layout=layout)
+    return Row(name, [x, w], call(f"nn.{function}", strides, "SAME", layout, **options), plain)
+
+
+def _transposed(name: str, x: Input, w: Input) -> Row:
+    def doubled(m: Any, x: Any, w: Any) -> Any:
+        shape = [x.shape[0], *(2 * n for n in x.shape[1:-1]), w.shape[-2]]
+        return getattr(m.nn, name.partition(",")[0])(x, w, shape, 2, "SAME")
+
+    def plain(x: jax.Array, w: jax.Array) -> Any:
+        return lax.conv_transpose(x, w, (2,) * (x.ndim - 2), "SAME", transpose_kernel=True)
+
+    return Row(name, [x, w], doubled, plain)
+
+
+_VOLUMES = normal(many(2), Sized(4, 16), Sized(12, 32), Sized(12, 32), 16)
+_COARSE_VOLUMES = normal(many(2), Sized(3, 8), Sized(6, 16), Sized(6, 16), 64)
+
+ROWS = [
+    _forward("conv1d", normal(many(8), Sized(128, 1024), 64), weights(5, 64, 64)),
+    _forward("conv1d, NCW", normal(many(8), 64, Sized(128, 1024)), weights(5, 64, 64), 1, 1, "NCW"),
+    _forward("conv2d", _MAPS, _FILTER),
+    _forward("conv2d, NCHW", normal(many(16), 64, _SIDE, _SIDE), _FILTER, layout="NCHW"),
+    _forward("conv2d, 1x1", _MAPS, weights(1, 1, 64, 256)),
+    _forward("conv2d, stride 2", _MAPS, weights(3, 3, 64, 128), stride=2),
+    _forward("conv2d, dilated", _MAPS, _FILTER, rate=4),
+    _forward("conv2d, grouped", _MAPS, weights(3, 3, 4, 64)),
+    _forward(
+        "conv2d, from 3 channels", normal(many(4), Sized(16, 128), 128, 3), weights(7, 7, 3, 64), 2
+    ),
+    _forward(
+        "conv2d, to 3 channels", normal(many(4), Sized(8, 128), 128, 32), weights(5, 5, 32, 3)
+    ),
+    _forward("conv2d, bfloat16", half(_MAPS), half(_FILTER)),
+    _forward("convolution, 5x5", _MAPS, weights(5, 5, 64, 32)),
+    _forward("conv3d", _VOLUMES, weights(3, 3, 3, 16, 32)),
+    _forward("conv3d, stride 2", _VOLUMES, weights(3, 3, 3, 16, 32), stride=2),
+    _forward(
+        "conv3d, NCDHW",
+        normal(many(2), 16, Sized(4, 16), Sized(12, 32), Sized(12, 32)),
+        weights(3, 3, 3, 16, 32),
+        layout="NCDHW",
+    ),
+    _transposed("conv1d_transpose", normal(many(8), Sized(64, 512), 64), weights(4, 32, 64)),
+    _transposed("conv2d_transpose", _MAPS, weights(4, 4, 32, 64)),
+    _transposed("conv_transpose, 3x3", _MAPS, weights(3, 3, 32, 64)),
+    _transposed("conv3d_transpose, 2x2x2", _COARSE_VOLUMES, weights(2, 2, 2, 32, 64)),
+    _transposed("conv3d_transpose, 3x3x3", _COARSE_VOLUMES, weights(3, 3, 3, 32, 64)),
+    Row(
+        "atrous_conv2d",
+        [_MAPS, _FILTER],
+        call("nn.atrous_conv2d", 2, "SAME"),
+        functools.partial(_plain, rate=2),
+    ),
+    Row(
+        "atrous_conv2d_transpose",
+        [_MAPS, _FILTER],
+        lambda m, x, w: m.nn.atrous_conv2d_transpose(x, w, list(x.shape), 2, "SAME"),
+        lambda x, w: _plain(x, w[::-1, ::-1].mT, rate=2),
+    ),
+    Row(
+        "depthwise_conv2d",
+        [_MAPS, _DEPTHWISE],
+        call("nn.depthwise_conv2d", [1] * 4, "SAME"),
+        _plain_depthwise,
+    ),
+    Row(
+        "depthwise_conv2d, NCHW",
+        [normal(many(16), 64, _SIDE, _SIDE), _DEPTHWISE],
+        call("nn.depthwise_conv2d", [1] * 4, "SAME", "NCHW"),
+        functools.partial(_plain_depthwise, layout="NCHW"),
+    ),
+    Row(
+        "separable_conv2d",
+        [_MAPS, _DEPTHWISE, weights(1, 1, 64, 128)],
+        call("nn.separable_conv2d", [1] * 4, "SAME"),
+        lambda x, w, mix: _plain(_plain_depthwise(x, w), mix),
+    ),
+    Row(
+        "depthwise_conv2d_backprop_input",
+        [fixed(_DEPTHWISE), fixed(_MAPS)],
+        lambda m, w, g: m.nn.depthwise_conv2d_backprop_input(list(g.shape), w, g, [1] * 4, "SAME"),
+    ),
+    Row(
+        "depthwise_conv2d_backprop_filter",
+        [fixed(_MAPS)] * 2,
+        lambda m, x, g: m.nn.depthwise_conv2d_backprop_filter(x, [3, 3, 64, 1], g, [1] * 4, "SAME"),
+    ),
+]
