@@ -1,4 +1,4 @@
-"""Races one row at one size, among the libraries that can run it and that agree with ours."""
+"""Races one row at one size, among the libraries that can run it."""
 
 import dataclasses
 from collections.abc import Sequence

@@ -118,7 +118,6 @@ class Update:
     table: Input
     rows: Any = None
     plain: Callable[[Any], Any] | None = None  # It takes optax.
-    price: str = ""
     is_random: bool = False
 
     def runs(self, tf: Any, size: str) -> dict[str, Run]:

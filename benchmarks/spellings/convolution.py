@@ -7,10 +7,11 @@ from benchmarks.spellings.pair import Pair
 from tfgrads import nn
 
 
-def _plain(
-    x: jax.Array, w: jax.Array, stride: int = 1, dilation: int = 1, layout: str = "NHWC"
+def plain_convolution(
+    x: jax.Array, w: jax.Array, stride: int = 1, dilation: int = 1, layout: str = ""
 ) -> jax.Array:
     rank = x.ndim - 2
+    layout = layout or f"N{'DHW'[-rank:]}C"
     return jax.lax.conv_general_dilated(
         x,
         w,
@@ -22,8 +23,8 @@ def _plain(
     )
 
 
-def _plain_depthwise(x: jax.Array, w: jax.Array) -> jax.Array:
-    return _plain(x, w.reshape(*w.shape[:2], 1, -1))
+def plain_depthwise(x: jax.Array, w: jax.Array, layout: str = "") -> jax.Array:
+    return plain_convolution(x, w.reshape(*w.shape[:2], 1, -1), layout=layout)
 
 
 def _pair(
@@ -38,7 +39,7 @@ def _pair(
         name,
         [input_shape, filter_shape],
         lambda x, w: nn.convolution(x, w, stride, "SAME", layout, dilation),
-        functools.partial(_plain, stride=stride, dilation=dilation, layout=layout),
+        functools.partial(plain_convolution, stride=stride, dilation=dilation, layout=layout),
     )
 
 
@@ -64,12 +65,12 @@ PAIRS = [
         "depthwise_conv2d",
         [(4, 28, 28, 32), (3, 3, 32, 1)],
         lambda x, w: nn.depthwise_conv2d(x, w, 1, "SAME"),
-        _plain_depthwise,
+        plain_depthwise,
     ),
     Pair(
         "separable_conv2d",
         [(4, 28, 28, 32), (3, 3, 32, 1), (1, 1, 32, 64)],
         lambda x, w, mix: nn.separable_conv2d(x, w, mix, 1, "SAME"),
-        lambda x, w, mix: _plain(_plain_depthwise(x, w), mix),
+        lambda x, w, mix: plain_convolution(plain_depthwise(x, w), mix),
     ),
 ]

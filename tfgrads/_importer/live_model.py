@@ -68,7 +68,7 @@ def imported(
 
     met = dict(reader.variables)
     found = owners.Owners([function, owner], {handle: v for handle, (_, v) in met.items()})
-    trained = [h for h, (_, v) in met.items() if v.trainable and h not in found.frozen]
+    trained = {h: name for h, (name, v) in met.items() if v.trainable and h not in found.frozen}
     constrained = [found.weights[h] for h in trained if found.weights[h].constraint is not None]
     unchosen = choices.Unchosen(
         losses=["penalties"] * found.has_losses + ["constraints"] * bool(constrained)
@@ -100,7 +100,7 @@ def imported(
         is_state = handle not in trained and name in graph.written
         variables[group][name] = on_device(name, values[name], is_state)
     # A Keras layer puts its own name before that of its variable.
-    strays = [met[h][0] for h in trained if h not in found.found and "/" in met[h][0]]
+    strays = [name for h, name in trained.items() if h not in found.found and "/" in name]
     if strays and owner is not None:
         raise checks.BadValue(f"owner does not hold the function's variables {strays[:3]}.")
     return apply, Unowned(variables, strays[0]) if strays else variables  # type: ignore[return-value]

@@ -8,24 +8,11 @@ from jax import lax
 
 from benchmarks.breadth.inputs import Input, Sized, fixed, half, many, normal, weights
 from benchmarks.breadth.row import Row, call
+from benchmarks.spellings.convolution import plain_convolution, plain_depthwise
 
 _SIDE = Sized(12, 28)
 _MAPS, _FILTER = normal(many(16), _SIDE, _SIDE, 64), weights(3, 3, 64, 64)
 _DEPTHWISE = weights(3, 3, 64, 1)
-
-
-def _plain(x: jax.Array, w: jax.Array, stride: int = 1, rate: int = 1, layout: str = "") -> Any:
-    rank = x.ndim - 2
-    layout, kernel = layout or f"N{'DHW'[-rank:]}C", f"{'DHW'[-rank:]}IO"
-    groups = x.shape[layout.index("C")] // w.shape[-2]
-    axes = layout, kernel, layout
-    return lax.conv_general_dilated(
-        x, w, [stride] * rank, "SAME", None, [rate] * rank, axes, groups
-    )
-
-
-def _plain_depthwise(x: jax.Array, w: jax.Array, **options: Any) -> Any:
-    return _plain(x, w.reshape(*w.shape[:2], 1, -1), **options)
 
 
 def _forward(
@@ -35,7 +22,7 @@ def _forward(
     layout = layout or f"N{'DHW'[-rank:]}C"
     strides = [1 if axis in "NC" else stride for axis in layout] if function == "conv3d" else stride
     options = {"dilations": rate} if rate > 1 else {}
-    plain = functools.partial(_plain, stride=stride, rate=rate, layout=layout)
+    plain = functools.partial(plain_convolution, stride=stride, dilation=rate, layout=layout)
     return Row(name, [x, w], call(f"nn.{function}", strides, "SAME", layout, **options), plain)
 
 
@@ -87,31 +74,31 @@ ROWS = [
         "atrous_conv2d",
         [_MAPS, _FILTER],
         call("nn.atrous_conv2d", 2, "SAME"),
-        functools.partial(_plain, rate=2),
+        functools.partial(plain_convolution, dilation=2),
     ),
     Row(
         "atrous_conv2d_transpose",
         [_MAPS, _FILTER],
         lambda m, x, w: m.nn.atrous_conv2d_transpose(x, w, list(x.shape), 2, "SAME"),
-        lambda x, w: _plain(x, w[::-1, ::-1].mT, rate=2),
+        lambda x, w: plain_convolution(x, w[::-1, ::-1].mT, dilation=2),
     ),
     Row(
         "depthwise_conv2d",
         [_MAPS, _DEPTHWISE],
         call("nn.depthwise_conv2d", [1] * 4, "SAME"),
-        _plain_depthwise,
+        plain_depthwise,
     ),
     Row(
         "depthwise_conv2d, NCHW",
         [normal(many(16), 64, _SIDE, _SIDE), _DEPTHWISE],
         call("nn.depthwise_conv2d", [1] * 4, "SAME", "NCHW"),
-        functools.partial(_plain_depthwise, layout="NCHW"),
+        functools.partial(plain_depthwise, layout="NCHW"),
     ),
     Row(
         "separable_conv2d",
         [_MAPS, _DEPTHWISE, weights(1, 1, 64, 128)],
         call("nn.separable_conv2d", [1] * 4, "SAME"),
-        lambda x, w, mix: _plain(_plain_depthwise(x, w), mix),
+        lambda x, w, mix: plain_convolution(plain_depthwise(x, w), mix),
     ),
     Row(
         "depthwise_conv2d_backprop_input",

@@ -34,6 +34,20 @@ def _noise(name: str, plain: Function) -> list[Row]:
     ]
 
 
+def _of_rates(name: str) -> list[Row]:
+    def stateless(m: Any, x: Any, seed: Any) -> Any:
+        return getattr(m.random, f"stateless_{name}")(x.shape, seed, x)
+
+    def from_key(m: Any, x: Any, seed: Any) -> Any:
+        return getattr(m.random, name)([], x, **keyed(m, seed[0]))
+
+    plain = getattr(jax.random, name)
+    return [
+        _row(f"stateless_{name}", _RATES, stateless, plain),
+        _row(name, _RATES, from_key, plain),
+    ]
+
+
 def _truncated(key: jax.Array, shape: tuple[int, ...]) -> jax.Array:
     return jax.random.truncated_normal(key, -2, 2, shape)
 
@@ -56,30 +70,8 @@ ROWS = [
         ),
         lambda key, x: jax.random.truncated_normal(key, -1, x),
     ),
-    _row(
-        "stateless_gamma",
-        _RATES,
-        lambda m, x, seed: m.random.stateless_gamma(x.shape, seed, x),
-        jax.random.gamma,
-    ),
-    _row(
-        "gamma",
-        _RATES,
-        lambda m, x, seed: m.random.gamma([], x, **keyed(m, seed[0])),
-        jax.random.gamma,
-    ),
-    _row(
-        "stateless_poisson",
-        _RATES,
-        lambda m, x, seed: m.random.stateless_poisson(x.shape, seed, x),
-        jax.random.poisson,
-    ),
-    _row(
-        "poisson",
-        _RATES,
-        lambda m, x, seed: m.random.poisson([], x, **keyed(m, seed[0])),
-        jax.random.poisson,
-    ),
+    *_of_rates("gamma"),
+    *_of_rates("poisson"),
     _row(
         "stateless_categorical",
         _NOISY,

@@ -79,8 +79,8 @@ class LiveNames(Names):
         return [*current, *(x for x in stored if all(x[0] != names for names, _ in current))]
 
     def _check_strangers(self, strangers: set[str]) -> None:
-        stems = {*map(_stem, self.own)}
-        if alike := sorted(name for name in strangers if _stem(name) in stems):
+        stems = {*map(stem_of, self.own)}
+        if alike := sorted(name for name in strangers if stem_of(name) in stems):
             raise checks.BadValue(
                 f"variables has the unknown {alike}, which may be the true name of another. Import "
                 "the function that they come from too, or give the variables unique names."
@@ -111,7 +111,7 @@ class LiveNames(Names):
         taken.update(own.values())
         for variable, name in own.items():
             if variable not in naming:
-                naming[variable] = unused_name(_stem(name), taken)
+                naming[variable] = unused_name(stem_of(name), taken)
                 taken.add(naming[variable])
         return naming
 
@@ -127,5 +127,5 @@ def _variable_of(handle: Any) -> _Variable:
     return _BY_HANDLE[id(handle)]
 
 
-def _stem(name: str) -> str:
+def stem_of(name: str) -> str:
     return re.sub(r"_\d+$", "", name)

@@ -10,6 +10,7 @@ import numpy as np
 
 from tfgrads._core.arguments import checks
 from tfgrads._importer.graph.graphs import CALLS, Graph, Node
+from tfgrads._importer.graph.names import stem_of
 from tfgrads._importer.graph.nodes import Op, dependencies, post_order, producer
 from tfgrads._importer.passes import choices
 from tfgrads._importer.passes.build import Builder
@@ -207,7 +208,7 @@ def _is_input(source: StoredModel, name: str) -> bool:
 
 
 def _last_word(name: str) -> str:
-    return re.sub(r"_\d+$", "", name.rpartition("/")[2])
+    return stem_of(name.rpartition("/")[2])
 
 
 def _set(switch: Op, value: bool) -> Op:

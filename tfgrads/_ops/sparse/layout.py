@@ -60,8 +60,9 @@ def _slice_shape(arguments: Arguments) -> Shape:
     start, size = (as_shape(name, arguments[name]) for name in ("start", "size"))
     check_length("start", start, len(shape), "axis")
     check_length("size", size, len(shape), "axis")
-    least, most = min_dim, max_dim
-    return tuple(least(most(n - first, 0), count) for n, first, count in zip(shape, start, size))
+    return tuple(
+        min_dim(max_dim(n - first, 0), count) for n, first, count in zip(shape, start, size)
+    )
 
 
 @rearranging_op(
