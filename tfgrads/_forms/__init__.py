@@ -2,4 +2,9 @@
 
 from tfgrads._forms.choice import in_best_form as in_best_form
 from tfgrads._forms.form import CPU as CPU, GPU as GPU, LARGE as LARGE, TPU as TPU, Form as Form
-from tfgrads._forms.guards import anew as anew, guarded as guarded
+from tfgrads._forms.guards import (
+    after as after,
+    anew as anew,
+    guarded as guarded,
+    quick_if as quick_if,
+)

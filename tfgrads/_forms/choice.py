@@ -15,7 +15,7 @@ import jax
 from tfgrads._core import debugging
 from tfgrads._core.operation import running_op
 from tfgrads._forms import reports, settings
-from tfgrads._forms.form import PLATFORMS, REFERENCE, Form
+from tfgrads._forms.form import PLATFORMS, REFERENCE, TPU, Form
 from tfgrads._jax.calls import Call, batched_call, bind_traced, call_primitive
 from tfgrads._jax.lowering import Lowering
 from tfgrads._jax.primitives import Primitive, first_if_mapped
@@ -83,6 +83,8 @@ class Choice(Call):
             return "it is turned off, or does not suit these shapes"
         if not self.forced and size < form.least_size:
             return f"it repays its cost only from {form.least_size:,} elements"
+        if form.needs_x64 and (lowering.is_export or platform == TPU):
+            return "it needs 64-bit numbers"
         if not form.is_kernel:
             return ""
         if platform not in form.platforms and not form.elsewhere:
@@ -118,7 +120,8 @@ def _lower(platform: str, lowering: Lowering, *, call: Choice) -> Any:
         with jax.named_scope(SCOPE + form.name):
             return jax.tree.leaves(run(*arrays))
 
-    with settings.forced(*call.forced), jax.enable_x64(call.has_x64), debugging.default_modes():
+    has_x64 = call.has_x64 or form.needs_x64
+    with settings.forced(*call.forced), jax.enable_x64(has_x64), debugging.default_modes():
         return lowering.of_untyped(named)  # The reference has settled the types.
 
 

@@ -26,6 +26,7 @@ class Form:
         is_enabled: False leaves it out unless it is forced by name.
         under_vmap: False drops it when the call is batched.
         least_size: Unless it is forced, it needs an argument of so many elements, batched or not.
+        needs_x64: It is traced in JAX's x64 mode, though its results keep the reference's dtypes.
     """
 
     name: str
@@ -39,6 +40,7 @@ class Form:
     is_enabled: bool = True
     under_vmap: bool = True
     least_size: int = 0
+    needs_x64: bool = False
 
     def wrapped(self, wrap: Callable[..., Any]) -> "Form":
         elsewhere = self.elsewhere and wrap(self.elsewhere)

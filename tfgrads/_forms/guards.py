@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from tfgrads._forms.choice import in_best_form
-from tfgrads._forms.form import GPU, TPU, Form
+from tfgrads._forms.form import CPU, GPU, TPU, Form
 
 
 def anew(x: jax.Array) -> jax.Array:
@@ -16,12 +16,30 @@ def anew(x: jax.Array) -> jax.Array:
     return in_best_form(lambda x: x, x, forms=[form])
 
 
+def after(first: jax.Array, x: jax.Array) -> jax.Array:
+    """x, for a step that a CPU must not start until `first` is done. It ignores XLA's barrier."""
+
+    def waiting(first: jax.Array, x: jax.Array) -> jax.Array:
+        entry = first[(0,) * first.ndim]
+        return jnp.where((entry == entry) | (entry != entry), x, 0)
+
+    form = Form("waiting", [CPU], waiting, lambda first, _: 0 not in first.shape)
+    return in_best_form(lambda _, x: x, jax.lax.stop_gradient(first), x, forms=[form], op="")
+
+
 def guarded(is_safe: jax.Array, quick: Any, careful: Callable[..., Any], *arrays: Any) -> Any:
     """`quick` if all of `is_safe` holds, and otherwise `careful(*arrays)`. It is for use in forms.
 
     The arrays are written to memory, so pass them as they came rather than widened.
     """
-    return jax.lax.cond(_in_every_example(jnp.all(is_safe)), lambda *_: quick, careful, *arrays)
+    return quick_if(is_safe, lambda *_: quick, careful, *arrays)
+
+
+def quick_if(
+    is_safe: jax.Array, quick: Callable[..., Any], careful: Callable[..., Any], *arrays: Any
+) -> Any:
+    """`guarded`, where it is known beforehand whether the quick way is safe."""
+    return jax.lax.cond(_in_every_example(jnp.all(is_safe)), quick, careful, *arrays)
 
 
 @jax.custom_batching.custom_vmap

@@ -1,6 +1,7 @@
 """Argument checks. The op or function that runs one puts its own name before the message."""
 
 import contextlib
+import contextvars
 import functools
 import inspect
 import math
@@ -16,6 +17,7 @@ from tfgrads._jax.tracing import Tracer
 
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
+_values_required = contextvars.ContextVar("values_required", default=False)
 
 
 class BadValue(ValueError):
@@ -24,6 +26,10 @@ class BadValue(ValueError):
 
 class BadType(TypeError):
     """Reaches the user as a TypeError that names the op."""
+
+
+class ValueRequired(Exception):
+    """A step would have looked at a value that is traced; see `values_required`."""
 
 
 def named_error(name: str, error: BadValue | BadType) -> Exception:
@@ -153,11 +159,27 @@ def axis(argument: str, value: Any, rank: int) -> int:
 def concrete(value: Any) -> np.ndarray | None:
     """Returns the value on the host, or None if it is traced or lies on other hosts."""
     if isinstance(value, Tracer) or not getattr(value, "is_fully_addressable", True):
-        return None
+        return unknown()
     try:
         return np.asarray(value)
     except jax.errors.TracerArrayConversionError:
-        return None
+        return unknown()
+
+
+def unknown() -> Any:
+    """None, for a value that cannot be looked at."""
+    if _values_required.get():
+        raise ValueRequired
+
+
+@contextlib.contextmanager
+def values_required(are_required: bool) -> Iterator[None]:
+    """For tracing in place of an eager call, where no check of a value may be passed over."""
+    token = _values_required.set(are_required)
+    try:
+        yield
+    finally:
+        _values_required.reset(token)
 
 
 def indices_in_range(argument: str, indices: Any, size: int) -> None:

@@ -50,8 +50,13 @@ class Graph:
 
     @functools.cached_property
     def compiled(self) -> dict[Any, Any]:
-        """Where a loop keeps its program for eager calls, for as long as its body lives."""
+        """Where its programs for eager calls are kept, for as long as it lives."""
         return {}
+
+    @functools.cached_property
+    def constants(self) -> dict[Tensor, Any]:
+        plain = (node for node in self.nodes if node.op == "Const" and not node.override)
+        return {node.outputs[0]: node.attrs["value"] for node in plain}
 
     @functools.cached_property
     def assertions(self) -> set[str]:
@@ -156,6 +161,12 @@ class Node:
     rule: Rule | None = None
     problem: str | None = None
     refusal: str | None = None
+
+    @functools.cached_property
+    def reads(self) -> list[str]:
+        """The tensors that it or its gradient needs."""
+        tensors = [*flat(self.inputs), *(self.rule.captures if self.rule else ())]
+        return [x for x in tensors if x is not None and x not in self.outputs]
 
     @functools.cached_property
     def functions(self) -> list[Graph]:

@@ -72,13 +72,13 @@ class Frame:
     def __init__(
         self, variables: dict[str, jax.Array], key: jax.Array | None, is_taken: bool = False
     ) -> None:
-        self.variables, self.key, self.is_taken, self._draws = variables, key, is_taken, 0
+        self.variables, self.key, self.is_taken, self.draws = variables, key, is_taken, 0
 
     def next_key(self) -> jax.Array:
         if self.key is None:
             raise checks.BadValue("the graph draws random numbers, so it needs key=.")
-        self._draws += 1
-        return jax.random.fold_in(self.key, self._draws)
+        self.draws += 1
+        return jax.random.fold_in(self.key, self.draws)
 
     def key_for_nested(self) -> jax.Array | None:
         return None if self.key is None else self.next_key()
@@ -100,22 +100,28 @@ class Frame:
         moments: dict[str, _Moment] = {}
         for node in graph.nodes:
             if node.name in graph.replayed:
-                moments[node.name] = self._draws, dict(self.variables)
+                moments[node.name] = self.draws, dict(self.variables)
             if resumed:
-                self._draws = resumed.get(node.name, self._draws)
-            arguments = _mapped(values.__getitem__, node.inputs)
-            try:
-                results = self._differentiable_results(node, arguments, values, moments)
-                if len(results) != len(node.outputs):
-                    raise checks.BadValue(
-                        f"it has {len(results)} outputs, not {len(node.outputs)}. An op from "
-                        "define_op must name them all in outputs=."
-                    )
-            except Exception as error:
-                _locate(error, node)
-                raise
-            values.update(zip(node.outputs, results))
+                self.draws = resumed.get(node.name, self.draws)
+            self.run_node(node, values, moments)
         return [values[y] for y in graph.outputs]
+
+    def run_node(
+        self, node: Node, values: dict[Any, Any], moments: Mapping[str, _Moment] = {}
+    ) -> None:
+        """Adds its results to `values`."""
+        arguments = _mapped(values.__getitem__, node.inputs)
+        try:
+            results = self._differentiable_results(node, arguments, values, moments)
+            if len(results) != len(node.outputs):
+                raise checks.BadValue(
+                    f"it has {len(results)} outputs, not {len(node.outputs)}. An op from "
+                    "define_op must name them all in outputs=."
+                )
+        except Exception as error:
+            _locate(error, node)
+            raise
+        values.update(zip(node.outputs, results))
 
     def _differentiable_results(
         self,

@@ -18,6 +18,7 @@ from tfgrads._importer.run import assertions, folding
 from tfgrads._importer.run.in_64_bits import in_64_bits
 from tfgrads._importer.run.inputs import Program, Spec
 from tfgrads._importer.run.interpreter import Frame
+from tfgrads._importer.run.stages import EagerFrame
 from tfgrads._importer.run.unowned import Unowned
 from tfgrads._jax import tracing
 from tfgrads._jax.primitives import identity
@@ -122,7 +123,8 @@ def _run(
     graph: Graph, values: _Values, inputs: Sequence[Any], key: jax.Array | None
 ) -> tuple[list[jax.Array], _Values]:
     """The outputs, and the variables and flags that the graph has set."""
-    frame = Frame(dict(values), key, is_taken=True)
+    is_traced = tracing.any_traced((values, inputs, key)) or tracing.is_run_for_many()
+    frame = (Frame if is_traced else EagerFrame)(dict(values), key, is_taken=True)
     for name, seed in sorted(values.items()):  # Keras 3 keeps its seeds in variables.
         if "seed_generator_state" not in name or tracing.has_gradient(seed):
             continue

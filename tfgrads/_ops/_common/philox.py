@@ -7,6 +7,7 @@ which JAX may lack.
 from collections.abc import Sequence
 from typing import Any
 
+import jax
 import numpy as np
 
 
@@ -26,7 +27,8 @@ def halves(x: Any) -> tuple[Any, Any]:
 
 
 def _product(factor: int, x: Any) -> tuple[Any, Any]:
-    """The high and low words of a 64-bit product, from 16-bit halves."""
-    (a, b), (c, d) = map(np.uint32, divmod(factor, 1 << 16)), (x >> 16, x & 0xFFFF)
-    middle = a * d + ((b * d) >> 16)
-    return a * c + (middle >> 16) + ((b * c + (middle & 0xFFFF)) >> 16), np.uint32(factor) * x
+    """The high and low words of a 64-bit product."""
+    word = np.uint32(factor)
+    if isinstance(x, jax.Array):
+        return jax.lax.mulhi(x, word), word * x
+    return (x.astype(np.uint64) * word >> 32).astype(np.uint32), word * x

@@ -6,6 +6,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from tfgrads._core.arguments import checks, freeze
 
@@ -97,6 +98,14 @@ def summed_to(grad: jax.Array, shape: Sequence[int]) -> jax.Array:
     if not added and not stretched:
         return grad
     return jnp.squeeze(jnp.sum(grad, (*added, *stretched), grad.dtype, keepdims=True), added)
+
+
+def positions(shape: Sequence[int]) -> jax.Array:
+    """Each entry's place in reading order, as uint32. No reshape keeps XLA from splitting it."""
+    place = jnp.zeros(shape, np.uint32)
+    for axis, size in enumerate(shape):
+        place = place * jnp.uint32(size) + jax.lax.broadcasted_iota(np.uint32, shape, axis)
+    return place
 
 
 def along(vector: Any, axis: int, rank: int) -> jax.Array:

@@ -12,6 +12,7 @@ from tfgrads._core import builtin_op
 from tfgrads._core.arguments import TensorLike, checks, freeze
 from tfgrads._ops._common.data_sizes import settled_size
 from tfgrads._ops._common.indexing import as_indices, nan_unless
+from tfgrads._ops._common.ranking import stable_order
 from tfgrads._ops._common.rows import scattered, take_rows
 from tfgrads._ops._common.shapes import check_length, integer, padded
 
@@ -46,7 +47,7 @@ def _dynamic_partition(
     ids = jnp.ravel(as_indices("partitions", partitions))
     rows = data.reshape(ids.size, *data.shape[partitions.ndim :])
     counts = scattered(jnp.zeros(num_partitions, np.int32), ids, 1, "add")
-    order, starts = jnp.argsort(ids), jnp.cumsum(counts) - counts
+    order, starts = stable_order(ids), jnp.cumsum(counts) - counts
     fits = (counts.sum() == ids.size) & (counts <= jnp.array(size)).all()
     # Spare places read a last row of zeros.
     rows = padded(rows, [(0, 1)] + [(0, 0)] * (rows.ndim - 1))

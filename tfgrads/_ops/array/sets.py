@@ -13,17 +13,51 @@ import numpy as np
 
 from tfgrads._core import builtin_op
 from tfgrads._core.arguments import TensorLike, as_array, as_arrays, checks, freeze
+from tfgrads._forms import CPU, Form, in_best_form
+from tfgrads._jax.tracing import has_gradient
 from tfgrads._ops._common.data_sizes import counted, settled_size
 from tfgrads._ops._common.dtypes import jax_dtype
 from tfgrads._ops._common.loops import varying_like
+from tfgrads._ops._common.numerics import widened
+from tfgrads._ops._common.rows import scattered
 from tfgrads._ops._common.shapes import integer, leading
 
 _Arrays = tuple[jax.Array, ...]
+_GOLDEN = np.uint32(0x9E3779B1)  # Near 2³² over the golden ratio, so that neighbours land apart.
 
 
 @jax.jit
 def _first_equals(x: jax.Array) -> jax.Array:
-    """For each row, the position of the first that equals it. Each column splits the groups."""
+    """For each row, the position of the first that equals it."""
+
+    def serves(x: jax.Array) -> bool:
+        is_short = x.dtype.itemsize <= 4 and isinstance(x.size, int)
+        return x.ndim == 1 and is_short and 0 < x.size < 2**29
+
+    form = Form("hashed", [CPU], _by_hashing, serves, least_size=256)
+    return in_best_form(_by_sorting, jax.lax.stop_gradient(x), forms=[form])
+
+
+def _by_hashing(x: jax.Array) -> jax.Array:
+    """The first entry in each slot settles its equals. The others try again, with another hash."""
+    x = widened(x)
+    keys = jnp.where(x == 0, 0, x).view(np.uint32) if has_gradient(x) else x.astype(np.uint32)
+    places, bits = jnp.arange(x.size, dtype=np.int32), x.size.bit_length() + 1
+
+    def attempt(state: tuple) -> tuple:
+        firsts, factor = state
+        slots = jnp.where(firsts < 0, (keys * factor >> 32 - bits).astype(np.int32), 2**bits)
+        table = scattered(jnp.full(2**bits, x.size, np.int32), slots, places, "min")
+        leaders = table.at[slots].get(mode="clip")
+        is_settled = (firsts < 0) & (keys.at[leaders].get(mode="clip") == keys)
+        return jnp.where(is_settled, leaders, firsts), factor * _GOLDEN
+
+    start = jnp.where(x != x, places, -1), _GOLDEN
+    return jax.lax.while_loop(lambda state: state[0].min() < 0, attempt, start)[0]
+
+
+def _by_sorting(x: jax.Array) -> jax.Array:
+    """Each column splits the groups."""
     places = jnp.arange(x.shape[0], dtype=np.int32)
 
     def split(groups: jax.Array, column: jax.Array) -> tuple[jax.Array, None]:
@@ -32,7 +66,7 @@ def _first_equals(x: jax.Array) -> jax.Array:
         leaders = order[jax.lax.cummax(jnp.where(starts, places, 0))]
         return groups.at[order].set(leaders, unique_indices=True), None
 
-    columns = jax.lax.stop_gradient(x).reshape(x.shape[0], math.prod(x.shape[1:])).T
+    columns = x.reshape(x.shape[0], math.prod(x.shape[1:])).T
     together = varying_like(jnp.zeros_like(places), x)
     return jax.lax.scan(split, together, columns)[0] if x.size else together
 

@@ -13,6 +13,8 @@ from tfgrads._core import OpFunction, builtin_op, output_tuple
 from tfgrads._core.arguments import TensorLike, as_array, checks, freeze, shape_of
 from tfgrads._jax.tracing import any_traced
 from tfgrads._ops._common.dtypes import host_dtype
+from tfgrads._ops._common.indexing import as_indices
+from tfgrads._ops._common.rows import scattered
 from tfgrads._ops._common.shapes import as_shape, common_shape, integers
 from tfgrads._ops.array.joining import joined_axis
 
@@ -123,9 +125,9 @@ def InvertPermutation(x: TensorLike, *, name: str | None = None) -> Any:
     if any_traced(x):
         traced = as_array("x", x)
         checks.integer("x", traced)
-        order = jnp.argsort(traced)
-        valid = (traced[order] == jnp.arange(traced.size)).all()
-        return jnp.where(valid, order, -1).astype(traced.dtype)
+        places = jnp.arange(traced.size, dtype=np.int32)
+        order = scattered(jnp.full_like(places, -1), as_indices("x", traced), places, "max")
+        return jnp.where((order >= 0).all(), order, -1).astype(traced.dtype)
     entries = _sizes("x", x)
     if sorted(entries) != list(range(len(entries))):
         raise checks.BadValue(

@@ -10,7 +10,9 @@ from tfgrads._core import Operation, builtin_op, gradient_of, one_step
 from tfgrads._core.arguments import TensorLike, as_array, checks
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.shapes import common_shape
+from tfgrads._ops._common.squares import shrunk_squares
 from tfgrads._ops.image.pixels import as_image_or_batch, float_dtype, product
+from tfgrads._ops.math.statistics import centred_moments
 from tfgrads._ops.nn.moments import moments
 
 
@@ -78,14 +80,14 @@ def adjust_brightness(image: TensorLike, delta: TensorLike) -> jax.Array:
 @jax.jit
 @one_step
 def _standardized(image: jax.Array) -> jax.Array:
-    axes, x = (-3, -2, -1), image.astype(float_dtype(image))
-    x -= jax.lax.stop_gradient(moments(x, axes, keepdims=True)[0])
-    x -= x.mean(axes, keepdims=True)  # What the rounding of a large mean left over.
-    # Keeps the squares in range. An image that this shrinks stays above the least variance.
-    x /= jax.lax.stop_gradient(jnp.abs(x).max(axes, keepdims=True, initial=1))
-    variance = jnp.square(x).mean(axes, keepdims=True)
-    least = 1 / jnp.asarray(math.prod(x.shape[-3:]), x.dtype)
-    return x / jnp.sqrt(jnp.where(variance < least, least, variance))
+    x, count = image.astype(float_dtype(image)), math.prod(image.shape[-3:])
+    axes = tuple(range(x.ndim)[-3:])
+    rough, missed, _ = centred_moments(x, axes=axes)
+    x = (x - rough) - missed
+    squares, shrink = shrunk_squares([x], axes=axes)
+    is_flat = squares < shrink * shrink  # Then the variance is below 1 / count.
+    squares, shrink = jnp.where(is_flat, 1, squares), jnp.where(is_flat, 1, shrink)
+    return x * shrink * jnp.sqrt(count / squares)
 
 
 @checks.public

@@ -14,8 +14,8 @@ from tfgrads._core.arguments import TensorLike, checks
 from tfgrads._ops._common.indexing import spoiled
 from tfgrads._ops._common.shapes import padded, summed_to
 from tfgrads._ops.linalg.definition import matrix_op
+from tfgrads._ops.linalg.elimination import substituted
 from tfgrads._ops.linalg.matrices import Pair, as_columns, check_system
-from tfgrads._ops.linalg.triangular import substituted
 
 _BLOCK = 64  # Rows that one step solves together.
 

@@ -12,6 +12,7 @@ from tfgrads._forms import guarded
 from tfgrads._ops._common.indexing import spoiled
 from tfgrads._ops._common.poles import times
 from tfgrads._ops.linalg.definition import helper_op, matrix_op
+from tfgrads._ops.linalg.elimination import lu_factors
 from tfgrads._ops.linalg.lu import inverse_op, inverted
 from tfgrads._ops.linalg.matrices import (
     Pair,
@@ -28,7 +29,7 @@ from tfgrads._ops.linalg.svd import decomposed
 
 def _factors(matrix: jax.Array) -> jax.Array:
     """Numbers whose product is the determinant: the pivots, negated where rows were swapped."""
-    packed, swaps, _ = jax.lax.linalg.lu(matrix)
+    packed, swaps, _ = lu_factors(matrix)
     return jnp.where(swaps == jnp.arange(swaps.shape[-1]), 1, -1) * diagonal(packed)
 
 

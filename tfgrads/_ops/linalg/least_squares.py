@@ -11,6 +11,7 @@ from tfgrads._forms import guarded
 from tfgrads._ops._common.indexing import spoiled
 from tfgrads._ops._common.shapes import summed_to
 from tfgrads._ops.linalg.definition import helper_op, matrix_op
+from tfgrads._ops.linalg.elimination import substituted
 from tfgrads._ops.linalg.matrices import (
     Pair,
     as_columns,
@@ -27,7 +28,7 @@ from tfgrads._ops.linalg.matrices import (
 )
 from tfgrads._ops.linalg.pseudo_inverse import pseudo_inverse
 from tfgrads._ops.linalg.qr import factored
-from tfgrads._ops.linalg.triangular import cholesky_grad_op, cholesky_solve, substituted
+from tfgrads._ops.linalg.triangular import cholesky_grad_op, cholesky_solve
 
 
 def _rounding(matrix: jax.Array) -> jax.Array:

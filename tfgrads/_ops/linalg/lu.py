@@ -8,11 +8,14 @@ import numpy as np
 
 from tfgrads._core import Operation, WithSaved, gradient_of, saved_by
 from tfgrads._core.arguments import TensorLike, as_array, as_arrays, checks
+from tfgrads._forms import CPU, Form, in_best_form
 from tfgrads._ops._common.dtypes import jax_dtype
 from tfgrads._ops._common.indexing import as_indices, nan_unless, spoiled
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.shapes import summed_to
+from tfgrads._ops._common.small_products import matmul
 from tfgrads._ops.linalg.definition import check_matrices, helper_op, matrix_op
+from tfgrads._ops.linalg.elimination import lu_factors, substituted
 from tfgrads._ops.linalg.matrices import (
     Pair,
     as_columns,
@@ -23,7 +26,7 @@ from tfgrads._ops.linalg.matrices import (
     or_identity,
     summed_outer,
 )
-from tfgrads._ops.linalg.triangular import substituted, triangular_solve_op
+from tfgrads._ops.linalg.triangular import after_forward, triangular_solve_op
 
 
 def _unit_lower(packed: jax.Array) -> jax.Array:
@@ -34,11 +37,23 @@ def _rows(x: jax.Array, order: jax.Array) -> jax.Array:
     return jnp.take_along_axis(x, order[..., None], -2, mode="clip")
 
 
+def _undoing(order: jax.Array) -> jax.Array:
+    """The inverse of each permutation."""
+    size = order.shape[-1]
+
+    def by_search(order: jax.Array) -> jax.Array:
+        places = jnp.broadcast_to(jnp.arange(size, dtype=order.dtype), order.shape)
+        return sum(jnp.where(order[..., i, None] == places, i, 0 * order) for i in range(size))
+
+    form = Form("side_by_side", [CPU], by_search, lambda _: size in range(1, 9))
+    return in_best_form(lambda order: jnp.argsort(order).astype(order.dtype), order, forms=[form])
+
+
 @matrix_op("Lu", needs="invertible", outputs=("lu", "p"))
 def lu_op(input: jax.Array, *, output_idx_type: Any = np.int32) -> Pair:
     """L and U in one matrix, without L's diagonal of ones, and the p with `input[p] = L @ U`."""
     dtype = jax_dtype("output_idx_type", output_idx_type, "int32", "int64")
-    packed, _, order = jax.lax.linalg.lu(input)
+    packed, _, order = lu_factors(input)
     return jnp.where(has_pivots(packed), packed, jnp.nan), order.astype(dtype)
 
 
@@ -51,7 +66,7 @@ def _lu_gradient(op: Operation, grad: jax.Array, _: None) -> jax.Array:
     lower, upper = _unit_lower(packed), jnp.triu(packed)
     middle = jnp.tril(dagger(lower) @ grad, -1) + jnp.triu(grad @ dagger(upper))
     half = triangular_solve_op(lower, middle, adjoint=True)
-    return _rows(dagger(triangular_solve_op(upper, dagger(half), lower=False)), jnp.argsort(order))
+    return _rows(dagger(triangular_solve_op(upper, dagger(half), lower=False)), _undoing(order))
 
 
 def solved(packed: jax.Array, order: jax.Array, rhs: jax.Array, adjoint: bool = False) -> jax.Array:
@@ -59,7 +74,7 @@ def solved(packed: jax.Array, order: jax.Array, rhs: jax.Array, adjoint: bool = 
     x, restored = as_columns(rhs, packed.shape[:-2])
     if adjoint:
         x = substituted(packed, x, lower=False, adjoint=True)
-        x = _rows(substituted(packed, x, lower=True, adjoint=True, unit=True), jnp.argsort(order))
+        x = _rows(substituted(packed, x, lower=True, adjoint=True, unit=True), _undoing(order))
     else:
         x = substituted(packed, _rows(x, order), lower=True, unit=True)
         x = substituted(packed, x, lower=False)
@@ -71,7 +86,7 @@ def solve_op(matrix: jax.Array, rhs: jax.Array, *, adjoint: bool = False) -> Wit
     """Solves `matrix @ x = rhs`, or the adjoint system."""
     checks.flags(adjoint=adjoint)
     check_system("matrix", matrix, matrix.shape[-1], rhs)
-    packed, _, order = jax.lax.linalg.lu(matrix)
+    packed, _, order = lu_factors(matrix)
     return WithSaved(solved(packed, order, rhs, adjoint), (packed, order))
 
 
@@ -90,9 +105,8 @@ def _solve_gradient(op: Operation, grad: jax.Array) -> list[Any]:
     packed, order = factors or saved_by(op)
     valid = has_pivots(packed)
     x = jnp.where(valid, op.outputs[0], 0)
-    y = _solve_again(
-        matrix, spoiled(grad, valid), or_identity(valid, packed), order, adjoint=not adjoint
-    )
+    grad = after_forward(op, spoiled(grad, valid))
+    y = _solve_again(matrix, grad, or_identity(valid, packed), order, adjoint=not adjoint)
     left, right = (x, -y) if adjoint else (-y, x)
     outer = summed_outer(left, right, matrix.shape[:-2])
     return [outer, summed_to(y, rhs.shape), *[None] * len(factors)]
@@ -100,7 +114,7 @@ def _solve_gradient(op: Operation, grad: jax.Array) -> list[Any]:
 
 def inverted(matrix: jax.Array, adjoint: bool = False) -> jax.Array:
     """The inverse in plain JAX."""
-    packed, _, order = jax.lax.linalg.lu(matrix)
+    packed, _, order = lu_factors(matrix)
     return solved(packed, order, identity_like(matrix), adjoint)
 
 
@@ -116,7 +130,7 @@ def _inverse_gradient(op: Operation, grad: jax.Array) -> jax.Array:
     """From d(A⁻¹) = -A⁻¹ dA A⁻¹."""
     valid = ~jnp.isnan(op.outputs[0]).any((-2, -1), keepdims=True)
     flipped = dagger(or_identity(valid, op.outputs[0]))
-    product = -flipped @ spoiled(grad, valid) @ flipped
+    product = -matmul(matmul(flipped, spoiled(grad, valid)), flipped)
     return dagger(product) if op.attrs["adjoint"] else product
 
 
@@ -191,4 +205,4 @@ def lu_reconstruct(
     order, valid = _checked_order(perm, packed)
     wide = widened(packed)
     product = jnp.matmul(_unit_lower(wide), jnp.triu(wide), precision="highest")
-    return nan_unless(valid, _rows(product, jnp.argsort(order))).astype(packed.dtype)
+    return nan_unless(valid, _rows(product, _undoing(order))).astype(packed.dtype)

@@ -12,6 +12,7 @@ from tfgrads._core.arguments import checks
 from tfgrads._ops._common.numerics import shrink_factor, shrunk
 from tfgrads._ops._common.shapes import common_shape
 from tfgrads._ops._common.sharding import left_to_xla
+from tfgrads._ops._common.small_products import matmul
 
 Pair = tuple[jax.Array, jax.Array]
 
@@ -122,7 +123,7 @@ def as_columns(x: jax.Array, batch: Sequence[int]) -> tuple[jax.Array, Callable]
 
 def summed_outer(left: jax.Array, right: jax.Array, batch: Sequence[int]) -> jax.Array:
     """left rightᴴ, summed to this batch shape within the product."""
-    return as_columns(left, batch)[0] @ dagger(as_columns(right, batch)[0])
+    return matmul(as_columns(left, batch)[0], dagger(as_columns(right, batch)[0]))
 
 
 def symmetric_gradients(

@@ -17,6 +17,7 @@ from tfgrads._ops._common.indexing import spoiled
 from tfgrads._ops._common.numerics import shrink_factor
 from tfgrads._ops.linalg.balancing import balancing_ratios
 from tfgrads._ops.linalg.definition import helper_op, matrix_op, precisely
+from tfgrads._ops.linalg.elimination import substituted
 from tfgrads._ops.linalg.lu import inverted
 from tfgrads._ops.linalg.matrices import (
     Pair,
@@ -33,7 +34,6 @@ from tfgrads._ops.linalg.matrices import (
     or_identity,
 )
 from tfgrads._ops.linalg.schur import schur
-from tfgrads._ops.linalg.triangular import substituted
 
 _NEWTON_STEPS = 24
 

@@ -1,20 +1,20 @@
 """Triangular systems, and the Cholesky decomposition."""
 
-import functools
-
 import jax
 import jax.numpy as jnp
 
 from tfgrads._core import Operation, gradient_of
 from tfgrads._core.arguments import TensorLike, as_arrays, checks
+from tfgrads._forms import after
 from tfgrads._ops._common.indexing import spoiled
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.shapes import summed_to
+from tfgrads._ops._common.small_products import matmul
 from tfgrads._ops.linalg.definition import check_matrices, matrix_op
+from tfgrads._ops.linalg.elimination import cholesky_factor, substituted
 from tfgrads._ops.linalg.matrices import (
     Pair,
     as_columns,
-    batchwise,
     check_system,
     dagger,
     has_pivots,
@@ -24,14 +24,9 @@ from tfgrads._ops.linalg.matrices import (
 )
 
 
-def substituted(
-    matrix: jax.Array, rhs: jax.Array, lower: bool, adjoint: bool = False, unit: bool = False
-) -> jax.Array:
-    """A triangular solve in plain JAX. `unit` takes the diagonal for ones."""
-    flips = {"transpose_a": adjoint, "conjugate_a": adjoint}
-    return jax.lax.linalg.triangular_solve(
-        matrix, rhs, left_side=True, lower=lower, unit_diagonal=unit, **flips
-    )
+def after_forward(op: Operation, grad: jax.Array) -> jax.Array:
+    """A batch in LAPACK blocks a thread of XLA's. Two at once would deadlock two cores."""
+    return after(op.outputs[0], grad) if op.inputs[0].ndim > 2 else grad
 
 
 @matrix_op("MatrixTriangularSolve", needs="invertible", linear_in=["rhs"])
@@ -52,9 +47,8 @@ def _triangular_solve_gradient(op: Operation, grad: jax.Array) -> Pair:
     (matrix, rhs), lower, adjoint = op.inputs, op.attrs["lower"], op.attrs["adjoint"]
     valid = has_pivots(matrix)
     x = jnp.where(valid, op.outputs[0], 0)
-    y = triangular_solve_op(
-        or_identity(valid, matrix), spoiled(grad, valid), lower=lower, adjoint=not adjoint
-    )
+    grad = after_forward(op, spoiled(grad, valid))
+    y = triangular_solve_op(or_identity(valid, matrix), grad, lower=lower, adjoint=not adjoint)
     left, right = (x, -y) if adjoint else (-y, x)
     outer = summed_outer(left, right, matrix.shape[:-2])
     return jnp.tril(outer) if lower else jnp.triu(outer), summed_to(y, rhs.shape)
@@ -63,8 +57,7 @@ def _triangular_solve_gradient(op: Operation, grad: jax.Array) -> Pair:
 @matrix_op("Cholesky", needs="positive definite")
 def cholesky_op(input: jax.Array) -> jax.Array:
     """The lower triangular L with L Lᴴ = `input`, of which only the lower triangle is read."""
-    factored = functools.partial(jax.lax.linalg.cholesky, symmetrize_input=False)
-    factor = batchwise(factored, hermitian_from_lower(input))
+    factor = cholesky_factor(hermitian_from_lower(input))
     return jnp.where(has_pivots(factor), factor, jnp.nan)
 
 
@@ -81,7 +74,7 @@ def cholesky_grad_op(l: jax.Array, grad: jax.Array) -> jax.Array:  # noqa: E741
     See Murray, "Differentiation of the Cholesky decomposition" (2016).
     """
     checks.shape("grad", grad, l.shape, "like l")
-    middle = hermitian_from_lower(dagger(jnp.tril(l)) @ jnp.tril(grad))
+    middle = hermitian_from_lower(matmul(dagger(jnp.tril(l)), jnp.tril(grad)))
     half = triangular_solve_op(l, middle, adjoint=True)
     whole = triangular_solve_op(l, dagger(half), adjoint=True)
     return (whole + dagger(whole)) / 4

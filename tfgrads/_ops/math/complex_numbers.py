@@ -8,6 +8,7 @@ import numpy as np
 
 from tfgrads._core import Operation, OpFunction, builtin_op, gradient_of
 from tfgrads._core.arguments import TensorLike, as_array, as_arrays, checks
+from tfgrads._ops._common.angles import atan2
 from tfgrads._ops._common.dtypes import jax_dtype
 from tfgrads._ops._common.elementwise import Formula, Pair, check_operands, elementwise
 from tfgrads._ops._common.numerics import widened
@@ -67,7 +68,7 @@ def _imag_gradient(op: Operation, grad: jax.Array) -> jax.Array:
 @builtin_op("Angle")
 def angle_op(input: jax.Array, *, Tout: Any = np.float32) -> jax.Array:
     """The angle of complex numbers, in [-π, π] and in the dtype `Tout`."""
-    return _part(jnp.angle, "input", input, Tout)
+    return _part(lambda z: atan2(z.imag, z.real), "input", input, Tout)
 
 
 @gradient_of("Angle")

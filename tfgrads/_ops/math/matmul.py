@@ -9,6 +9,7 @@ import numpy as np
 
 from tfgrads._core import Operation, as_function, builtin_op, conjugate, gradient_of, taking
 from tfgrads._core.arguments import TensorLike, as_array, as_arrays, checks
+from tfgrads._ops._common import small_products
 from tfgrads._ops._common.dtypes import numeric_dtype
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.shapes import common_shape
@@ -35,7 +36,7 @@ def _product(dtype: np.dtype, transposed: tuple[bool, bool], **factors: jax.Arra
         if not jnp.issubdtype(dtype, jnp.complexfloating):
             raise checks.BadType(f"complex factors need a complex output dtype, got {dtype}.")
         left, right = left.astype(wide), right.astype(wide)
-    return jnp.matmul(left, right, preferred_element_type=wide).astype(dtype)
+    return small_products.matmul(left, right, wide).astype(dtype)
 
 
 def _batch_product(x: jax.Array, y: jax.Array, dtype: np.dtype, **flags: bool) -> jax.Array:

@@ -11,19 +11,13 @@ from tfgrads._core import Operation, gradient_of, one_step, registry
 from tfgrads._core.arguments import TensorLike, as_array, checks, either, freeze
 from tfgrads._ops._common.numerics import shrink_factor, shrunk, widened
 from tfgrads._ops._common.shapes import reduction_axes
+from tfgrads._ops._common.squares import shrunk_squares
 from tfgrads._ops.math import reductions
 from tfgrads._ops.math.division import realdiv
 from tfgrads._ops.math.reductions import Axes, max_op, sum_op
 
 _Order = str | float
 _EUCLIDEAN = ("euclidean", "fro", 2)
-
-
-def _shrunk(x: jax.Array, axes: tuple[int, ...]) -> tuple[jax.Array, jax.Array, jax.Array]:
-    """`x` times a factor that keeps its squares in range, their sum, and that factor."""
-    shrink = shrink_factor(jnp.max(jnp.abs(x), axes, keepdims=True, initial=0))
-    x = shrunk(x, shrink)
-    return x, jnp.sum((x * jnp.conj(x)).real, axes, keepdims=True), shrink
 
 
 def _integer_norm(x: jax.Array, axes: tuple[int, ...]) -> jax.Array:
@@ -42,17 +36,19 @@ def euclidean_norm_op(input: jax.Array, axis: Axes, *, keep_dims: bool = False) 
     if jnp.issubdtype(input.dtype, jnp.integer):
         length = _integer_norm(input, axes)
     else:
-        _, squares, shrink = _shrunk(widened(input), axes)
+        squares, shrink = shrunk_squares([widened(input)], axes=axes)
         length = jnp.sqrt(squares) / shrink
     return (length if keep_dims else length.squeeze(axes)).astype(input.dtype)
 
 
 @gradient_of("EuclideanNorm")
 def _euclidean_norm_gradient(op: Operation, grad: jax.Array) -> tuple[jax.Array, None]:
-    x, squares, _ = _shrunk(widened(op.inputs[0]), reductions.axes_of(op))
+    x = widened(op.inputs[0])
+    squares, shrink = shrunk_squares([x], axes=reductions.axes_of(op))
     g = widened(reductions.with_kept_axes(op, grad)).real  # The output's imaginary part is 0.
     is_zero = squares == 0
-    return x * jnp.where(is_zero, 0, g / jnp.sqrt(jnp.where(is_zero, 1, squares))), None
+    scale = jnp.where(is_zero, 0, g / jnp.sqrt(jnp.where(is_zero, 1, squares)))
+    return shrunk(x, shrink) * scale, None
 
 
 def _magnitude(x: jax.Array) -> jax.Array:

@@ -14,6 +14,7 @@ from tfgrads._core.arguments import checks
 from tfgrads._core.operation import derived_gradient, linear_gradient
 from tfgrads._ops._common.dtypes import bounds, jax_dtype
 from tfgrads._ops._common.numerics import accumulator, widened
+from tfgrads._ops._common.ranking import first_extreme
 from tfgrads._ops._common.shapes import reduction_axes
 
 Axes = int | Sequence[int]
@@ -94,7 +95,7 @@ def _extreme(reduce: Callable[..., Any], x: jax.Array, axes: Any, keep: bool, st
     result = reduce(x, axes, keepdims=keep, initial=start)
     if not jnp.issubdtype(x.dtype, jnp.floating):
         return result
-    return jnp.where(jnp.isnan(jnp.abs(x).sum(axes, keepdims=keep)), jnp.nan, result)
+    return jnp.where(jnp.isnan((x * x).sum(axes, keepdims=keep)), jnp.nan, result)
 
 
 @reduction_op("Max")
@@ -139,7 +140,7 @@ def any_op(input: jax.Array, axis: Axes, *, keep_dims: bool = False) -> jax.Arra
     return jnp.any(_booleans(input), checked_axes(input, axis, keep_dims), keepdims=keep_dims)
 
 
-def _position(find: Callable[..., Any], input: jax.Array, dimension: Any, output_type: Any) -> Any:
+def _position(is_largest: bool, input: jax.Array, dimension: Any, output_type: Any) -> Any:
     if input.dtype != np.bool_:
         checks.real("input", input)
     if isinstance(dimension, tuple) and len(dimension) == 1:
@@ -152,16 +153,16 @@ def _position(find: Callable[..., Any], input: jax.Array, dimension: Any, output
             f"axis {axis} of input must have from 1 to {jnp.iinfo(dtype).max + 1} entries for "
             f"output_type {dtype}, got shape {input.shape}."
         )
-    return find(input, axis).astype(dtype)
+    return first_extreme(input, axis, is_largest).astype(dtype)
 
 
 @builtin_op("ArgMax", static_inputs=("dimension",), gradient="none")
 def arg_max_op(input: jax.Array, dimension: int, *, output_type: Any = np.int64) -> jax.Array:
     """The first position of the largest entry along an axis, or of a NaN."""
-    return _position(jnp.argmax, input, dimension, output_type)
+    return _position(True, input, dimension, output_type)
 
 
 @builtin_op("ArgMin", static_inputs=("dimension",), gradient="none")
 def arg_min_op(input: jax.Array, dimension: int, *, output_type: Any = np.int64) -> jax.Array:
     """The first position of the smallest entry along an axis, or of a NaN."""
-    return _position(jnp.argmin, input, dimension, output_type)
+    return _position(False, input, dimension, output_type)

@@ -1,5 +1,6 @@
 """Running sums, products and log-sum-exps along an axis."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -8,6 +9,7 @@ import jax.numpy as jnp
 
 from tfgrads._core import Operation, builtin_op, gradient_of
 from tfgrads._core.arguments import TensorLike, checks
+from tfgrads._forms import CPU, Form, guarded, in_best_form
 from tfgrads._ops._common.numerics import exp_difference, widened
 from tfgrads._ops._common.shapes import padded
 
@@ -18,8 +20,17 @@ def shifted(x: jax.Array, axis: int, fill: float, reverse: bool) -> jax.Array:
     return padded(x, [step, *[(0, 0)] * (x.ndim - 1 - axis)], fill)
 
 
+def _has_entries(x: jax.Array) -> bool:
+    return isinstance(x.size, int) and x.size > 0
+
+
+def _running(combine: Any, x: jax.Array, axis: int, reverse: bool) -> jax.Array:
+    return jax.lax.associative_scan(combine, x, reverse, axis)
+
+
 def _scan(
     scan: Callable[..., jax.Array],
+    combine: Callable[..., jax.Array],
     identity: float,
     x: jax.Array,
     axis: int,
@@ -30,15 +41,29 @@ def _scan(
     checks.flags(exclusive=exclusive, reverse=reverse)
     axis = checks.axis("axis", axis, x.ndim)
     terms = shifted(x, axis, identity, reverse) if exclusive else x
-    return scan(widened(terms), axis, reverse).astype(x.dtype)
+
+    def serves(x: jax.Array) -> bool:
+        """XLA's own scan fills its vectors only in a sum along rows."""
+        return _has_entries(x) and (combine is not jnp.add or axis < x.ndim - 1)
+
+    by_pairs = functools.partial(_running, combine, axis=axis, reverse=reverse)
+    form = Form("pairs", [CPU], by_pairs, serves, least_size=2**12)
+    result = in_best_form(lambda x: scan(x, axis, reverse), widened(terms), forms=[form])
+    return result.astype(x.dtype)
 
 
-@builtin_op("Cumsum", static_inputs=("axis",), gradient="transpose")
+@builtin_op("Cumsum", static_inputs=("axis",), linear_in=["x"])
 def cumsum_op(
     x: jax.Array, axis: int, *, exclusive: bool = False, reverse: bool = False
 ) -> jax.Array:
     """The running sum along an axis; see `cumsum`."""
-    return _scan(jax.lax.cumsum, 0, x, axis, exclusive, reverse)
+    return _scan(jax.lax.cumsum, jnp.add, 0, x, axis, exclusive, reverse)
+
+
+@gradient_of("Cumsum")
+def _cumsum_gradient(op: Operation, grad: jax.Array) -> tuple[jax.Array, None]:
+    exclusive, reverse = op.attrs["exclusive"], op.attrs["reverse"]
+    return cumsum_op(grad, op.inputs[1], exclusive=exclusive, reverse=not reverse), None
 
 
 @builtin_op("Cumprod", static_inputs=("axis",), gradient="derived")
@@ -46,7 +71,7 @@ def cumprod_op(
     x: jax.Array, axis: int, *, exclusive: bool = False, reverse: bool = False
 ) -> jax.Array:
     """The running product along an axis. Its gradient never divides, so it is right at zeros."""
-    return _scan(jax.lax.cumprod, 1, x, axis, exclusive, reverse)
+    return _scan(jax.lax.cumprod, jnp.multiply, 1, x, axis, exclusive, reverse)
 
 
 @builtin_op("CumulativeLogsumexp", static_inputs=("axis",))
@@ -55,7 +80,7 @@ def cumulative_logsumexp_op(
 ) -> jax.Array:
     """The running log Σ exp(x) along an axis, without overflow."""
     checks.floating("x", x)
-    return _scan(jax.lax.cumlogsumexp, -jnp.inf, x, axis, exclusive, reverse)
+    return _scan(jax.lax.cumlogsumexp, jnp.logaddexp, -jnp.inf, x, axis, exclusive, reverse)
 
 
 def _fading_sum(terms: jax.Array, levels: jax.Array, axis: int, reverse: bool) -> jax.Array:
@@ -74,11 +99,26 @@ def _cumulative_logsumexp_gradient(op: Operation, grad: jax.Array) -> tuple[jax.
     exclusive, reverse = op.attrs["exclusive"], op.attrs["reverse"]
     x = shifted(x, axis, -jnp.inf, reverse) if exclusive else x
     finite = jnp.finfo(x.dtype)
-    largest = jax.lax.cummax(jax.lax.stop_gradient(x), axis, reverse).clip(finite.min, finite.max)
-    weights = exp_difference(x, largest)
-    totals = _fading_sum(weights, largest, axis, reverse)
-    shares = widened(grad) / jnp.where(totals == 0, 1, totals)
-    x_grad = weights * _fading_sum(shares, largest, axis, not reverse)
+
+    def pulled(grad: jax.Array, weights: jax.Array, running_sum: Callable[..., Any]) -> jax.Array:
+        totals = running_sum(weights, reverse=reverse)
+        return weights * running_sum(grad / jnp.where(totals == 0, 1, totals), reverse=not reverse)
+
+    def by_levels(x: jax.Array, grad: jax.Array) -> jax.Array:
+        levels = jax.lax.cummax(jax.lax.stop_gradient(x), axis, reverse).clip(
+            finite.min, finite.max
+        )
+        running_sum = functools.partial(_fading_sum, levels=levels, axis=axis)
+        return pulled(grad, exp_difference(x, levels), running_sum)
+
+    def at_one_level(x: jax.Array, grad: jax.Array) -> jax.Array:
+        weights = exp_difference(x, x.max(axis, keepdims=True))
+        quick = pulled(grad, weights, functools.partial(_running, jnp.add, axis=axis))
+        is_safe = ((weights > 1e-16) | (x == -jnp.inf)) & jnp.isfinite(quick)
+        return guarded(is_safe, quick, by_levels, x, grad)
+
+    form = Form("one_level", [CPU], at_one_level, lambda x, _: _has_entries(x), least_size=2**10)
+    x_grad = in_best_form(by_levels, x, widened(grad), forms=[form])
     return shifted(x_grad, axis, 0, not reverse) if exclusive else x_grad, None
 
 

@@ -1,10 +1,12 @@
 """Sorting along an axis. Equal entries keep their order in both directions, and NaN is largest."""
 
 import jax
-import jax.numpy as jnp
-import numpy as np
 
 from tfgrads._core.arguments import TensorLike, as_array, checks, freeze
+from tfgrads._ops._common import ranking
+
+_sort = jax.jit(ranking.in_order, static_argnums=(1, 2))
+_order = jax.jit(ranking.stable_order, static_argnums=(1, 2))
 
 
 def _checked(values: TensorLike, axis: int, direction: str) -> tuple[jax.Array, int, bool]:
@@ -19,9 +21,7 @@ def sort(
     values: TensorLike, axis: int = -1, direction: str = "ASCENDING", name: str | None = None
 ) -> jax.Array:
     """Sorts along an axis, "ASCENDING" or "DESCENDING". Ties keep their order; NaN is largest."""
-    x, axis, descending = _checked(values, axis, direction)
-    # JAX descends by reversing the result, which would reverse the ties and so their gradients.
-    return jnp.sort(jnp.flip(x, axis) if descending else x, axis, descending=descending)
+    return _sort(*_checked(values, axis, direction))
 
 
 @checks.public
@@ -33,6 +33,5 @@ def argsort(
     name: str | None = None,
 ) -> jax.Array:
     """The int32 positions that `sort` takes its entries from. It is always stable."""
-    x, axis, descending = _checked(values, axis, direction)
     checks.flags(stable=stable)
-    return jnp.argsort(x, axis, descending=descending).astype(np.int32)
+    return _order(*_checked(values, axis, direction))

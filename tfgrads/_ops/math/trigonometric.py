@@ -8,40 +8,41 @@ from jax import lax
 
 from tfgrads._core import Operation, gradient_of
 from tfgrads._core.arguments import checks
+from tfgrads._ops._common import angles
 from tfgrads._ops._common.elementwise import Formula, Pair, elementwise
 
 
 @elementwise("Sin")
 def sin(x: jax.Array) -> jax.Array:
     """The sine of x, in radians."""
-    return lax.sin(x)
+    return angles.sin(x)
 
 
 @gradient_of("Sin")
 def _sin_gradient(op: Operation, grad: jax.Array) -> jax.Array:
-    return grad * lax.cos(op.inputs[0])
+    return grad * angles.cos(op.inputs[0])
 
 
 @elementwise("Cos")
 def cos(x: jax.Array) -> jax.Array:
     """The cosine of x, in radians."""
-    return lax.cos(x)
+    return angles.cos(x)
 
 
 @gradient_of("Cos")
 def _cos_gradient(op: Operation, grad: jax.Array) -> jax.Array:
-    return grad * -lax.sin(op.inputs[0])
+    return grad * -angles.sin(op.inputs[0])
 
 
 @elementwise("Tan")
 def tan(x: jax.Array) -> jax.Array:
     """The tangent of x, in radians."""
-    return lax.tan(x)
+    return angles.tan(x)
 
 
 @gradient_of("Tan")
 def _tan_gradient(op: Operation, grad: jax.Array) -> jax.Array:
-    return grad * lax.square(1 / lax.cos(op.inputs[0]))
+    return grad * lax.square(1 / angles.cos(op.inputs[0]))
 
 
 def _without_overflow(x: jax.Array, exponential: Formula, formula: Formula) -> jax.Array:
@@ -89,7 +90,7 @@ def _one_minus_square(x: jax.Array) -> jax.Array:
 @elementwise("Asin")
 def asin(x: jax.Array) -> jax.Array:
     """The inverse sine, in [-π/2, π/2] for real x."""
-    return lax.asin(x)
+    return angles.asin(x)
 
 
 @gradient_of("Asin")
@@ -100,7 +101,7 @@ def _asin_gradient(op: Operation, grad: jax.Array) -> jax.Array:
 @elementwise("Acos")
 def acos(x: jax.Array) -> jax.Array:
     """The inverse cosine, in [0, π] for real x."""
-    return lax.acos(x)
+    return angles.acos(x)
 
 
 @gradient_of("Acos")
@@ -111,7 +112,7 @@ def _acos_gradient(op: Operation, grad: jax.Array) -> jax.Array:
 @elementwise("Atan")
 def atan(x: jax.Array) -> jax.Array:
     """The inverse tangent, in [-π/2, π/2] for real x."""
-    return lax.atan(x)
+    return angles.atan(x)
 
 
 @gradient_of("Atan")
@@ -165,7 +166,7 @@ def _atanh_gradient(op: Operation, grad: jax.Array) -> jax.Array:
 @elementwise("Atan2", check=checks.floating)
 def atan2(y: jax.Array, x: jax.Array) -> jax.Array:
     """The angle of the point (x, y), in [-π, π], with broadcasting."""
-    return jnp.arctan2(y, x)
+    return angles.atan2(y, x)
 
 
 @gradient_of("Atan2")

@@ -11,6 +11,7 @@ from tfgrads._core import one_step
 from tfgrads._core.arguments import TensorLike, as_array, checks, freeze
 from tfgrads._ops._common.keys import drawing, key_of
 from tfgrads._ops._common.numerics import accumulator, widened
+from tfgrads._ops._common.threefry import drawn
 
 
 def _mask_shape(noise_shape: Any, shape: tuple[int, ...]) -> tuple[int, ...]:
@@ -28,7 +29,8 @@ def _mask_shape(noise_shape: Any, shape: tuple[int, ...]) -> tuple[int, ...]:
 @one_step
 def _dropout(x: jax.Array, rate: jax.Array, key: jax.Array, shape: tuple[int, ...]) -> jax.Array:
     valid = (rate >= 0) & (rate < 1)
-    dropped = jax.random.uniform(key, shape, jnp.float32) < jnp.where(valid, rate, 0)
+    noise = drawn(jax.random.uniform, key, shape=shape, dtype=jnp.float32)
+    dropped = noise < jnp.where(valid, rate, 0)
     kept_share = (1 - rate) * jnp.where(valid, 1, jnp.nan)
     return jnp.where(dropped, 0, widened(x) / kept_share).astype(x.dtype)
 

@@ -8,8 +8,9 @@ import jax.numpy as jnp
 
 from tfgrads._core import Operation, as_function, builtin_op, gradient_of, one_step
 from tfgrads._core.arguments import TensorLike, as_array, checks, either
-from tfgrads._ops._common.numerics import accumulator, shrunk, widened
+from tfgrads._ops._common.numerics import accumulator, widened
 from tfgrads._ops._common.shapes import reduction_axes
+from tfgrads._ops._common.squares import shrunk_squares
 
 
 @as_function
@@ -30,14 +31,10 @@ def _l2_loss_gradient(op: Operation, grad: jax.Array) -> jax.Array:
 @one_step
 def _l2_normalize(values: jax.Array, epsilon: jax.Array, axes: tuple[int, ...]) -> jax.Array:
     x = widened(values)
-    # Any scale gives the same result. This one keeps the squares and the gradient in range.
-    largest = jnp.max(jnp.abs(jax.lax.stop_gradient(x)), axes, keepdims=True, initial=0)
-    least_norm = jnp.sqrt(jnp.maximum(jax.lax.stop_gradient(epsilon), 0))
-    tiny = jnp.finfo(x.dtype).tiny
-    scale = 1 / jnp.clip(jnp.maximum(largest, least_norm), tiny, 1 / tiny)
-    x, floor = shrunk(x, scale), epsilon * scale * scale
-    squares = jnp.sum((x * jnp.conj(x)).real, axes, keepdims=True)
-    return (x * jax.lax.rsqrt(jnp.where(squares < floor, floor, squares))).astype(values.dtype)
+    squares, shrink = shrunk_squares([x], axes=axes)
+    is_short = squares < epsilon * shrink * shrink
+    squares, shrink = jnp.where(is_short, epsilon, squares), jnp.where(is_short, 1, shrink)
+    return (x * shrink * jax.lax.rsqrt(squares)).astype(values.dtype)
 
 
 @checks.public

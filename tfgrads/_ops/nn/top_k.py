@@ -15,6 +15,7 @@ from tfgrads._core.arguments import TensorLike, checks
 from tfgrads._forms import GPU, Form, in_best_form
 from tfgrads._ops._common.dtypes import jax_dtype
 from tfgrads._ops._common.numerics import widened
+from tfgrads._ops._common.ranking import largest_by_kernel
 
 _OUTPUTS = ("values", "indices")
 
@@ -158,9 +159,14 @@ def approx_top_k(
     # The search cannot order NaN, so NaN takes the place of inf, and inf moves down one.
     keys = jnp.where(jnp.isnan(input), jnp.inf, jnp.minimum(input, jnp.finfo(input.dtype).max))
     search = jax.lax.approx_max_k if is_max_k else jax.lax.approx_min_k
-    _, indices = search(
-        keys, k, axis, float(recall_target), reduction_input_size_override, aggregate_to_topk
-    )
+    options = float(recall_target), reduction_input_size_override, aggregate_to_topk
+
+    def by_kernel(instruction_set: str, keys: jax.Array) -> jax.Array:
+        rows = jnp.moveaxis(keys if is_max_k else -keys, axis, -1)
+        return jnp.moveaxis(largest_by_kernel(instruction_set, rows, k), -1, axis)
+
+    forms = _native.forms_around_kernels(by_kernel, _native.LEAST_SIZE) if aggregate_to_topk else []
+    indices = in_best_form(lambda keys: search(keys, k, axis, *options)[1], keys, forms=forms)
     return _take(input, indices, axis), indices
 
 
@@ -179,7 +185,16 @@ def nth_element(input: jax.Array, n: int, *, reverse: bool = False) -> jax.Array
     checks.min_rank("input", input, 1)
     _check_count("n", n, input.shape[-1] - 1, input)
     checks.flags(reverse=reverse)
-    return jnp.sort(input, stable=False)[..., -1 - n if reverse else n]
+
+    def by_kernel(instruction_set: str, x: jax.Array) -> jax.Array:
+        k = n + 1 if reverse else x.shape[-1] - n
+        return _take(x, largest_by_kernel(instruction_set, x, k)[..., -1:], -1)[..., 0]
+
+    return in_best_form(
+        lambda x: jnp.sort(x, stable=False)[..., -1 - n if reverse else n],
+        input,
+        forms=_native.forms_around_kernels(by_kernel, _native.LEAST_SIZE),
+    )
 
 
 @gradient_of("NthElement")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import jax
@@ -14,6 +15,7 @@ from tfgrads._ops._common.dtypes import FLOATS, jax_dtype
 from tfgrads._ops._common.keys import check_no_stray_key, key_of, seeded
 from tfgrads._ops._common.numerics import accumulator, widened
 from tfgrads._ops._common.shapes import as_shape, common_shape, integer
+from tfgrads._ops._common.threefry import drawn
 from tfgrads._ops.random import stream
 from tfgrads._ops.random.stream import Stream
 
@@ -64,8 +66,8 @@ def uniform(source: Source, shape: Any, minval: Any, maxval: Any, dtype: Any) ->
     if dtype.kind in "iu":
         return _integers(source, shape, minval, maxval, dtype)
     low, high = _parameters(shape, dtype, minval=minval, maxval=1 if maxval is None else maxval)
-    draw: Any = stream.uniform if isinstance(source, Stream) else jax.random.uniform
-    return draw(source, shape, dtype) * (high - low) + low
+    draw: Any = stream.uniform if isinstance(source, Stream) else partial(drawn, jax.random.uniform)
+    return draw(source, shape=shape, dtype=dtype) * (high - low) + low
 
 
 def _integers(source: Source, shape: Any, minval: Any, maxval: Any, dtype: np.dtype) -> jax.Array:
@@ -94,9 +96,11 @@ def normal(source: Source, shape: Any, mean: Any, stddev: Any, dtype: Any, cut: 
     if isinstance(source, Stream):
         noise = (stream.truncated_normal if cut else stream.normal)(source, shape, dtype)
     elif cut:
-        noise = jax.random.truncated_normal(source, -2, 2, shape, wide).astype(dtype)
+        noise = drawn(jax.random.truncated_normal, source, -2, 2, shape=shape, dtype=wide).astype(
+            dtype
+        )
     else:
-        noise = jax.random.normal(source, shape, wide).astype(dtype)
+        noise = drawn(jax.random.normal, source, shape=shape, dtype=wide).astype(dtype)
     return noise * stddev + mean
 
 
@@ -109,14 +113,14 @@ def categorical(key: jax.Array, logits: Any, num_samples: Any, dtype: Any) -> ja
     shape = sizes_of([scores.shape[0], integer("num_samples", num_samples, least=0)])
     scores = jax.lax.stop_gradient(widened(jnp.where(jnp.isfinite(scores), scores, -jnp.inf)))
     if isinstance(shape[1], int) and shape[1] <= _MOST_BY_GUMBEL:
-        drawn = jax.random.categorical(key, scores[:, None], shape=shape)
+        classes = drawn(jax.random.categorical, key, scores[:, None], shape=shape)
     else:
         weights = jax.nn.softmax(scores)
         totals = jax.lax.cummax(jnp.where(weights > 0, jnp.cumsum(weights, 1), 0), 1)
         points = (1 - jax.random.uniform(key, shape, totals.dtype)) * totals[:, -1:]
-        drawn = jax.vmap(jnp.searchsorted)(totals, points)
+        classes = jax.vmap(jnp.searchsorted)(totals, points)
     has_class = jnp.isfinite(scores).any(1, keepdims=True)
-    return jnp.where(has_class, drawn, scores.shape[1]).astype(dtype)
+    return jnp.where(has_class, classes, scores.shape[1]).astype(dtype)
 
 
 def check_positive(argument: str, value: Any) -> None:
@@ -150,7 +154,7 @@ def _poisson(key: jax.Array, rate: jax.Array, dtype: np.dtype) -> jax.Array:
     # JAX has this one for its default generator alone.
     key = jax.random.wrap_key_data(jax.random.bits(key, (2,), np.uint32), impl="threefry2x32")
     other, is_large = jax.random.fold_in(key, 2**32 - 1), rate > _MOST_BY_REJECTION
-    counts = jax.random.poisson(key, jnp.where(is_large, 0, rate), dtype=np.int32)
+    counts = drawn(jax.random.poisson, key, jnp.where(is_large, 0, rate), dtype=np.int32)
 
     def with_large(counts: jax.Array) -> jax.Array:
         """Cornish and Fisher's expansion, whose probabilities are off by less than 1 / rate."""

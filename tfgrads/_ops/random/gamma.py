@@ -13,6 +13,7 @@ import numpy as np
 
 from tfgrads._core import Operation, builtin_op, gradient_of
 from tfgrads._core.arguments import checks
+from tfgrads._ops._common.approximation import sin_cos_pi
 from tfgrads._ops._common.elementwise import check_operands
 from tfgrads._ops._common.loops import varying_like
 from tfgrads._ops._common.numerics import widened
@@ -35,25 +36,30 @@ def _draw(source: Stream, skipped: jax.Array, alpha: jax.Array, numbers: jax.Arr
     is_valid = (alpha > 0) & (alpha < jnp.inf)
     d = jnp.where(is_valid, alpha + jnp.where(alpha < 1, 2 / 3, -1 / 3), 1)
 
+    logs = functools.partial(stream.log_fractions, dtype=d.dtype)
+
+    def block(place: jax.Array) -> stream.Words:
+        low = skipped[0] + (numbers << 8) + place // 2
+        return source.words(low, skipped[1] + (numbers >> 24) + (low < skipped[0]))
+
     def attempt(state: tuple) -> tuple:
         is_done, result, free, at_normal, at_uniform = state
         at_normal, free = _advanced(at_normal, free)
         at_test, after_test = _advanced(at_uniform, free)
-        places = jnp.stack([at_normal, at_test, _advanced(at_test, after_test)[0]])
-        low = skipped[0] + (numbers << 8) + places // 2
-        words = source.words(low, skipped[1] + (numbers >> 24) + (low < skipped[0]))
-        logs, log_rests = stream.log_fractions(words, d.dtype)
+        words = block(at_normal)
+        (log_u, _), (log_turns, log_rest) = logs(words[:2]), logs(words[2:])
+        radius = jnp.sqrt(-2 * jnp.maximum(log_u, math.log(1e-7)))
+        sin, cos = sin_cos_pi(2 * jnp.exp(log_turns))
+        t = radius * jnp.where(at_normal % 2, cos, sin) / (3 * jnp.sqrt(d))
         log_u, log_boost = (
-            jnp.where(places[i] % 2, logs[i, ..., 1], logs[i, ..., 0]) for i in (1, 2)
+            logs(stream.item_of(block(place), place % 2, 2))[0]
+            for place in (at_test, _advanced(at_test, after_test)[0])
         )
-        radius = jnp.sqrt(-2 * jnp.maximum(logs[0, ..., 0], math.log(1e-7)))
-        angle = 2 * math.pi * jnp.exp(logs[0, ..., 1])
-        t = radius * jnp.where(at_normal % 2, jnp.cos(angle), jnp.sin(angle)) / (3 * jnp.sqrt(d))
         # Their bound x²/2 + d (1 - v + log v), for v = (1 + t)³, without the terms that cancel.
         rest = jnp.log1p(t) - t + t**2 / 2 - t**3 / 3
         bound = 3 * d * jnp.where(jnp.abs(t) < 0.01, t**4 * (t / 5 - 1 / 4), rest)
         drawn = d * (1 + t) ** 3 * jnp.where(alpha < 1, jnp.exp(log_boost / alpha), 1)
-        drawn = jnp.where(alpha == 1, -log_rests[0, ..., 1], drawn)
+        drawn = jnp.where(alpha == 1, -log_rest, drawn)
         return (
             is_done | (t > -1) & (log_u < bound) | (alpha == 1),
             jnp.where(is_done, result, drawn),

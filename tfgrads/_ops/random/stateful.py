@@ -8,6 +8,7 @@ import numpy as np
 
 from tfgrads._core.arguments import TensorLike, as_array, shape_of
 from tfgrads._ops._common.keys import drawing, key_of
+from tfgrads._ops._common.threefry import drawn
 from tfgrads._ops.random import distributions
 from tfgrads._ops.random.gamma import random_gamma
 
@@ -154,4 +155,4 @@ def shuffle(
 ) -> jax.Array:
     """`value` with its rows in a random order."""
     x = as_array("value", value)
-    return jax.random.permutation(key_of(key, seed), x) if x.ndim else x
+    return drawn(jax.random.permutation, key_of(key, seed), x) if x.ndim else x

@@ -1,6 +1,7 @@
 """TensorFlow's stateless stream, and the numbers that its CPU kernels make of it."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -8,12 +9,16 @@ import jax.numpy as jnp
 import numpy as np
 
 from tfgrads._core.arguments import TensorLike, as_array, checks
+from tfgrads._forms import CPU, Form, in_best_form
+from tfgrads._ops._common.approximation import sin_cos_pi
+from tfgrads._ops._common.loops import varying_like
 from tfgrads._ops._common.numerics import accumulator
 from tfgrads._ops._common.philox import halves, philox
+from tfgrads._ops._common.shapes import positions
 
 Shape = tuple[int, ...]
+Words = Sequence[jax.Array]
 PHILOX, AUTO_SELECT = 1, 3  # The values of an op's `alg` that mean this stream.
-_CANDIDATES = 16  # For each four truncated normals. Too few pass once in 10¹⁴ times.
 
 
 class Stream(NamedTuple):
@@ -26,13 +31,23 @@ class Stream(NamedTuple):
     def jax_key(self) -> jax.Array:
         return jax.random.wrap_key_data(self.key ^ self.counter, impl="threefry2x32")
 
-    def words(self, blocks: Any, high: Any = 0) -> jax.Array:
-        """Four uint32s for each block, along a new last axis. `high` counts 2³² blocks."""
+    def words(self, blocks: Any, high: Any = 0) -> Words:
+        """Four arrays of uint32, with an entry for each block. `high` counts 2³² blocks."""
         counter = jnp.broadcast_arrays(blocks, jnp.asarray(high, np.uint32), *self.counter)
-        return jnp.stack(philox(counter, [*self.key]), -1)
+        return philox(counter, [*self.key])
 
-    def first_words(self, count: int) -> jax.Array:
-        return self.words(jnp.arange(-(-count // 4), dtype=np.uint32)).ravel()[:count]
+    def items(self, numbers: jax.Array, width: int, start: Any = (0, 0)) -> Words:
+        """The words of these items, if each takes the next one, two or four from block `start`.
+
+        Each entry works out its whole block, which is quicker than XLA interleaves arrays.
+        """
+        per_block = 4 // width
+        words = self.words(start[0] + numbers // per_block, start[1])
+        return item_of(words, jnp.broadcast_to(numbers % per_block, words[0].shape), width)
+
+
+def item_of(words: Words, which: jax.Array, width: int) -> Words:
+    return [jax.lax.select_n(which.astype(np.int32), *words[i::width]) for i in range(width)]
 
 
 def checked_seed(seed: TensorLike) -> jax.Array:
@@ -45,73 +60,90 @@ def checked_seed(seed: TensorLike) -> jax.Array:
 @jax.jit
 def stream_of(seed: jax.Array) -> Stream:
     """TensorFlow scrambles the two 64-bit seeds with one block under a fixed key."""
-    low, high = halves(seed)
-    mixed = philox((low[0], high[0], low[1], high[1]), jnp.uint32([0x3EC8F720, 0x02461E29]))
-    return Stream(jnp.stack(mixed[:2]), jnp.stack(mixed[2:]))
+
+    def scrambled(seed: jax.Array) -> jax.Array:
+        low, high = halves(seed)
+        key = jnp.uint32([0x3EC8F720, 0x02461E29])
+        return jnp.stack(philox((low[0], high[0], low[1], high[1]), key))
+
+    def apart(seed: jax.Array) -> jax.Array:
+        """Without the loop, XLA would fuse these rounds into each entry of a draw."""
+        start = jnp.zeros(4, np.uint32), seed[0] != seed[0]
+        return jax.lax.while_loop(lambda s: ~s[1], lambda s: (scrambled(seed), ~s[1]), start)[0]
+
+    mixed = in_best_form(scrambled, seed, forms=[Form("apart", [CPU], apart)], op="")
+    return Stream(mixed[:2], mixed[2:])
 
 
 def _words_each(dtype: np.dtype) -> int:
     return 2 if dtype.itemsize == 8 else 1
 
 
-def _fractions(words: jax.Array, dtype: np.dtype) -> jax.Array:
-    """Floats in [0, 1), whose mantissas are the low bits of a word or two on the last axis."""
-    if dtype.itemsize == 8:
-        words = words[..., ::2].astype(np.uint64) << 32 | words[..., 1::2]
-    bits = int(jnp.finfo(dtype).nmant)
-    return ((words & (2**bits - 1)).astype(accumulator(dtype)) * 2.0**-bits).astype(dtype)
+def _joined(high: jax.Array, low: jax.Array) -> jax.Array:
+    return high.astype(np.uint64) << 32 | low
 
 
-def log_fractions(words: jax.Array, dtype: np.dtype) -> list[jax.Array]:
-    """log u and log(1 - u) for float64's `_fractions`, with all their digits in any dtype."""
+def _fraction(words: Words, dtype: np.dtype) -> jax.Array:
+    """A float in [0, 1), whose mantissa is the low bits of one word or of two."""
+    whole, bits = _joined(*words) if dtype.itemsize == 8 else words[0], int(jnp.finfo(dtype).nmant)
+    mantissa = (whole & (2**bits - 1)).astype(f"int{8 * whole.itemsize}")
+    return (mantissa.astype(accumulator(dtype)) * 2.0**-bits).astype(dtype)
+
+
+def log_fractions(words: Words, dtype: np.dtype) -> list[jax.Array]:
+    """log u and log(1 - u) for float64's `_fraction`, with all their digits in any dtype."""
     u, rest = (
-        ((x[..., ::2] & 2**20 - 1).astype(dtype) + (x[..., 1::2].astype(dtype) + carry) / 2.0**32)
-        / 2**20
-        for x, carry in ((words, 0), (~words, 1))
+        ((high & 2**20 - 1).astype(dtype) + (low.astype(dtype) + carry) / 2.0**32) / 2**20
+        for high, low, carry in ((*words, 0), (~words[0], ~words[1], 1))
     )
     return [jnp.where(x < 0.5, jnp.log(x), jnp.log1p(-y)) for x, y in ((u, rest), (rest, u))]
 
 
-def _normals(words: jax.Array, dtype: np.dtype) -> jax.Array:
-    """The Box-Muller transform of each two fractions."""
-    u = _fractions(words, accumulator(dtype))
-    radius = jnp.sqrt(-2 * jnp.log(jnp.maximum(u[..., ::2], 1e-7)))
-    angle = 2 * math.pi * u[..., 1::2]
-    return jnp.stack([radius * jnp.sin(angle), radius * jnp.cos(angle)], -1).reshape(u.shape)
+def _normals(stream: Stream, numbers: jax.Array, dtype: np.dtype, start: Any = (0, 0)) -> jax.Array:
+    """The Box-Muller transform makes two of them from two fractions."""
+    each = _words_each(dtype)
+    words = stream.items(numbers // 2, 2 * each, start)
+    u, turns = (_fraction(part, accumulator(dtype)) for part in (words[:each], words[each:]))
+    sin, cos = sin_cos_pi(2 * turns)
+    return jnp.sqrt(-2 * jnp.log(jnp.maximum(u, 1e-7))) * jnp.where(numbers % 2, cos, sin)
 
 
 @jax.jit(static_argnums=(1, 2))
 def uniform(stream: Stream, shape: Shape, dtype: np.dtype) -> jax.Array:
-    words = stream.first_words(math.prod(shape) * _words_each(dtype))
-    return _fractions(words, dtype).reshape(shape)
+    return _fraction(stream.items(positions(shape), _words_each(dtype)), dtype)
 
 
 @jax.jit(static_argnums=(1, 2))
 def normal(stream: Stream, shape: Shape, dtype: np.dtype) -> jax.Array:
-    size = math.prod(shape)
-    words = stream.first_words((size + 1) // 2 * 2 * _words_each(dtype))
-    return _normals(words, dtype)[:size].reshape(shape).astype(dtype)
+    return _normals(stream, positions(shape), dtype).astype(dtype)
 
 
 @jax.jit(static_argnums=(1, 2))
 def truncated_normal(stream: Stream, shape: Shape, dtype: np.dtype) -> jax.Array:
     """Each group of results is the first candidates within ±2 from its own part of the stream."""
     size, group = math.prod(shape), 4 // _words_each(dtype)
-    starts = jnp.arange(-(-size // group), dtype=np.uint32) * (64 * group)
-    words = stream.words(starts[:, None] + np.arange(_CANDIDATES // group, dtype=np.uint32)[None])
-    candidates = _normals(words, dtype).reshape(starts.size, _CANDIDATES)
-    is_inside = jnp.abs(candidates) < 2
-    places = jnp.where(is_inside, jnp.cumsum(is_inside.astype(np.int32), 1) - 1, -1)
-    kept = [jnp.where(places == place, candidates, 0).sum(1) for place in range(group)]
-    return jnp.stack(kept, 1).ravel()[:size].reshape(shape).astype(dtype)
+    groups, blocks = jnp.arange(-(-size // group), dtype=np.uint32), np.uint32(64 * group)
+    starts = groups * blocks, jax.lax.mulhi(groups, blocks)
+    places = jnp.arange(group, dtype=np.int32)[:, None]
+
+    def take(state: tuple, candidate: jax.Array) -> tuple:
+        (count, kept), is_inside = state, jnp.abs(candidate) < 2
+        return (count + is_inside, jnp.where(is_inside & (count == places), candidate, kept)), None
+
+    def take_a_block(state: tuple) -> tuple:
+        candidates = _normals(stream, state[0] + places.astype(np.uint32), dtype, starts)
+        return state[0] + group, *jax.lax.scan(take, state[1:], candidates)[0]
+
+    blank = jnp.zeros((group, groups.size), accumulator(dtype))
+    start = varying_like((np.uint32(0), jnp.zeros(groups.size, np.int32), blank), stream)
+    kept = jax.lax.while_loop(lambda state: (state[1] < group).any(), take_a_block, start)[2]
+    return kept.T.ravel()[:size].reshape(shape).astype(dtype)
 
 
 @jax.jit(static_argnums=(1, 2))
 def bits(stream: Stream, shape: Shape, dtype: np.dtype) -> jax.Array:
-    words = stream.first_words(math.prod(shape) * _words_each(dtype))
-    if dtype.itemsize == 8:
-        words = words[1::2].astype(np.uint64) << 32 | words[::2]
-    return words.astype(dtype).reshape(shape)
+    words = stream.items(positions(shape), _words_each(dtype))
+    return (_joined(*words[::-1]) if dtype.itemsize == 8 else words[0]).astype(dtype)
 
 
 @jax.jit(static_argnums=1)

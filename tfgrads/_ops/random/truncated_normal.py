@@ -11,7 +11,7 @@ from tfgrads._core import Operation, WithSaved, builtin_op, gradient_of, saved_b
 from tfgrads._core.arguments import checks
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.philox import halves
-from tfgrads._ops._common.shapes import Sizes, summed_to
+from tfgrads._ops._common.shapes import Sizes, positions, summed_to
 from tfgrads._ops.random import distributions, stream
 
 _FAR = -60  # Below this logarithm, a probability nears the end of float32's range.
@@ -20,8 +20,7 @@ _FAR = -60  # Below this logarithm, a probability nears the end of float32's ran
 def _log_quantiles(seed: jax.Array, shape: Sizes, dtype: Any) -> list[jax.Array]:
     """log u and log(1 - u) for the quantile u of each sample."""
     source = stream.Stream(*halves(stream.checked_seed(seed)))
-    words = source.first_words(2 * math.prod(shape))
-    return [x.reshape(shape) for x in stream.log_fractions(words, np.dtype(dtype))]
+    return stream.log_fractions(source.items(positions(shape), 2), np.dtype(dtype))
 
 
 def _inverse_log_ndtr(log_p: jax.Array) -> jax.Array:

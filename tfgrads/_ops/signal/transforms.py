@@ -11,6 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.lax import FftType
 
+from tfgrads._forms import CPU, Form, in_best_form
 from tfgrads._ops._common.shapes import Sizes, along, padded
 
 _MOST_AXES = 3  # That XLA transforms at once.
@@ -70,12 +71,21 @@ def rfft(x: jax.Array, lengths: Sizes, axes: Sequence[int]) -> jax.Array:
 
 
 def irfft(x: jax.Array, lengths: Sizes, axes: Sequence[int]) -> jax.Array:
-    x = ifft(resized(x, _half_spectrum(lengths), axes), lengths[:-1], axes[:-1])
-    if 0 in x.shape:
-        return resized(x.real, lengths, axes)
-    # These imaginary parts have no effect, but cuFFT's result is undefined unless they are 0.
-    imag = jnp.where(_multiplicity(x, lengths[-1], axes[-1]) == 1, 0, x.imag)
-    return _over(FftType.IRFFT, jax.lax.complex(x.real, imag), lengths[-1:], axes[-1:])
+    x = resized(x, _half_spectrum(lengths), axes).astype(jnp.promote_types(x.dtype, np.complex64))
+
+    def last_axis_apart(x: jax.Array) -> jax.Array:
+        x = ifft(x, lengths[:-1], axes[:-1])
+        if 0 in x.shape:
+            return resized(x.real, lengths, axes)
+        # These imaginary parts have no effect, but cuFFT's result is undefined unless they are 0.
+        imag = jnp.where(_multiplicity(x, lengths[-1], axes[-1]) == 1, 0, x.imag)
+        return _over(FftType.IRFFT, jax.lax.complex(x.real, imag), lengths[-1:], axes[-1:])
+
+    def serves(x: jax.Array) -> bool:
+        return isinstance(x.size, int) and x.size > 0 and len(axes) <= _MOST_AXES
+
+    form = Form("at_once", [CPU], lambda x: _over(FftType.IRFFT, x, lengths, axes), serves)
+    return in_best_form(last_axis_apart, x, forms=[form])
 
 
 # In TensorFlow's convention a linear map's gradient is its adjoint. The transform F of N points has

@@ -8,7 +8,9 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
+from tfgrads._forms import CPU, Form, guarded, in_best_form, quick_if
 from tfgrads._ops._common.indexing import nan_unless
 from tfgrads._ops._common.rows import scattered
 from tfgrads._ops._common.shapes import leading
@@ -51,7 +53,32 @@ def places(x: jax.Array) -> jax.Array:
 
 def row_major_order(indices: jax.Array) -> jax.Array:
     """The stable permutation that sorts entries. Padding comes last."""
-    return jax.lax.sort((*indices.T, places(indices)), num_keys=indices.shape[1])[-1]
+
+    def by_columns(indices: jax.Array) -> jax.Array:
+        return jax.lax.sort((*indices.T, places(indices)), num_keys=indices.shape[1])[-1]
+
+    def packed(indices: jax.Array) -> jax.Array:
+        """XLA sorts one array of integers far sooner, and entries often come in order."""
+        low, high = indices.min(0).astype(np.int64), indices.max(0).astype(np.int64)
+        keys, bits = jnp.zeros(len(indices), np.int64), len(indices).bit_length()
+        for column, least, most in zip(indices.T, low, high):
+            keys = keys * (most - least + 1) + (column - least)
+        fits = jnp.prod(high.astype(np.float64) - low + 1) < 2.0 ** (62 - bits)
+
+        def ordered(indices: jax.Array) -> jax.Array:
+            marked = jax.lax.sort(keys << bits | places(indices), is_stable=False)
+            return (marked & 2**bits - 1).astype(np.int32)
+
+        def unordered(indices: jax.Array) -> jax.Array:
+            return quick_if(fits, ordered, by_columns, indices)
+
+        return guarded(fits & (keys[1:] >= keys[:-1]), places(indices), unordered, indices)
+
+    def serves(indices: jax.Array) -> bool:
+        return isinstance(indices.size, int) and indices.size > 0 and len(indices) > 1
+
+    form = Form("packed", [CPU], packed, serves, least_size=2048, needs_x64=True)
+    return in_best_form(by_columns, indices, forms=[form])
 
 
 def run_numbers(ordered: jax.Array) -> jax.Array:

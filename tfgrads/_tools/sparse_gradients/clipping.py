@@ -11,8 +11,9 @@ import numpy as np
 from tfgrads._core import one_step
 from tfgrads._core.arguments import TensorLike, as_array, checks, freeze
 from tfgrads._ops._common.containers import IndexedSlices, is_sparse
-from tfgrads._ops._common.numerics import shrink_factor, shrunk, widened
+from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.opaque_indices import with_values
+from tfgrads._ops._common.squares import shrunk_squares
 from tfgrads._ops.sparse.indexed_slices import merged_rows
 
 
@@ -24,11 +25,7 @@ class _Norm(NamedTuple):
 
 
 def _norm(arrays: Sequence[jax.Array], axes: tuple[int, ...] | None) -> _Norm:
-    options: dict[str, Any] = {"axis": axes, "keepdims": axes is not None}
-    largest = functools.reduce(jnp.maximum, [jnp.abs(x).max(**options, initial=0) for x in arrays])
-    shrink = shrink_factor(largest)
-    scaled = [shrunk(x, shrink) for x in arrays]
-    squares = sum((x * jnp.conj(x)).real.sum(**options) for x in scaled)
+    squares, shrink = shrunk_squares(arrays, axes=axes)
     is_zero = squares == 0  # The root has no slope there.
     return _Norm(shrink, jnp.where(is_zero, 0, jnp.sqrt(jnp.where(is_zero, 1, squares))))
 

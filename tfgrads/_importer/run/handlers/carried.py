@@ -22,7 +22,7 @@ def known(x: Any) -> int | None:
     try:
         return int(x.reshape(())) if getattr(x, "is_fully_addressable", True) else None
     except jax.errors.ConcretizationTypeError:
-        return None
+        return checks.unknown()
 
 
 def written(frame: Frame, *graphs: Graph) -> dict[str, jax.Array]:

@@ -7,16 +7,18 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from tfgrads._core.arguments import checks
 from tfgrads._importer.graph.graphs import LOOPS, Graph
 from tfgrads._importer.run import assertions
+from tfgrads._importer.run.compiled import compiled_once
 from tfgrads._importer.run.counting import Count, Counter
 from tfgrads._importer.run.forward_only import forward_only
 from tfgrads._importer.run.handlers.carried import as_arrays, is_list, known, typed, written
-from tfgrads._importer.run.handlers.compiled import compiled_once
 from tfgrads._importer.run.handlers.tensor_lists import TensorList
 from tfgrads._importer.run.interpreter import Frame, handles
 from tfgrads._jax import tracing
 
+_STEPS_DIFFER = "steps differ"  # Noted on a body that could not be compiled as a loop.
 _LONGEST_IDLE = 2**20  # A bound past this is a way to say "no limit", and would fill memory.
 _UNBOUNDED = (
     "Reverse-mode differentiation does not work under jit or vmap for an imported loop that only "
@@ -37,13 +39,15 @@ def _while(
     used: Sequence[int] = (),
 ) -> list[Any]:
     loop = _Loop(frame, cond, body, input, frame.key_for_nested())
+    is_eager = not tracing.is_compiling()
+    if is_eager and _STEPS_DIFFER in body.compiled and (results := loop.step_by_step()) is not None:
+        return results
     counter = Counter(frame, cond, body, input)
     count = counter.count()
     if not count.is_exact and isinstance(count.steps, int) and count.steps > _LONGEST_IDLE:
         count = Count(None, False)
     if jax.export.is_symbolic_dim(count.steps) and tracing.max_dim(count.steps, 1) != count.steps:
         count = Count(count.steps + 1, False)  # JAX cannot scan what may be empty.
-    is_eager = not tracing.is_compiling()
     needs_gradient = is_eager and tracing.any_traced((input, frame.variables))
     prefers_python = count.steps == 0 or (count.steps is None and needs_gradient)
     if prefers_python and (results := loop.step_by_step()) is not None:
@@ -52,6 +56,7 @@ def _while(
         results = loop.compiled(count, counter)
     except (TypeError, ValueError):  # Its shapes may depend on the step. Other errors come again.
         if (count.is_exact or is_eager) and (results := loop.step_by_step()) is not None:
+            body.compiled[_STEPS_DIFFER] = True
             return results
         raise
     if count.is_exact and isinstance(count.steps, int) and not is_eager:
@@ -98,7 +103,8 @@ class _Loop:
     def compiled(self, count: Count, counter: Counter) -> list[Any]:
         values = [self._with_room(i, count, counter) for i in self.changing]
         if tracing.is_compiling():
-            last = self.last(count, values)
+            with checks.values_required(False):  # An eager loop is compiled too.
+                last = self.last(count, values)
         else:
             fixed = tracing.replaced(self.input, self.changing, [None] * len(values))
             moving = as_arrays(self.frame, "a loop variable", values)
@@ -144,7 +150,7 @@ class _Loop:
 
     def _frame(self, variables: Any, step: Any, part: int, is_taken: bool = False) -> Frame:
         key = None if self.key is None else jax.random.fold_in(self.key, 2 * step + part)
-        return Frame(variables, key, is_taken)
+        return (type(self.frame) if is_taken else Frame)(variables, key, is_taken)
 
     def _with_room(self, i: int, count: Count, counter: Counter) -> Any:
         """A list that grows at every step is given all the room that it may need."""

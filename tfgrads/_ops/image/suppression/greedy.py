@@ -8,24 +8,32 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from tfgrads import _native
 from tfgrads._core.arguments import checks
+from tfgrads._forms import guarded, in_best_form
 from tfgrads._ops._common.loops import varying_like
 from tfgrads._ops._common.numerics import widened
+from tfgrads._ops._common.ranking import largest_by_kernel
 from tfgrads._ops.image.pixels import product
+
+_Overlaps = Callable[[jax.Array], jax.Array]  # Of every box with the one at a position.
 
 
 def overlaps_with(boxes: jax.Array, box: jax.Array) -> jax.Array:
-    """Each box's intersection with `box` over their union; 0 if either has no area."""
+    """Each box's intersection with `box` over their union; 0 if either has no area.
 
-    def area(sides: jax.Array) -> jax.Array:
-        return product(sides[..., 0], sides[..., 1])
+    The coordinates lie along the first axis, so that each is an array of its own.
+    """
 
-    (lows, highs), (low, high) = (
-        (jnp.minimum(x[..., :2], x[..., 2:]), jnp.maximum(x[..., :2], x[..., 2:]))
-        for x in (boxes, box)
-    )
-    shared = area(jnp.maximum(jnp.minimum(highs, high) - jnp.maximum(lows, low), 0))
-    return shared / jnp.where(shared > 0, area(highs - lows) + area(high - low) - shared, 1)
+    def sides(x: jax.Array) -> list[tuple[jax.Array, jax.Array]]:
+        return [(jnp.minimum(x[i], x[i + 2]), jnp.maximum(x[i], x[i + 2])) for i in (0, 1)]
+
+    def area(sides: Any) -> jax.Array:
+        return product(*(jnp.maximum(high - low, 0) for low, high in sides))
+
+    each, one = sides(boxes), sides(box)
+    shared = area((jnp.maximum(a[0], b[0]), jnp.minimum(a[1], b[1])) for a, b in zip(each, one))
+    return shared / jnp.where(shared > 0, area(each) + area(one) - shared, 1)
 
 
 def scalars(like: jax.Array, **values: Any) -> list[jax.Array]:
@@ -42,12 +50,12 @@ def _fading(overlaps: jax.Array, sigma: jax.Array) -> jax.Array:
 
 
 def _greedy(
-    overlaps_of: Callable[[jax.Array], jax.Array],
+    overlaps_of: _Overlaps,
     scores: jax.Array,
     most: int,
     limit: jax.Array,
     least: jax.Array,
-    sigma: Any = 0.0,
+    sigma: jax.Array,
 ) -> jax.Array:
     """The positions of up to `most` boxes, best first, and then -1s."""
     places = jnp.arange(scores.shape[0], dtype=np.int32)
@@ -68,6 +76,38 @@ def _greedy(
     return jax.lax.while_loop(lambda state: (state[0] < most) & state[3].any(), choose, start)[1]
 
 
+def _of_boxes(boxes: jax.Array, some: jax.Array | None) -> _Overlaps:
+    corners = (boxes if some is None else boxes[some]).T
+    return lambda best: overlaps_with(corners, corners[:, best])
+
+
+def _of_table(overlaps: jax.Array, some: jax.Array | None) -> _Overlaps:
+    return lambda best: overlaps[:, best] if some is None else overlaps[some, some[best]]
+
+
+def _best_first(overlaps_of: Callable[..., _Overlaps], most: int, *arrays: jax.Array) -> jax.Array:
+    """The arrays are the boxes or their overlaps, the scores, and then `_greedy`'s numbers."""
+
+    def among_all(table: jax.Array, scores: jax.Array, *numbers: jax.Array) -> jax.Array:
+        return _greedy(overlaps_of(table, None), scores, most, *numbers)
+
+    def among_the_best(instruction_set: str, *arrays: jax.Array) -> jax.Array:
+        """The others cannot matter while a box that is left scores above them all."""
+        table, scores, limit, least, sigma = arrays
+        scores = jnp.where(scores > least, scores, -jnp.inf)
+        best = largest_by_kernel(instruction_set, scores, shortlist)
+        bar, some = jnp.maximum(scores[best[-1]], least), jnp.sort(best)
+        chosen = _greedy(overlaps_of(table, some), scores[some], most, limit, bar, sigma)
+        quick = jnp.where(chosen < 0, -1, some[chosen])
+        return guarded((chosen[-1] >= 0) | (bar == least), quick, among_all, *arrays)
+
+    count, shortlist = arrays[1].shape[0], 2 * most + 56
+    is_long = isinstance(count + most, int) and count >= 3 * shortlist and most > 0
+    is_long = is_long and arrays[1].dtype == np.float32
+    forms = _native.forms_around_kernels(among_the_best) if is_long else []
+    return in_best_form(among_all, *arrays, forms=forms)
+
+
 @functools.partial(jax.jit, static_argnums=0)
 def by_boxes(
     most: int,
@@ -85,7 +125,7 @@ def by_boxes(
     limit, sigma = scalars(boxes, iou_threshold=iou_threshold, soft_nms_sigma=soft_nms_sigma)
     (least,) = scalars(scores, score_threshold=score_threshold)
     boxes, scores, *numbers = jax.lax.stop_gradient((boxes, scores, limit, least, sigma))
-    return _greedy(lambda best: overlaps_with(boxes, boxes[best]), scores, most, *numbers)
+    return _best_first(_of_boxes, most, boxes, scores, *numbers)
 
 
 @functools.partial(jax.jit, static_argnums=0)
@@ -99,7 +139,8 @@ def by_overlaps(
     overlaps, scores = widened(overlaps), widened(scores)
     (limit,) = scalars(overlaps, overlap_threshold=overlap_threshold)
     (least,) = scalars(scores, score_threshold=score_threshold)
-    return _greedy(lambda best: overlaps[:, best], scores, most, limit, least)
+    arrays = jax.lax.stop_gradient((overlaps, scores, limit, least, jnp.zeros_like(limit)))
+    return _best_first(_of_table, most, *arrays)
 
 
 @jax.jit
@@ -114,7 +155,7 @@ def faded_scores(
 
     @jax.checkpoint
     def log_weight(place: jax.Array) -> jax.Array:
-        fading = _fading(overlaps_with(boxes, boxes[place]), sigma.astype(boxes.dtype))
+        fading = _fading(overlaps_with(boxes.T, boxes[place]), sigma.astype(boxes.dtype))
         return jnp.where(places < place, fading, 0).sum()
 
     faded = widened(scores)[chosen] * jnp.exp(jax.lax.map(log_weight, places))

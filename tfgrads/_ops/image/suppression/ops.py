@@ -10,6 +10,7 @@ import numpy as np
 from tfgrads._core import builtin_op
 from tfgrads._core.arguments import as_array, checks, is_typed, shape_of
 from tfgrads._ops._common.data_sizes import counted, settled_size
+from tfgrads._ops._common.ranking import stable_order
 from tfgrads._ops._common.shapes import integer, padded
 from tfgrads._ops.image.suppression import greedy
 
@@ -231,7 +232,7 @@ def combined(
         # A last row of zeros is what the spare places read.
         boxes = padded(boxes.reshape(count * classes, 4), [(0, 1), (0, 0)])
         scores = padded(scores.ravel(), [(0, 1)])
-        order = jnp.argsort(jnp.where(places >= 0, -scores[places], jnp.inf))
+        order = stable_order(jnp.where(places >= 0, -scores[places], jnp.inf))
         places = _filled(places[order[:size]], size)
         boxes = boxes[places]
         if clip_boxes:

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from tfgrads._core.arguments import checks, limits
+from tfgrads._forms import CPU, Form, guarded, in_best_form
 from tfgrads._jax.tracing import has_gradient, spec_of
 from tfgrads._ops._common.indexing import as_indices
 from tfgrads._ops._common.numerics import widened
@@ -120,10 +121,22 @@ class Segments:
         return widened(jnp.where(leading(self.ids < 0, rows.ndim), 0, rows))
 
     def product_of_others(self, rows: jax.Array) -> jax.Array:
-        """For each row, the product of the rest of its segment.
+        """For each row, the product of the rest of its segment."""
 
-        It multiplies those before by those after, since dividing would fail at zeros.
-        """
+        def by_scans(rows: jax.Array, ids: jax.Array) -> jax.Array:
+            return Segments(ids, self.count)._before_times_after(rows)
+
+        def by_dividing(rows: jax.Array, ids: jax.Array) -> jax.Array:
+            segments = Segments(ids, self.count)
+            products = segments.combined("multiply", rows, 1)
+            quick = jnp.where(leading(ids < 0, rows.ndim), 0, segments.spread(products) / rows)
+            return guarded((products != 0) & jnp.isfinite(products), quick, by_scans, rows, ids)
+
+        form = Form("dividing", [CPU], by_dividing, lambda *_: self.count != 0, least_size=2048)
+        return in_best_form(by_scans, rows, self.ids, forms=[form])
+
+    def _before_times_after(self, rows: jax.Array) -> jax.Array:
+        """Unlike dividing the whole product, this is right at zeros."""
         order = jnp.argsort(self.ids.ravel())
         ordered = take_rows(rows.reshape(self.ids.size, *rows.shape[self.ids.ndim :]), order)
         ids = leading(take_rows(self.ids.ravel(), order), ordered.ndim)

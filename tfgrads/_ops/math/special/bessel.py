@@ -9,9 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from tfgrads._core import Operation, gradient_of
-from tfgrads._ops._common.numerics import times_exp
-from tfgrads._ops.math.special import special_op
-from tfgrads._ops.math.special.approximation import (
+from tfgrads._ops._common.approximation import (
     ASYMPTOTIC,
     exact_pi,
     fitted,
@@ -19,6 +17,8 @@ from tfgrads._ops.math.special.approximation import (
     hypergeometric,
     power_series,
 )
+from tfgrads._ops._common.numerics import times_exp
+from tfgrads._ops.math.special import special_op
 
 _I_FAR, _K_FAR, _WAVE_FAR = 4, 1, 2  # Where the expansions take over.
 

@@ -9,9 +9,9 @@ import jax.numpy as jnp
 
 from tfgrads._core import Operation, gradient_of
 from tfgrads._core.arguments import TensorLike, as_array, checks
+from tfgrads._ops._common.approximation import ASYMPTOTIC, exact_pi, fitted, horner, hypergeometric
 from tfgrads._ops._common.numerics import split, widened
 from tfgrads._ops.math.special import special_op
-from tfgrads._ops.math.special.approximation import ASYMPTOTIC, exact_pi, fitted, hypergeometric
 
 
 def _exact_erfcx(x: Decimal) -> Decimal:
@@ -29,6 +29,7 @@ def _exact_inverse_ratio(w: Decimal) -> Decimal:
     return (y + (_exact_erfcx(y) - tail * (y * y).exp()) * exact_pi().sqrt() / 2) / x
 
 
+_EXPONENTIAL = [1 / math.factorial(k) for k in range(6)]  # Enough for what a rounding leaves.
 _ERFCX = fitted(lambda t: _exact_erfcx(1 / t - 2) / t, 0, 0.5)  # At t = 1 / (x + 2).
 _INVERSE_CENTRE = fitted(_exact_inverse_ratio, 0, 4)
 _INVERSE_TAIL = fitted(lambda t: _exact_inverse_ratio(1 / t**2) * t, 77 / 2048, 3 / 16, 0.5)
@@ -43,7 +44,7 @@ def _gaussian(x: jax.Array) -> jax.Array:
     """exp(-x²), without the rounding of x² that the exponential would magnify."""
     x = jnp.where(jnp.abs(x) > 30, 30, x)
     high, low = split(x)
-    return jnp.exp(-high * high) * (1 + jnp.expm1(-low * (x + high)))
+    return jnp.exp(-high * high) * horner(_EXPONENTIAL, -low * (x + high))
 
 
 def _inverse(x: jax.Array, tail: jax.Array) -> jax.Array:

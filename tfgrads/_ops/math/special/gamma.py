@@ -10,9 +10,7 @@ import jax.numpy as jnp
 
 from tfgrads._core import Operation, gradient_of
 from tfgrads._core.arguments import TensorLike, as_array, checks
-from tfgrads._ops._common.numerics import widened
-from tfgrads._ops.math.special import special_op
-from tfgrads._ops.math.special.approximation import (
+from tfgrads._ops._common.approximation import (
     bernoulli,
     distance_from,
     exact_pi,
@@ -21,6 +19,8 @@ from tfgrads._ops.math.special.approximation import (
     root,
     sin_cos_pi,
 )
+from tfgrads._ops._common.numerics import widened
+from tfgrads._ops.math.special import special_op
 from tfgrads._ops.math.special.zeta import hurwitz_zeta, zeta
 
 STIRLING = 8  # From here on, Stirling's series reaches the digits of float64.

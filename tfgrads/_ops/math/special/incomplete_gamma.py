@@ -11,10 +11,10 @@ import jax.numpy as jnp
 import numpy as np
 
 from tfgrads._core import Operation, gradient_of
+from tfgrads._ops._common.approximation import Elementwise, horner
 from tfgrads._ops._common.elementwise import Pair
 from tfgrads._ops._common.numerics import times_exp
 from tfgrads._ops.math.special import special_op
-from tfgrads._ops.math.special.approximation import Elementwise, horner
 from tfgrads._ops.math.special.error_function import erfc
 from tfgrads._ops.math.special.gamma import STIRLING, lgamma, log_factorial, stirling_remainder
 

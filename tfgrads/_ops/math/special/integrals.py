@@ -8,9 +8,7 @@ import jax
 import jax.numpy as jnp
 
 from tfgrads._core import Operation, gradient_of
-from tfgrads._ops._common.numerics import split, times_exp
-from tfgrads._ops.math.special import special_op
-from tfgrads._ops.math.special.approximation import (
+from tfgrads._ops._common.approximation import (
     ASYMPTOTIC,
     bernoulli,
     distance_from,
@@ -22,6 +20,8 @@ from tfgrads._ops.math.special.approximation import (
     root,
     sin_cos_pi,
 )
+from tfgrads._ops._common.numerics import split, times_exp
+from tfgrads._ops.math.special import special_op
 from tfgrads._ops.math.special.gamma import exact_digamma
 
 

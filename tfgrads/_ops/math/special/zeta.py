@@ -6,8 +6,8 @@ import jax
 import jax.numpy as jnp
 
 from tfgrads._core import Operation, gradient_of
+from tfgrads._ops._common.approximation import bernoulli
 from tfgrads._ops.math.special import special_op
-from tfgrads._ops.math.special.approximation import bernoulli
 
 
 def _euler_maclaurin(s: jax.Array, q: jax.Array, unit: jax.Array | float) -> jax.Array:

@@ -100,7 +100,7 @@ def filter_gradient(conv: Convolution, x: jax.Array, grad: jax.Array) -> jax.Arr
     def in_blocks(*arrays: jax.Array, results: Any) -> jax.Array:
         return _filter_gradient_in_blocks(conv, images, *arrays)
 
-    suits_kernel = _native.serves(x) and conv.layout.spatial_rank == 2 and conv.output_channels > 1
+    suits_kernel = _native.serves(x) and conv.layout.spatial_rank > 1 and conv.output_channels > 1
     has_kernel = suits_kernel and _native.instruction_sets()
     # It counts as a kernel, since slices of a batch that jit has split would be gathered.
     blocks = Form(

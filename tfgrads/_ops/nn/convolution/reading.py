@@ -84,12 +84,12 @@ class Spelling:
         return None if is_spread else self._as_forward()
 
     def _arranged(self, which: int, x: jax.Array, layout: str) -> jax.Array:
-        """x in float32 with two spatial axes. In `layout`, "s" is those and a digit is another."""
+        """x in float32 with two or three spatial axes, which are "s" in `layout`."""
         x = self.transpose(x, self._order(which, layout)).astype(np.float32)
-        return x if x.ndim == 4 else jnp.expand_dims(x, layout.index("s"))
+        return x if x.ndim > 3 else jnp.expand_dims(x, layout.index("s"))
 
     def _restored(self, y: jax.Array, layout: str) -> jax.Array:
-        y = y if len(self.result) == 4 else y.squeeze(layout.index("s"))
+        y = y if len(self.result) > 3 else y.squeeze(layout.index("s"))
         return self.transpose(y, np.argsort(self._order(2, layout)).tolist())
 
     def _order(self, which: int, layout: str) -> list[int]:
@@ -99,7 +99,7 @@ class Spelling:
 
     def _pass(self, name: str, batch: int, reads: int, writes: int, axes: Sequence[Axis]) -> Pass:
         groups = self.feature_groups * self.batch_groups
-        return Pass(name, batch, reads, writes, groups, (Axis(), *axes)[-2:])
+        return Pass(name, batch, reads, writes, groups, [Axis()] * (2 - len(axes)) + [*axes])
 
     def _as_forward(self) -> _Reading:
         def compute(run: Callable[..., jax.Array], x: jax.Array, w: jax.Array) -> jax.Array:
@@ -137,8 +137,9 @@ class Spelling:
         """A transposed convolution's input and output are a plain one's output and input."""
 
         def compute(run: Callable[..., jax.Array], x: jax.Array, grad: jax.Array) -> jax.Array:
-            w = run(self._arranged(1, grad, "1s0"), self._arranged(0, x, "1s0"))[::-1, ::-1]
-            return self._restored(_regrouped(w.swapaxes(2, 3), self.batch_groups), "s01")
+            w = run(self._arranged(1, grad, "1s0"), self._arranged(0, x, "1s0"))
+            w = jnp.flip(w, range(w.ndim - 2))
+            return self._restored(_regrouped(w.mT, self.batch_groups), "s01")
 
         axes = [
             Axis(k, n, m, spread, stride, (m - 1) * stride - pad)
@@ -149,10 +150,10 @@ class Spelling:
 
 
 def _regrouped(w: jax.Array, groups: int) -> jax.Array:
-    """From (height, width, all inputs, outputs per group) to (…, inputs per group, all outputs)."""
+    """From (…, all inputs, outputs per group) to (…, inputs per group, all outputs)."""
     *window, inputs, outputs = w.shape
     by_group = w.reshape(*window, groups, inputs // groups, outputs)
-    return by_group.swapaxes(2, 3).reshape(*window, inputs // groups, groups * outputs)
+    return by_group.swapaxes(-3, -2).reshape(*window, inputs // groups, groups * outputs)
 
 
 def stand_ins(transposes_by_kernel: bool) -> StandIns:
@@ -169,8 +170,8 @@ def _offer(transposes_by_kernel: bool, lhs: Any, rhs: Any, result: Any, **params
     def refusal(needs: str) -> Offer:
         return Offer(f"Conv{lhs.ndim - 2}D", _native.no_kernel(needs))
 
-    if lhs.ndim not in (3, 4):
-        return refusal("one or two spatial axes")
+    if lhs.ndim not in (3, 4, 5):
+        return refusal("one to three spatial axes")
     if not _native.serves(lhs, rhs, result) or not _native.serves(result):
         return refusal(_native.NEEDS)
     if not _asks_for_no_algorithm(params["precision"]):
@@ -191,6 +192,7 @@ def _offer(transposes_by_kernel: bool, lhs: Any, rhs: Any, result: Any, **params
         return chosen.compute(functools.partial(of.run, instruction_set), a, b).astype(result.dtype)
 
     name = "DepthwiseConv2dNative" if of.is_depthwise else "Conv2D"
+    name = "Conv3D" if lhs.ndim == 5 else name
     # There is no least size, since XLA's convolution is slow at any.
     return Offer(name + _OP_SUFFIXES[of.name], _native.forms_around_kernels(run))
 
@@ -205,7 +207,7 @@ def _need_to_win(of: Pass) -> str:
     reads, writes = (of.writes, of.reads) if of.name == INPUT_GRADIENT else (of.reads, of.writes)
     is_narrow = of.groups == 1 and writes < (2 if of.name == FILTER_GRADIENT else 4)
     # XLA fills its vectors along a long row of the window, and the kernels only across channels.
-    has_long_rows = reads * of.axes[1].filter >= 128 and all(axis.stride == 1 for axis in of.axes)
+    has_long_rows = reads * of.axes[-1].filter >= 128 and all(axis.stride == 1 for axis in of.axes)
     return "more channels" if is_narrow and has_long_rows else ""
 
 

@@ -19,7 +19,7 @@ Exact = Callable[[Decimal], Decimal]
 Elementwise = Callable[[jax.Array], jax.Array]
 
 ASYMPTOTIC = 60  # From here on, a series that diverges after e^-x has more digits than float64.
-_CONTEXT = decimal.Context(prec=70, rounding=decimal.ROUND_HALF_EVEN, traps=[])
+CONTEXT = decimal.Context(prec=70, rounding=decimal.ROUND_HALF_EVEN, traps=[])
 _NODES = 44
 
 
@@ -47,7 +47,7 @@ def fitted(exact: Exact, *edges: float) -> Elementwise:
 
     @functools.cache
     def coefficients(low: float, high: float, tolerance: float) -> list[float]:
-        with decimal.localcontext(_CONTEXT):
+        with decimal.localcontext(CONTEXT):
             polynomial, smallest = interpolant(low, high)
             shortened = _economised(polynomial, smallest * Decimal(tolerance))
             return [float(c / Decimal((high - low) / 2) ** k) for k, c in enumerate(shortened)]
@@ -136,7 +136,7 @@ def bernoulli(n: int) -> Fraction:
 @functools.cache
 def root(exact: Exact, guess: float) -> Decimal:
     """The zero of `exact` near `guess`, by secants."""
-    with decimal.localcontext(_CONTEXT):
+    with decimal.localcontext(CONTEXT):
         previous, x = Decimal(guess) * Decimal("1.01"), Decimal(guess)
         while abs(x - previous) > Decimal("1e-30"):
             previous, x = x, x - (x - previous) / (1 - exact(previous) / exact(x))
