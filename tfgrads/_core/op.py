@@ -10,6 +10,7 @@ import jax
 from tfgrads._core import constants, overrides, registry
 from tfgrads._core.arguments import checks, conversion
 from tfgrads._core.definition import KEY, Definition
+from tfgrads._core.eager import dispatched
 from tfgrads._core.operation import Operation, derived_gradient, linear_gradient
 from tfgrads._core.signatures import Function, Op, OpFunction, OpMaker, P
 from tfgrads._core.specialised import Specialised
@@ -137,7 +138,10 @@ def _op(definition: Definition, first_only: bool = False) -> OpFunction:
 
     op.__name__, op.__doc__ = definition.type, definition.forward.__doc__
     op.__signature__ = definition.signature  # type: ignore[attr-defined]
-    return op
+    facts = definition.is_users, definition.random, definition.sized_by, definition.around_call
+    if any(facts) or definition.traced_attrs or definition.list_inputs:
+        return op
+    return dispatched(*definition.dynamic)(op)
 
 
 def _call(definition: Definition, specialise: Any, args: tuple, kwargs: dict[str, Any]) -> Any:

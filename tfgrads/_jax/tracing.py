@@ -92,9 +92,18 @@ def outside_all_transforms() -> Iterator[None]:
         yield
 
 
+with jax.core.eval_context():
+    _EVALUATING = find_top_trace(())
+
+
+def is_untransformed() -> bool:
+    """Whether this is plain eager code, under no transform at all. It takes almost no time."""
+    return find_top_trace(()) is _EVALUATING
+
+
 def is_compiling() -> bool:
     """Whether code is being recorded to run later, as under jit or scan but not grad or vmap."""
-    return any_traced(_probe.bind(mapped=False))
+    return not is_untransformed() and any_traced(_probe.bind(mapped=False))
 
 
 def is_run_for_many() -> bool:

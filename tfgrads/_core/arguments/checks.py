@@ -13,7 +13,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._jax.tracing import Tracer
+from tfgrads._jax.tracing import Tracer, any_traced
 
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
@@ -170,6 +170,13 @@ def unknown() -> Any:
     """None, for a value that cannot be looked at."""
     if _values_required.get():
         raise ValueRequired
+
+
+def are_unknown(values: Any) -> bool:
+    """Whether some of these values are traced, asked by a step that would check them."""
+    if is_traced := any_traced(values):
+        unknown()
+    return is_traced
 
 
 @contextlib.contextmanager

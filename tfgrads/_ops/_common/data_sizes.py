@@ -15,7 +15,7 @@ from tfgrads._ops._common.shapes import integer
 def counted(count: Callable[..., Any], *values: Any) -> int | None:
     """`count(*values)`, or None if one is traced. Outside jit, jax.grad traces known values."""
     plain = jax.tree.map(lambda x: jax.lax.stop_gradient(x) if tracing.any_traced(x) else x, values)
-    if tracing.any_traced(plain):
+    if checks.are_unknown(plain):
         return None
     with default_modes():
         return computed(lambda: int(count(*plain)))

@@ -60,7 +60,7 @@ def partly_traced_op(op_type: str, *static_inputs: str, traceable: Sequence[str]
         def call(static: OpFunction, *args: Any, **kwargs: Any) -> Any:
             given = dict(zip(names, args)) | kwargs
             lists = [given.get(argument) for argument in traceable]
-            if not any_traced(lists):
+            if not checks.are_unknown(lists):
                 return static(*args, **kwargs)
             known = jax.tree.map(lambda x: None if any_traced(x) else x, lists)
             return traced(*args, **kwargs, known=known)

@@ -9,7 +9,7 @@ import numpy as np
 
 from tfgrads._core.arguments import TensorLike, as_arrays, checks, freeze, is_typed, shape_of
 from tfgrads._core.op import variant_of
-from tfgrads._jax.tracing import any_traced, max_dim
+from tfgrads._jax.tracing import max_dim
 from tfgrads._ops._common.dtypes import host_dtype
 from tfgrads._ops._common.linear import layout_op
 from tfgrads._ops._common.numerics import accumulator, widened
@@ -26,7 +26,7 @@ def _scalar(argument: str, value: Any) -> Any:
     """A number, a symbolic size, or a traced scalar."""
     if shape_of(value) not in ((), (1,)):
         raise checks.BadValue(f"{argument} must be a scalar, got shape {shape_of(value)}.")
-    if any_traced(value):
+    if checks.are_unknown(value):
         scalar = jnp.asarray(value).reshape(())
         checks.real(argument, scalar)
         return scalar
@@ -92,7 +92,7 @@ def _range(start: Any, limit: Any, delta: Any, dtype: Any, size: int | None) -> 
     scalars = {argument: _scalar(argument, value) for argument, value in given.items()}
     dtype = _range_dtype(given, scalars, dtype)
     start, limit, delta = scalars.values()
-    if any_traced(scalars):
+    if checks.are_unknown(scalars):
         if size is None:
             raise checks.BadType(
                 "start, limit or delta is traced, so pass the number of steps as size=, or make "

@@ -11,7 +11,6 @@ import numpy as np
 
 from tfgrads._core import OpFunction, builtin_op, output_tuple
 from tfgrads._core.arguments import TensorLike, as_array, checks, freeze, shape_of
-from tfgrads._jax.tracing import any_traced
 from tfgrads._ops._common.dtypes import host_dtype
 from tfgrads._ops._common.indexing import as_indices
 from tfgrads._ops._common.rows import scattered
@@ -122,7 +121,7 @@ def InvertPermutation(x: TensorLike, *, name: str | None = None) -> Any:
     """The permutation that undoes `x`; see `math.invert_permutation`."""
     if len(shape_of(x)) != 1:
         raise checks.BadValue(f"x must have rank 1, got shape {shape_of(x)}.")
-    if any_traced(x):
+    if checks.are_unknown(x):
         traced = as_array("x", x)
         checks.integer("x", traced)
         places = jnp.arange(traced.size, dtype=np.int32)

@@ -8,7 +8,6 @@ import numpy as np
 
 from tfgrads._core import as_function
 from tfgrads._core.arguments import TensorLike, as_array, as_arrays, checks, freeze, shape_of
-from tfgrads._jax.tracing import any_traced
 from tfgrads._ops._common.indexing import as_indices, nan_unless
 from tfgrads._ops._common.linear import layout_op
 from tfgrads._ops._common.numerics import widened
@@ -62,7 +61,7 @@ def repeat(
             f"repeats must be one number, or one for each of {length} slices, got shape "
             f"{shape_of(repeats)}."
         )
-    if any_traced(repeats):
+    if checks.are_unknown(repeats):
         return _repeat_traced(x, as_indices("repeats", as_array("repeats", repeats)), along, size)
     counts = integers("repeats", freeze("repeats", repeats), least=0)
     total = counts[0] * length if len(counts) == 1 else sum(counts)

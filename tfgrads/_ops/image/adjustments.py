@@ -8,6 +8,7 @@ import jax.numpy as jnp
 
 from tfgrads._core import Operation, builtin_op, gradient_of, one_step
 from tfgrads._core.arguments import TensorLike, as_array, checks
+from tfgrads._forms import CPU, Form, guarded, in_best_form
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.shapes import common_shape
 from tfgrads._ops._common.squares import shrunk_squares
@@ -43,9 +44,29 @@ def _adjust_contrast(images: jax.Array, contrast_factor: jax.Array) -> jax.Array
     checks.min_rank("images", images, 3)
     checks.real("contrast_factor", contrast_factor)
     checks.rank("contrast_factor", contrast_factor, 0)
+
+    def adjusted(x: jax.Array, factor: jax.Array) -> jax.Array:
+        mean = _channel_means(x)
+        return (x - mean) * factor + mean
+
+    def by_rows(x: jax.Array, factor: jax.Array) -> jax.Array:
+        """A few channels would leave a CPU's vectors almost empty."""
+        *batch, height, width, channels = x.shape
+        rows = x.reshape(*batch, height, width * channels)
+        columns = rows.mean(-2).reshape(*batch, 1, width, channels)
+        mean = columns.mean(-2)
+        spread = jnp.abs(columns - mean[..., None, :]).max(-2)
+        tiled = jnp.broadcast_to(mean[..., None, :], columns.shape).reshape(*batch, 1, -1)
+        quick = ((rows - tiled) * factor + tiled).reshape(x.shape)
+        # The rounding of the mean would show in a flat channel.
+        return guarded(
+            jnp.isfinite(mean) & (1000 * spread >= jnp.abs(mean)), quick, adjusted, x, factor
+        )
+
+    form = Form("rows", [CPU], by_rows, lambda x, _: isinstance(x.size, int), least_size=2**12)
     x = widened(images)
-    mean = _channel_means(x)
-    return ((x - mean) * contrast_factor.astype(x.dtype) + mean).astype(images.dtype)
+    result = in_best_form(adjusted, x, contrast_factor.astype(x.dtype), forms=[form])
+    return result.astype(images.dtype)
 
 
 @gradient_of("AdjustContrastv2")

@@ -11,9 +11,10 @@ import numpy as np
 
 from tfgrads._core import Operation, builtin_op, gradient_of
 from tfgrads._core.arguments import TensorLike, checks, either, freeze, shape_of
+from tfgrads._forms import CPU, Form, guarded, in_best_form
 from tfgrads._ops._common.dtypes import FLOATS, index_dtype, jax_dtype
 from tfgrads._ops._common.indexing import as_indices, spoiled
-from tfgrads._ops._common.rows import add_rows_as, take_rows
+from tfgrads._ops._common.rows import add_rows_as, scattered, take_rows
 from tfgrads._ops._common.shapes import integer_list
 from tfgrads._ops._common.sharding import regrouped
 from tfgrads._ops.image import pixels
@@ -169,13 +170,41 @@ def _grad_image(
         "image_size", integer_list("image_size", image_size, 4, 0, "an NHWC shape")[1:3]
     )
     crop_size = _check_grads(grads, box_ind, image_size[3])
-    corners, down, right, inside = _samples(image_size, boxes, box_ind, crop_size, method)
-    weights: list[Any] = [1]
-    if method == "bilinear":
-        weights = [y * x for y in (1 - down, down) for x in (1 - right, right)]
-    grads = grads.astype(float_dtype(grads))
-    shares = jnp.stack([jnp.where(inside & (w != 0), w * grads, 0) for w in weights], axis=3)
-    table = add_rows_as(dtype, shares, jnp.stack(corners, axis=3), math.prod(image_size[:3]))
+    size = math.prod(image_size[:3])
+
+    def shares(grads: jax.Array, samples: _Samples) -> tuple[jax.Array, jax.Array]:
+        """What each sample gives to each of its corners, and those corners."""
+        corners, down, right, inside = samples
+        weights: list[Any] = [1]
+        if method == "bilinear":
+            weights = [y * x for y in (1 - down, down) for x in (1 - right, right)]
+        parts = [jnp.where(inside & (w != 0), w * grads, 0) for w in weights]
+        return jnp.stack(parts, axis=-2), jnp.stack(corners, axis=-1)
+
+    def at_once(grads: jax.Array, *placement: jax.Array) -> jax.Array:
+        samples = _samples(image_size, *placement, crop_size, method)
+        return add_rows_as(dtype, *shares(grads, samples), size)
+
+    def box_by_box(grads: jax.Array, *placement: jax.Array) -> jax.Array:
+        """One box's shares stay in the cache."""
+        samples = _samples(image_size, *placement, crop_size, method)
+
+        def add(table: jax.Array, box: Any) -> tuple[jax.Array, None]:
+            values, corners = shares(*box)
+            return scattered(table, corners, values, "add"), None
+
+        table = jax.lax.scan(add, jnp.zeros((size, image_size[3]), grads.dtype), (grads, samples))[
+            0
+        ]
+        return guarded(samples.corners[0] >= 0, table.astype(dtype), at_once, grads, *placement)
+
+    def has_large_crops(grads: jax.Array, *_: jax.Array) -> bool:
+        return (
+            isinstance(grads.size * size, int) and size > 0 and math.prod(grads.shape[1:]) >= 1024
+        )
+
+    form = Form("box_by_box", [CPU], box_by_box, has_large_crops, least_size=2**18)
+    table = in_best_form(at_once, grads.astype(float_dtype(grads)), boxes, box_ind, forms=[form])
     return regrouped(table, 0, 1, image_size[:3])
 
 

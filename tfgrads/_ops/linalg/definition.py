@@ -13,7 +13,7 @@ import numpy as np
 from tfgrads._core import Operation, OpFunction, WithSaved, builtin_op, registry
 from tfgrads._core.arguments import checks
 from tfgrads._core.signatures import OpMaker
-from tfgrads._jax.tracing import any_traced, has_gradient
+from tfgrads._jax.tracing import has_gradient
 from tfgrads._ops._common.numerics import accumulator, widened
 
 Formula = Callable[..., Any]
@@ -97,7 +97,7 @@ def _raising(demand: str, op: OpFunction, /, *args: Any, **kwargs: Any) -> Any:
     """A factorisation is its own test, so it is the result that is read, and not the input."""
     result = op(*args, **kwargs)
     first = jax.tree.leaves(result)[0]
-    if any_traced(first) or not first.is_fully_addressable:
+    if checks.are_unknown(first) or not first.is_fully_addressable:
         return result
     failed = np.argwhere(_has_nan(first))
     if len(failed) and _are_finite(args, kwargs):

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import Operation, builtin_op, gradient_of
+from tfgrads._core import Operation, builtin_op, dispatched, gradient_of
 from tfgrads._core.arguments import TensorLike, as_array, checks
 from tfgrads._ops._common.dtypes import host_dtype, jax_dtype, numeric_dtype
 from tfgrads._ops._common.elementwise import Formula, by_parts
@@ -44,6 +44,7 @@ def _cast_gradient(op: Operation, grad: jax.Array) -> jax.Array:
     return grad  # Every gradient is brought to its input's dtype.
 
 
+@dispatched("x")
 @checks.public
 def cast(x: TensorLike, dtype: Any, name: str | None = None) -> jax.Array:
     """x in another dtype. The gradient passes between floating-point and complex dtypes.

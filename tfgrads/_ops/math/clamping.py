@@ -5,7 +5,7 @@ import functools
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import Operation, builtin_op, gradient_of
+from tfgrads._core import Operation, builtin_op, dispatched, gradient_of
 from tfgrads._core.arguments import TensorLike, as_arrays, checks
 from tfgrads._ops._common.elementwise import Pair, by_parts, elementwise
 from tfgrads._ops._common.numerics import widened
@@ -77,6 +77,7 @@ def _clip_by_value_gradient(op: Operation, grad: jax.Array) -> list[jax.Array]:
     ]
 
 
+@dispatched("t", "clip_value_min", "clip_value_max")
 @checks.public
 def clip_by_value(
     t: TensorLike, clip_value_min: TensorLike, clip_value_max: TensorLike, name: str | None = None

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import Operation, gradient_of
+from tfgrads._core import Operation, dispatched, gradient_of
 from tfgrads._core.arguments import TensorLike, as_arrays, checks
 from tfgrads._ops._common.elementwise import Pair, check_operands, concrete_integer_y, elementwise
 from tfgrads._ops._common.poles import over, times
@@ -123,6 +123,7 @@ def _as_inexact(x: TensorLike, y: TensorLike) -> Pair:
     return cast(x, dtype), cast(y, dtype)
 
 
+@dispatched("x", "y")
 @checks.public
 def truediv(x: TensorLike, y: TensorLike, name: str | None = None) -> jax.Array:
     """x / y, with broadcasting.
@@ -132,11 +133,13 @@ def truediv(x: TensorLike, y: TensorLike, name: str | None = None) -> jax.Array:
     return realdiv(*_as_inexact(x, y))
 
 
+@dispatched("x", "y")
 def divide(x: TensorLike, y: TensorLike, name: str | None = None) -> jax.Array:
     """x / y, with broadcasting. Integers become floats, as in `truediv`."""
     return truediv(x, y, name)
 
 
+@dispatched("x", "y")
 @checks.public
 def divide_no_nan(x: TensorLike, y: TensorLike, name: str | None = None) -> jax.Array:
     """As `divide`, but 0 wherever y is 0. There both gradients are 0 too."""

@@ -7,7 +7,15 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import Operation, as_function, builtin_op, conjugate, gradient_of, taking
+from tfgrads._core import (
+    Operation,
+    as_function,
+    builtin_op,
+    conjugate,
+    dispatched,
+    gradient_of,
+    taking,
+)
 from tfgrads._core.arguments import TensorLike, as_array, as_arrays, checks
 from tfgrads._ops._common import small_products
 from tfgrads._ops._common.dtypes import numeric_dtype
@@ -159,6 +167,7 @@ def _is_flipped(argument: str, transpose: bool, adjoint: bool) -> bool:
     return transpose or adjoint
 
 
+@dispatched("a", "b")
 @checks.public
 def matmul(
     a: TensorLike,
@@ -203,6 +212,7 @@ def matmul(
     return batch_mat_mul_v2(x, y, adj_x=flip_x, adj_y=flip_y)
 
 
+@dispatched("a", "b")
 @checks.public
 def matvec(
     a: TensorLike,
@@ -219,6 +229,7 @@ def matvec(
     return matmul(matrices, vectors[..., None], transpose_a, adjoint_a=adjoint_a).squeeze(-1)
 
 
+@dispatched("x")
 @checks.public
 def trace(x: TensorLike, name: str | None = None) -> jax.Array:
     """The sum of the main diagonal of each matrix in the last two axes."""

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import Operation, gradient_of, one_step, registry
+from tfgrads._core import Operation, dispatched, gradient_of, one_step, registry
 from tfgrads._core.arguments import TensorLike, as_array, checks, either, freeze
 from tfgrads._ops._common.numerics import shrink_factor, shrunk, widened
 from tfgrads._ops._common.shapes import reduction_axes
@@ -119,6 +119,7 @@ def _norm(x: jax.Array, ord: Any, axes: tuple[int, ...], of_matrix: bool, keepdi
     return length if keepdims else length.squeeze(axes)
 
 
+@dispatched("tensor")
 @checks.public
 def norm(
     tensor: TensorLike,

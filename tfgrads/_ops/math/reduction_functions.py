@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from tfgrads._core import dispatched
 from tfgrads._core.arguments import TensorLike, as_array, checks, either, shape_of
 from tfgrads._ops._common.dtypes import numeric_dtype
 from tfgrads._ops._common.shapes import reduction_axes
@@ -23,6 +24,7 @@ def _reduce(op: Callable[..., Any], x: Any, axis: Any, keepdims: Any, name: str 
     return op(x, axis, keep_dims=keepdims or False, name=name)
 
 
+@dispatched("input_tensor")
 def reduce_sum(
     input_tensor: TensorLike,
     axis: Axes | None = None,
@@ -33,6 +35,7 @@ def reduce_sum(
     return _reduce(reductions.sum_op, input_tensor, axis, keepdims, name)
 
 
+@dispatched("input_tensor")
 def reduce_mean(
     input_tensor: TensorLike,
     axis: Axes | None = None,
@@ -43,6 +46,7 @@ def reduce_mean(
     return _reduce(reductions.mean_op, input_tensor, axis, keepdims, name)
 
 
+@dispatched("input_tensor")
 def reduce_prod(
     input_tensor: TensorLike,
     axis: Axes | None = None,
@@ -53,6 +57,7 @@ def reduce_prod(
     return _reduce(reductions.prod_op, input_tensor, axis, keepdims, name)
 
 
+@dispatched("input_tensor")
 def reduce_max(
     input_tensor: TensorLike,
     axis: Axes | None = None,
@@ -63,6 +68,7 @@ def reduce_max(
     return _reduce(reductions.max_op, input_tensor, axis, keepdims, name)
 
 
+@dispatched("input_tensor")
 def reduce_min(
     input_tensor: TensorLike,
     axis: Axes | None = None,
@@ -73,6 +79,7 @@ def reduce_min(
     return _reduce(reductions.min_op, input_tensor, axis, keepdims, name)
 
 
+@dispatched("input_tensor")
 def reduce_all(
     input_tensor: TensorLike,
     axis: Axes | None = None,
@@ -83,6 +90,7 @@ def reduce_all(
     return _reduce(reductions.all_op, input_tensor, axis, keepdims, name)
 
 
+@dispatched("input_tensor")
 def reduce_any(
     input_tensor: TensorLike,
     axis: Axes | None = None,
@@ -133,6 +141,7 @@ reduce_any_v1 = _with_old_names(reduce_any)
 reduce_logsumexp_v1 = _with_old_names(reduce_logsumexp)
 
 
+@dispatched("input")
 def argmax(
     input: TensorLike, axis: int | None = None, output_type: Any = np.int64, name: str | None = None
 ) -> jax.Array:
@@ -153,6 +162,7 @@ def argmax_v1(
     return argmax(input, either(axis=axis, dimension=dimension), output_type)
 
 
+@dispatched("input")
 def argmin(
     input: TensorLike, axis: int | None = None, output_type: Any = np.int64, name: str | None = None
 ) -> jax.Array:
@@ -173,6 +183,7 @@ def argmin_v1(
     return argmin(input, either(axis=axis, dimension=dimension), output_type)
 
 
+@dispatched("input")
 @checks.public
 def count_nonzero(
     input: TensorLike,

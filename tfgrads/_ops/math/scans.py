@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import Operation, builtin_op, gradient_of
+from tfgrads._core import Operation, builtin_op, dispatched, gradient_of
 from tfgrads._core.arguments import TensorLike, checks
 from tfgrads._forms import CPU, Form, guarded, in_best_form
 from tfgrads._ops._common.numerics import exp_difference, widened
@@ -122,6 +122,7 @@ def _cumulative_logsumexp_gradient(op: Operation, grad: jax.Array) -> tuple[jax.
     return shifted(x_grad, axis, 0, not reverse) if exclusive else x_grad, None
 
 
+@dispatched("x")
 def cumsum(
     x: TensorLike,
     axis: int = 0,
@@ -141,6 +142,7 @@ def cumsum(
     return cumsum_op(x, axis, exclusive=exclusive, reverse=reverse, name=name)
 
 
+@dispatched("x")
 def cumprod(
     x: TensorLike,
     axis: int = 0,

@@ -2,6 +2,7 @@
 
 import jax
 
+from tfgrads._core import dispatched
 from tfgrads._core.arguments import TensorLike, as_array, checks, freeze
 from tfgrads._ops._common import ranking
 
@@ -16,6 +17,7 @@ def _checked(values: TensorLike, axis: int, direction: str) -> tuple[jax.Array, 
     return x, checks.axis("axis", freeze("axis", axis), x.ndim), order == "DESCENDING"
 
 
+@dispatched("values")
 @checks.public
 def sort(
     values: TensorLike, axis: int = -1, direction: str = "ASCENDING", name: str | None = None
@@ -24,6 +26,7 @@ def sort(
     return _sort(*_checked(values, axis, direction))
 
 
+@dispatched("values")
 @checks.public
 def argsort(
     values: TensorLike,

@@ -8,7 +8,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-from tfgrads._core import Operation, builtin_op, gradient_of, one_step
+from tfgrads._core import Operation, builtin_op, dispatched, gradient_of, one_step
 from tfgrads._core.arguments import TensorLike, as_array, checks
 from tfgrads._forms import CPU, Form, guarded, in_best_form
 from tfgrads._ops._common.numerics import exp_difference, widened
@@ -137,6 +137,7 @@ def _deviation(x: jax.Array, axes: tuple[int, ...]) -> jax.Array:
     return euclidean_norm_op(x, axes, keep_dims=True).real / jnp.sqrt(count)
 
 
+@dispatched("input_tensor")
 @checks.public
 def reduce_logsumexp(
     input_tensor: TensorLike,
@@ -148,6 +149,7 @@ def reduce_logsumexp(
     return _reduce(_logsumexp, checks.floating, input_tensor, axis, keepdims)
 
 
+@dispatched("input_tensor")
 @checks.public
 def reduce_variance(
     input_tensor: TensorLike,
@@ -159,6 +161,7 @@ def reduce_variance(
     return _reduce(_variance, checks.inexact, input_tensor, axis, keepdims)
 
 
+@dispatched("input_tensor")
 @checks.public
 def reduce_std(
     input_tensor: TensorLike,

@@ -6,8 +6,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from tfgrads._core import Operation, OpFunction, builtin_op, gradient_of
+from tfgrads._core import Operation, OpFunction, builtin_op, dispatched, gradient_of
 from tfgrads._core.arguments import TensorLike, as_array, checks, freeze
+from tfgrads._jax.tracing import is_untransformed
 from tfgrads._ops._common.dtypes import index_dtype
 from tfgrads._ops._common.elementwise import Pair, check_boolean
 from tfgrads._ops._common.numerics import widened
@@ -78,7 +79,17 @@ def _settle_size(arguments: dict[str, Any]) -> None:
     arguments["size"] = count if size is None else integer("size", size, least=count or 0)
 
 
-@builtin_op("Where", prepare=_settle_size, gradient="none", sized_by="size")
+def _on_host(op: OpFunction, /, *args: Any, **kwargs: Any) -> jax.Array:
+    """An eager call has read the condition anyway, and each new count would be compiled."""
+    is_plain = len(args) == 1 and kwargs.get("size") is None and kwargs.keys() <= {"size", "name"}
+    mask = args[0] if is_plain and is_untransformed() else None
+    if not isinstance(mask, jax.Array) or mask.dtype != bool or len(mask.devices()) > 1:
+        return op(*args, **kwargs)
+    rows = np.argwhere(np.asarray(mask)).astype(index_dtype())
+    return jax.device_put(rows, next(iter(mask.devices())) if mask.committed else None)
+
+
+@builtin_op("Where", around_call=_on_host, prepare=_settle_size, gradient="none", sized_by="size")
 def where_op(condition: jax.Array, *, size: Any = None) -> jax.Array:
     """The coordinates of the nonzero elements of the condition, one a row; see `where`."""
     mask = jnp.atleast_1d(condition != 0)
@@ -97,6 +108,7 @@ def _where(choose: OpFunction, condition: Any, x: Any, y: Any, size: int | None)
     return choose(condition, x, y)
 
 
+@dispatched("condition", "x", "y")
 @checks.public
 def where(
     condition: TensorLike,

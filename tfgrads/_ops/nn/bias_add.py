@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 
 from tfgrads import _native
-from tfgrads._core import Operation, builtin_op, gradient_of
+from tfgrads._core import Operation, builtin_op, dispatched, gradient_of
 from tfgrads._core.arguments import TensorLike, checks, freeze
 from tfgrads._forms import in_best_form
 from tfgrads._ops._common.numerics import widened
@@ -61,6 +61,7 @@ def _bias_add_grad_gradient(op: Operation, grad: jax.Array) -> jax.Array:
     return jnp.zeros_like(out_backprop) + channels.spread(grad)  # Keeps an explicit sharding.
 
 
+@dispatched("value", "bias")
 @checks.public
 def bias_add(
     value: TensorLike, bias: TensorLike, data_format: str | None = None, name: str | None = None

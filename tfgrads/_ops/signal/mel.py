@@ -10,7 +10,6 @@ import numpy as np
 
 from tfgrads._core import one_step
 from tfgrads._core.arguments import TensorLike, as_array, checks, freeze, limits
-from tfgrads._jax.tracing import any_traced
 from tfgrads._ops._common.dtypes import FLOATS, jax_dtype
 from tfgrads._ops._common.numerics import accumulator, widened
 from tfgrads._ops.signal.cosine import check_fixed, cosine_transform
@@ -70,12 +69,12 @@ def linear_to_mel_weight_matrix(
         "upper_edge_hertz": upper_edge_hertz,
     }
     for argument, value in given.items():
-        if any_traced(value):
+        if checks.are_unknown(value):
             checks.real(argument, as_array(argument, value))
             checks.rank(argument, as_array(argument, value), 0)
         else:
             checks.number(argument, freeze(argument, value), 0)
-    if any_traced(given):
+    if checks.are_unknown(given):
         scalars = [jnp.asarray(value, accumulator(dtype)) for value in given.values()]
         return _traced_weights(count, bins, *scalars).astype(dtype)
     rate, lower, upper = map(np.float64, given.values())
