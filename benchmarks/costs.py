@@ -2,8 +2,6 @@
 
 import argparse
 import functools
-import importlib
-import pkgutil
 import subprocess
 import sys
 import time
@@ -15,7 +13,7 @@ import jax
 import jax.numpy as jnp
 
 import tfgrads
-from benchmarks import contestants, measure, report, spellings
+from benchmarks import contestants, measure, report
 from benchmarks.race import race
 from benchmarks.report import figure
 from benchmarks.workload import dimensions, random
@@ -39,22 +37,68 @@ def _temporary_megabytes(function: Callable[..., Any], *args: Any) -> str:
     return figure(memory.temp_size_in_bytes / 1e6)
 
 
+def _dense_network(library: Any, layers: Sequence[Any], x: jax.Array) -> jax.Array:
+    for weights, bias in layers:
+        x = library.maximum(library.add(library.matmul(x, weights), bias), 0.0)
+    return (x * x).mean()
+
+
 def eager() -> Rows:
-    yield "Eager call", "Microseconds"
-    x, v, logits, labels = jnp.ones((2, 4, 4, 3)), jnp.ones(3), jnp.ones((2, 3)), jnp.ones(2, int)
-    calls = {
-        "jax.nn.relu": _waiting(jax.nn.relu, x),
-        "relu": _waiting(nn.relu, x),
-        "bias_add": _waiting(nn.bias_add, x, v),
-        "fused_batch_norm": _waiting(nn.fused_batch_norm, x, v, v),
-        "sparse cross-entropy": _waiting(
-            nn.sparse_softmax_cross_entropy_with_logits, labels, logits
-        ),
-        "fractional_max_pool": _waiting(nn.fractional_max_pool, x, 1.5),
-        "conv2d": _waiting(nn.conv2d, x, jnp.ones((1, 1, 3, 3)), 1, "SAME"),
+    yield "Eager call", "Microseconds", "With `jax.numpy`", "Ratio"
+    x, w, v, ids = jnp.ones((8, 16)), jnp.ones((16, 16)), jnp.ones(16), jnp.arange(4)
+    gradients = [jax.grad(functools.partial(_dense_network, library)) for library in (tfgrads, jnp)]
+    calls: dict[str, Any] = {
+        "exp": (tfgrads.exp, jnp.exp, x),
+        "multiply, by a Python number": (tfgrads.multiply, jnp.multiply, x, 2.0),
+        "bias_add": (nn.bias_add, jnp.add, x, v),
+        "matmul": (tfgrads.matmul, jnp.matmul, x, w),
+        "reduce_sum": (tfgrads.reduce_sum, jnp.sum, x, 1),
+        "where": (tfgrads.where, jnp.where, x > 0, x, 0.0),
+        "concat": (tfgrads.concat, jnp.concatenate, [x, x], 0),
+        "softmax": (nn.softmax, jax.nn.softmax, x),
+        "gather, which checks its indices": (tfgrads.gather, jnp.take, v, ids),
+        "The gradient of three dense layers": (*gradients, [(w, v)] * 3, x),
     }
-    for name, seconds in zip(calls, measure.best_seconds(list(calls.values()))):
-        yield name, figure(seconds * 1e6)
+    for name, (ours, plain, *args) in calls.items():
+        times = measure.best_seconds([_waiting(f, *args) for f in (ours, plain)])
+        yield name, *(figure(seconds * 1e6) for seconds in times), figure(times[0] / times[1])
+
+
+def compiling() -> Rows:
+    yield "The gradient of 50 dense layers", "Seconds", "With `jax.numpy`", "Ratio"
+
+    def seconds(library: Any, widths: Sequence[int]) -> float:
+        jax.clear_caches()
+        layers = [(random((m, n), 0), random((n,), 1)) for m, n in pairwise(widths)]
+        gradient = jax.jit(jax.grad(functools.partial(_dense_network, library)))
+        return measure.seconds(lambda: gradient.lower(layers, random((64, 128), 2)).compile())
+
+    for name, widths in {"Of one width": [128] * 51, "Each of its own": range(128, 179)}.items():
+        ours, plain = (min(seconds(m, widths) for _ in range(2)) for m in (tfgrads, jnp))
+        yield name, figure(ours), figure(plain), figure(ours / plain)
+
+
+def bias() -> Rows:
+    import torch
+
+    yield (
+        "Bias gradient of",
+        "Microseconds",
+        "PyTorch",
+        "One read at our best rate",
+        "JAX's dispatch",
+    )
+    shapes = (32, 56, 56, 64), (24, 60, 60, 72), (32, 14, 14, 256), (32, 28, 28, 17)
+    ours, nothing = jax.jit(tfgrads.raw_ops.BiasAddGrad), jax.jit(lambda x: x[0, 0, 0])
+    timed = {}
+    for shape in shapes:
+        x, tensor = jnp.asarray(random(shape, 0)), torch.tensor(random(shape, 0))
+        runs = [_waiting(ours, x), functools.partial(tensor.sum, (0, 1, 2)), _waiting(nothing, x)]
+        timed[shape] = x.nbytes, *measure.best_seconds(runs)
+    rate = max(size / (seconds - dispatch) for size, seconds, _, dispatch in timed.values())
+    for shape, (size, seconds, theirs, dispatch) in timed.items():
+        times = seconds, theirs, size / rate, dispatch
+        yield dimensions(shape), *(figure(time * 1e6) for time in times)
 
 
 def scaling() -> Rows:
@@ -252,24 +296,13 @@ def language() -> Rows:
         yield result.family, result.size, *times, memory, figure(result.speedup(), "x")
 
 
-def xla() -> Rows:
-    yield "XLA path", "Time / plain JAX's", "Memory / plain JAX's", "What any excess buys"
-    names = [module.name for module in pkgutil.iter_modules(spellings.__path__)]
-    for module in (importlib.import_module(f"{spellings.__name__}.{name}") for name in names):
-        for pair in getattr(module, "PAIRS", ()):
-            arguments = [random(shape, seed) for seed, shape in enumerate(pair.shapes)]
-            with tfgrads.native_kernels(False):
-                ours, plain = (_entered(f, arguments) for f in (pair.ours, pair.plain))
-            times = measure.best_seconds([ours.run, plain.run])
-            ratios = times[0] / times[1], ours.pooled_peak() / plain.pooled_peak()
-            yield pair.name, *map(figure, ratios), pair.price if max(ratios) > 1.1 else ""
-
-
 if __name__ == "__main__":
     tables = (
         startup,
         loops,
         eager,
+        compiling,
+        bias,
         scaling,
         attributes,
         sparse,
@@ -277,7 +310,6 @@ if __name__ == "__main__":
         checker,
         imports,
         language,
-        xla,
     )
     sections = {table.__name__: table for table in tables}
     parser = argparse.ArgumentParser(description=__doc__)

@@ -3,6 +3,7 @@
 import pathlib
 import statistics
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from benchmarks.contestants import LIBRARIES, OURS, PLAIN
 from benchmarks.race import Result
@@ -23,16 +24,16 @@ def figure(value: float | None, unit: str = "") -> str:
     ) + unit
 
 
-def _by_family(results: Sequence[Result]) -> dict[str, list[Result]]:
+def _by_family(results: Sequence[Any]) -> dict[str, list[Any]]:
     return {r.family: [other for other in results if other.family == r.family] for r in results}
 
 
-def _speedups(results: Sequence[Result], peer: str | None = None) -> list[float]:
-    return [ratio for result in results if (ratio := result.speedup(peer))]
+def _speedups(results: Sequence[Any], *peer: str) -> list[float]:
+    return [ratio for result in results if (ratio := result.speedup(*peer))]
 
 
-def _mean(results: Sequence[Result], peer: str | None = None) -> float | None:
-    ratios = _speedups(results, peer)
+def _mean(results: Sequence[Result], *peer: str) -> float | None:
+    ratios = _speedups(results, *peer)
     return statistics.geometric_mean(ratios) if ratios else None
 
 
@@ -65,7 +66,7 @@ def summary(runs: dict[str, list[Result]]) -> str:
     return markdown(["Work", *means, "Worst row", "Mean against plain JAX"], lines)
 
 
-def chart(results: Sequence[Result], title: str, path: pathlib.Path) -> None:
+def chart(results: Sequence[Any], title: str, path: pathlib.Path) -> None:
     from matplotlib.figure import Figure  # Only the chart needs matplotlib.
 
     families = {name: rows for name, rows in _by_family(results).items() if _speedups(rows)}
@@ -75,7 +76,9 @@ def chart(results: Sequence[Result], title: str, path: pathlib.Path) -> None:
         ratios = _speedups(family)
         axes.barh(y, statistics.geometric_mean(ratios) - 1, left=1, color="#7fb3d5")
         axes.plot(ratios, [y] * len(ratios), ".", color="#1b2631")
-    ticks = [0.5, 1, 2, 4, 8, 16]
+    ticks = [0.125, 0.25, 0.5, 1, 2, 4, 8, 16, 32, 64]
+    low, high = min(_speedups(results)), max(_speedups(results))
+    ticks = [tick for tick in ticks if low / 2 < tick < 2 * high]
     axes.set_xscale("log")
     axes.set_xticks(ticks, [f"{tick}x" for tick in ticks])
     axes.minorticks_off()

@@ -4,20 +4,21 @@ A ratio is our time over the best peer's, so above 1 is a loss.
 """
 
 import argparse
-import dataclasses
-import json
+import faulthandler
 import os
 import pathlib
 import re
-import statistics
 import sys
 
 import jax
 
 from benchmarks import measure, report
+from benchmarks.breadth import page, results
 from benchmarks.breadth.inputs import SIZES
 from benchmarks.breadth.race import Result, race
 from benchmarks.breadth.rows import FAMILIES
+
+_MOST_SECONDS = 60
 
 
 def _line(result: Result) -> str:
@@ -29,7 +30,14 @@ def _line(result: Result) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", help="a regular expression for 'family: name, size'")
-    parser.add_argument("--out", type=pathlib.Path, default=pathlib.Path("build/breadth.jsonl"))
+    parser.add_argument("--out", type=pathlib.Path, default=pathlib.Path("build/breadth.csv"))
+    parser.add_argument(
+        "--record",
+        dest="out",
+        action="store_const",
+        const=results.RECORDED,
+        help="replace the recorded figures of these rows, and write the docs from them",
+    )
     options = parser.parse_args()
     measure.restart_with_tuned_allocator()
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
@@ -45,21 +53,17 @@ def main() -> None:
     ]
     if not chosen:
         sys.exit(f"No row matches {options.only!r}.")
-    options.out.parent.mkdir(parents=True, exist_ok=True)
-    ratios = []
-    with options.out.open("w") as file:
-        for family, row, size in chosen:
-            result = race(tf, family, row, size)
-            jax.clear_caches()  # A thousand programs would use up the process's memory maps.
-            print(_line(result), flush=True)
-            print(json.dumps(dataclasses.asdict(result)), file=file, flush=True)
-            ratios += [result.ratio] if result.ratio else []
-    if ratios:
-        print(
-            f"The geometric mean is {statistics.geometric_mean(ratios):.2f}, of {len(ratios)}."
-            f" {sum(r > 1.1 for r in ratios)} are over 1.1, and {sum(r > 1.5 for r in ratios)}"
-            f" over 1.5. The results are in {options.out}."
-        )
+    for family, row, size in chosen:
+        # Two batches in LAPACK at once can deadlock jaxlib, in plain JAX too.
+        faulthandler.dump_traceback_later(_MOST_SECONDS, exit=True)
+        result = race(tf, family, row, size)
+        jax.clear_caches()  # A thousand programs would use up the process's memory maps.
+        print(_line(result), flush=True)
+        results.add(options.out, result)
+    faulthandler.cancel_dump_traceback_later()
+    print(results.summary(results.read(options.out)), f"The results are in {options.out}.")
+    if options.out.resolve() == results.RECORDED:
+        page.write()
 
 
 main()

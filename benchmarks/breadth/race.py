@@ -31,6 +31,9 @@ class Result:
         """Our time over the best peer's."""
         return self.times[OURS] / self.times[self.best_peer] if self.best_peer else None
 
+    def speedup(self) -> float | None:
+        return self.ratio and 1 / self.ratio
+
 
 def race(tf: Any, family: str, row: Row | Update, size: str) -> Result:
     runs, notes = row.runs(tf, size), []

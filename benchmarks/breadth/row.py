@@ -11,7 +11,7 @@ import numpy as np
 
 import tfgrads
 from benchmarks.breadth.inputs import Input, ids, normal
-from benchmarks.contestants import OURS, PLAIN, TENSORFLOW
+from benchmarks.contestants import OURS, PLAIN, TENSORFLOW, TORCH
 
 Run = Callable[[], Sequence[Any]]
 Function = Callable[..., Any]
@@ -27,6 +27,7 @@ class Row:
         price: The accuracy that ours pays for, if it is knowingly slower than that spelling.
         is_random: The libraries draw different numbers, so their results are not compared.
         tensorflow: TensorFlow's spelling, where `function` does not serve.
+        pytorch: PyTorch's, which takes that module first.
     """
 
     name: str
@@ -36,6 +37,7 @@ class Row:
     price: str = ""
     is_random: bool = False
     tensorflow: Function | None = None
+    pytorch: Function | None = None
 
     def arrays(self, size: str) -> list[np.ndarray]:
         rng = np.random.default_rng(0)
@@ -52,6 +54,7 @@ class Row:
             OURS: _in_jax(ours, arrays, moving, grads),
             TENSORFLOW: _in_tensorflow(tf, theirs, arrays, moving, grads),
             **({PLAIN: _in_jax(self.plain, arrays, moving, grads)} if self.plain else {}),
+            **({TORCH: _in_pytorch(self.pytorch, arrays, grads)} if self.pytorch else {}),
         }
 
 
@@ -108,6 +111,18 @@ def _in_tensorflow(
     return lambda: concrete()(*arguments)
 
 
+def _in_pytorch(function: Function, arrays: list[Any], grads: list[Any]) -> Run:
+    import torch
+
+    tensors, given = [torch.tensor(x, requires_grad=True) for x in arrays], torch.tensor(grads[0])
+
+    def run() -> list[Any]:
+        result = function(torch, *tensors)
+        return [result.detach(), *torch.autograd.grad(result, tensors, given)]
+
+    return run
+
+
 @dataclasses.dataclass(frozen=True)
 class Update:
     """A race of an optimizer's step in place, from a dense gradient or from one of some `rows`."""
@@ -119,6 +134,7 @@ class Update:
     rows: Any = None
     plain: Callable[[Any], Any] | None = None  # It takes optax.
     is_random: bool = False
+    price: str = ""
 
     def runs(self, tf: Any, size: str) -> dict[str, Run]:
         import optax

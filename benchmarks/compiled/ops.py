@@ -14,7 +14,7 @@ import optax
 from benchmarks.compiled.program import Program
 from benchmarks.workload import Shape, Workload, dimensions
 from benchmarks.workloads import losses, normalisation, pooling
-from tfgrads import image, nn
+from tfgrads import image, nn, random
 from tfgrads._device_check.races import both_ways, pixels_first
 
 IMAGE, LOGITS, SHORT_ROWS = (256, 56, 56, 256), (8192, 32000), (262144, 1024)
@@ -33,6 +33,7 @@ class Op:
     constants: Sequence[jax.ShapeDtypeStruct] = ()
     has_batch: bool = True
     has_pallas: bool = False
+    elements: int | None = None  # Of one pass, if that is not over the first array.
 
     @classmethod
     def of(cls, name: str, work: Workload, **options: Any) -> "Op":
@@ -40,7 +41,7 @@ class Op:
 
     def unit(self, dtype: Any) -> int:
         """The bytes of one pass."""
-        return math.prod(self.shape) * np.dtype(dtype).itemsize
+        return (self.elements or math.prod(self.shape)) * np.dtype(dtype).itemsize
 
     def program(self, is_ours: bool, dtype: Any, is_tpu: bool) -> Program | None:
         function, shape, batch_axis = self.ours if is_ours else self.plain, self.shape, 0
@@ -114,6 +115,39 @@ def _embedding(shape: Shape, tokens: int) -> Op:
     )
 
 
+def _head(tokens: int, features: int, classes: int, reduction: str) -> Op:
+    """A pass is the bytes of the logits, which the peer stores."""
+
+    def stored(x: Any, weights: Any, labels: Any) -> Any:
+        logits = (x @ weights.T.astype(x.dtype)).astype(np.float32)
+        losses = optax.softmax_cross_entropy_with_integer_labels(logits, labels)
+        return losses.mean(keepdims=True) if reduction == "mean" else losses
+
+    return Op(
+        f"Linear cross-entropy, {reduction}, {classes} classes",
+        (tokens, features),
+        lambda x, weights, labels: nn.linear_cross_entropy(
+            labels, x, weights.astype(x.dtype), reduction=reduction
+        ).reshape(-1),
+        stored,
+        [(classes, features)],
+        [jax.ShapeDtypeStruct((tokens,), np.int32)],
+        elements=tokens * classes,
+    )
+
+
+def _draw(name: str) -> Op:
+    stateless, plain = getattr(random, f"stateless_{name}"), getattr(jax.random, name)
+    bounds = (-2, 2) if name == "truncated_normal" else ()
+    return Op(
+        f"Adding stateless_{name}",
+        LOGITS,
+        lambda x, seed: x + stateless(x.shape, seed, dtype=x.dtype),
+        lambda x, seed: x + plain(seed, *bounds, x.shape, x.dtype),
+        constants=[_KEY],
+    )
+
+
 def _headline() -> Iterator[Op]:
     yield Op.of("Batch norm", normalisation.batch_norm(IMAGE))
     yield _cross_entropy(LOGITS)
@@ -136,6 +170,9 @@ def _others() -> Iterator[Op]:
     yield _doubled((64, 56, 56, 256))
     yield from (_embedding((131072, 2048), tokens) for tokens in (8192, 131072))
     yield Op.of("Top 16", losses.top_k(16, LOGITS))
+    for size in ((8192, 768, 50257), (16384, 4096, 128256)):
+        yield from (_head(*size, reduction) for reduction in ("none", "mean"))
+    yield from map(_draw, ("uniform", "normal", "truncated_normal"))
 
 
 def _other_shapes() -> Iterator[Op]:

@@ -46,7 +46,7 @@ def reasons(*call):
         ((nn.softmax, X.astype(np.float16)), "it needs float32 or bfloat16"),
         ((nn.softmax, X[0, 0]), "only from 2,048 elements"),
         ((nn.lrn, X, 2, 1.0, 1.0, 0.6), "a beta of 0.5 or 0.75"),
-        ((nn.conv3d, X[None], W[None], [1] * 5, "SAME"), "one or two spatial axes"),
+        ((nn.conv2d, X.astype(np.float16), W.astype(np.float16), 1, "SAME"), "it needs float32"),
         ((conv, X, W), "outside tfgrads.accelerate"),
         ((accelerate(conv), X[:1, :2, :2], W), "at least 6 output pixels"),
         (

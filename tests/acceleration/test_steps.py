@@ -16,6 +16,7 @@ from tfgrads import nn
 
 pytestmark = needs_kernels
 FIRST = ("NCHW", "OIHW", "NCHW")
+VOLUMES = ("NDHWC", "DHWIO", "NDHWC")
 
 
 @pytest.mark.parametrize(
@@ -33,6 +34,18 @@ FIRST = ("NCHW", "OIHW", "NCHW")
             dict(lhs_dilation=(2, 2), padding=[(1, 2)] * 2, feature_group_count=3),
         ),
         ((2, 11, 3), (4, 3, 5), dict(strides=(2,), dimension_numbers=("NWC", "WIO", "NWC"))),
+        ((2, 6, 5, 4, 3), (3, 2, 3, 3, 4), dict(strides=(2, 1, 1), dimension_numbers=VOLUMES)),
+        (
+            (2, 3, 3, 2, 4),
+            (2, 2, 2, 2, 6),
+            dict(
+                strides=(1, 1, 1),
+                lhs_dilation=(2, 2, 2),
+                padding=[(1, 1)] * 3,
+                feature_group_count=2,
+                dimension_numbers=VOLUMES,
+            ),
+        ),
     ],
 )
 def test_convolutions(x, w, options):
@@ -41,7 +54,7 @@ def test_convolutions(x, w, options):
 
 @st.composite
 def any_convolution(draw):
-    rank, groups = draw(st.integers(1, 2)), draw(st.sampled_from([1, 1, 2, 3]))
+    rank, groups = draw(st.integers(1, 3)), draw(st.sampled_from([1, 1, 2, 3]))
     per_axis = lambda *values: draw(st.tuples(*[st.sampled_from(values)] * rank))
     reads, writes, batch = (draw(st.integers(1, 3)) for _ in range(3))
     splits_batch = draw(st.booleans())
@@ -83,9 +96,9 @@ def test_bfloat16_and_a_wider_result():
     "x, w, options",
     [
         (
-            normal(1, 2, 4, 4, 4),
-            normal(3, 2, 2, 2, 2),
-            dict(strides=(1, 1, 1), dimension_numbers=None),
+            normal(1, 2, 4, 4, 4, 4),
+            normal(3, 2, 2, 2, 2, 2),
+            dict(strides=(1, 1, 1, 1), dimension_numbers=None),
         ),
         (normal(2, 6, 6, 3, dtype=np.float16), normal(3, 3, 3, 2, dtype=np.float16), {}),
         (np.ones((2, 6, 6, 3), np.int32), np.ones((3, 3, 3, 2), np.int32), {}),

@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from jax.experimental.pallas import tpu as pltpu
 from jax.sharding import AxisType
 
 import tfgrads
@@ -92,6 +93,16 @@ def test_pallas_is_off_until_asked_for():
         assert for_platform("cuda", pool, images(8, 6, 6, 128)) == ["taps"]
     with pytest.raises(TypeError, match="pallas_kernels: enabled must be True or False"):
         tfgrads.pallas_kernels("yes")
+
+
+@pytest.mark.parametrize(("chip", "fits"), [("v4", False), ("v5e", True)])
+def test_pallas_needs_the_chips_memory(chip, fits, monkeypatch):
+    info = pltpu.get_tpu_info_for_chip(pltpu.ChipVersion(chip), 1)
+    monkeypatch.setattr(pltpu, "is_tpu_device", lambda: True)
+    monkeypatch.setattr(pltpu, "get_tpu_info", lambda: info)
+    with tfgrads.pallas_kernels(True):
+        forms = for_platform("tpu", pool, images(16, 10 + 2 * fits, 10, 128))
+    assert ("pallas" in forms) == fits
 
 
 def test_pallas_leaves_to_xla_what_it_does_not_serve():

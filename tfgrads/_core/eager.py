@@ -33,12 +33,13 @@ def dispatched(*operands: str) -> Callable[[_Function], _Function]:
         def call(*args: Any, **kwargs: Any) -> Any:
             if overrides.active.value or not is_untransformed():
                 return function(*args, **kwargs)
-            kinds = (*map(type, args),)
+            kinds = tuple(map(type, args))
             if kwargs:
                 kinds = (*kinds, *kwargs, *map(type, kwargs.values()))
-            if kinds not in routes:
-                routes[kinds] = _route(function, operands, args, kwargs)
-            route = routes[kinds]
+            try:
+                route = routes[kinds]
+            except KeyError:
+                route = routes[kinds] = _route(function, operands, args, kwargs)
             if route is None or (route.refused and _dtypes(args, kwargs) in route.refused):
                 return function(*args, **kwargs)
             try:

@@ -98,7 +98,7 @@ def as_function(op: Op[P]) -> Function[P]:
 
     plain = [p.replace(kind=p.POSITIONAL_OR_KEYWORD, annotation=p.empty) for p in (*inputs, name)]
     function.__signature__ = inspect.Signature(plain)  # type: ignore[attr-defined]
-    return function
+    return _dispatched(definition, function)
 
 
 def first_output(op: OpFunction) -> OpFunction:
@@ -138,10 +138,21 @@ def _op(definition: Definition, first_only: bool = False) -> OpFunction:
 
     op.__name__, op.__doc__ = definition.type, definition.forward.__doc__
     op.__signature__ = definition.signature  # type: ignore[attr-defined]
-    facts = definition.is_users, definition.random, definition.sized_by, definition.around_call
+    return _dispatched(definition, op)
+
+
+def _dispatched(definition: Definition, function: Any) -> Any:
+    """Only an op whose Python depends on its arguments alone may skip it in an eager call."""
+    facts = (
+        definition.is_users,
+        definition.random,
+        definition.sized_by,
+        definition.around_call,
+        definition.on_host,
+    )
     if any(facts) or definition.traced_attrs or definition.list_inputs:
-        return op
-    return dispatched(*definition.dynamic)(op)
+        return function
+    return dispatched(*definition.dynamic)(function)
 
 
 def _call(definition: Definition, specialise: Any, args: tuple, kwargs: dict[str, Any]) -> Any:
@@ -160,6 +171,8 @@ def _call(definition: Definition, specialise: Any, args: tuple, kwargs: dict[str
         values = conversion.spread_lists(values, definition.list_inputs)
         dynamic = conversion.spread_names(dynamic, values)
     arrays = [values[argument] for argument in dynamic]
+    if float in map(type, arrays) and definition.own_dtype == (KEY,):
+        arrays = conversion.with_typed_floats(arrays)
     if not all(map(conversion.is_typed, arrays)):
         own_dtype = conversion.spread_names(definition.own_dtype, dynamic)
         arrays = conversion.convert_inputs(dict(zip(dynamic, arrays)), own_dtype)

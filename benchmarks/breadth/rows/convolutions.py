@@ -1,18 +1,39 @@
 """Convolutions of each rank and layout."""
 
+import dataclasses
 import functools
 from typing import Any
 
 import jax
 from jax import lax
 
+import tfgrads
 from benchmarks.breadth.inputs import Input, Sized, fixed, half, many, normal, weights
 from benchmarks.breadth.row import Row, call
-from benchmarks.spellings.convolution import plain_convolution, plain_depthwise
 
 _SIDE = Sized(12, 28)
 _MAPS, _FILTER = normal(many(16), _SIDE, _SIDE, 64), weights(3, 3, 64, 64)
 _DEPTHWISE = weights(3, 3, 64, 1)
+
+
+def plain_convolution(
+    x: jax.Array, w: jax.Array, stride: int = 1, dilation: int = 1, layout: str = ""
+) -> jax.Array:
+    rank = x.ndim - 2
+    layout = layout or f"N{'DHW'[-rank:]}C"
+    return jax.lax.conv_general_dilated(
+        x,
+        w,
+        (stride,) * rank,
+        "SAME",
+        rhs_dilation=(dilation,) * rank,
+        dimension_numbers=(layout, "DHW"[-rank:] + "IO", layout),
+        feature_group_count=x.shape[layout.index("C")] // w.shape[-2],
+    )
+
+
+def plain_depthwise(x: jax.Array, w: jax.Array, layout: str = "") -> jax.Array:
+    return plain_convolution(x, w.reshape(*w.shape[:2], 1, -1), layout=layout)
 
 
 def _forward(
@@ -37,6 +58,26 @@ def _transposed(name: str, x: Input, w: Input) -> Row:
     return Row(name, [x, w], doubled, plain)
 
 
+def _in_three_libraries(row: Row, stride: int = 1, is_transposed: bool = False) -> list[Row]:
+    """Also against PyTorch, with channels last, and as plain JAX under `accelerate`."""
+
+    def pytorch(torch: Any, x: Any, w: Any) -> Any:
+        x, w, layers = x.permute(0, 4, 1, 2, 3), w.permute(4, 3, 0, 1, 2), torch.nn.functional
+        if is_transposed:
+            depth, height, width = (2 * n for n in x.shape[2:])
+            y = layers.conv_transpose3d(x, w, stride=2)[..., :depth, :height, :width]
+        elif stride == 1:
+            y = layers.conv3d(x, w, padding=1)
+        else:
+            y = layers.conv3d(layers.pad(x, (0, 1) * 3), w, stride=stride)
+        return y.permute(0, 2, 3, 4, 1)
+
+    assert row.plain
+    row, faster = dataclasses.replace(row, pytorch=pytorch), tfgrads.accelerate(row.plain)
+    changes: Any = dict(function=lambda _, *arrays: faster(*arrays), tensorflow=row.function)
+    return [row, dataclasses.replace(row, name=f"{row.name}, by accelerate", **changes)]
+
+
 _VOLUMES = normal(many(2), Sized(4, 16), Sized(12, 32), Sized(12, 32), 16)
 _COARSE_VOLUMES = normal(many(2), Sized(3, 8), Sized(6, 16), Sized(6, 16), 64)
 
@@ -57,8 +98,8 @@ ROWS = [
     ),
     _forward("conv2d, bfloat16", half(_MAPS), half(_FILTER)),
     _forward("convolution, 5x5", _MAPS, weights(5, 5, 64, 32)),
-    _forward("conv3d", _VOLUMES, weights(3, 3, 3, 16, 32)),
-    _forward("conv3d, stride 2", _VOLUMES, weights(3, 3, 3, 16, 32), stride=2),
+    *_in_three_libraries(_forward("conv3d", _VOLUMES, weights(3, 3, 3, 16, 32))),
+    *_in_three_libraries(_forward("conv3d, stride 2", _VOLUMES, weights(3, 3, 3, 16, 32), 2), 2),
     _forward(
         "conv3d, NCDHW",
         normal(many(2), 16, Sized(4, 16), Sized(12, 32), Sized(12, 32)),
@@ -68,8 +109,16 @@ ROWS = [
     _transposed("conv1d_transpose", normal(many(8), Sized(64, 512), 64), weights(4, 32, 64)),
     _transposed("conv2d_transpose", _MAPS, weights(4, 4, 32, 64)),
     _transposed("conv_transpose, 3x3", _MAPS, weights(3, 3, 32, 64)),
-    _transposed("conv3d_transpose, 2x2x2", _COARSE_VOLUMES, weights(2, 2, 2, 32, 64)),
-    _transposed("conv3d_transpose, 3x3x3", _COARSE_VOLUMES, weights(3, 3, 3, 32, 64)),
+    *(
+        row
+        for n in (2, 3)
+        for row in _in_three_libraries(
+            _transposed(
+                f"conv3d_transpose, {n}x{n}x{n}", _COARSE_VOLUMES, weights(n, n, n, 32, 64)
+            ),
+            is_transposed=True,
+        )
+    ),
     Row(
         "atrous_conv2d",
         [_MAPS, _FILTER],

@@ -17,6 +17,7 @@ def _row(name: str, x: Input, function: Function, plain: Function) -> Row:
         [x, _SEED],
         function,
         lambda x, seed: plain(jax.random.key(seed[0]), x),
+        "TensorFlow's numbers for the seed" if name == "stateless_truncated_normal" else "",
         is_random=True,
     )
 

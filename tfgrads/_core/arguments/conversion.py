@@ -124,6 +124,15 @@ def spread_names(names: Iterable[str], spread: Collection[str]) -> tuple[str, ..
     return tuple(n for name in names for n in spread if n.partition("[")[0] == name)
 
 
+def with_typed_floats(values: Sequence[Any]) -> list[Any]:
+    """NumPy gives a Python float the dtype of the arrays beside it far sooner than JAX does."""
+    others = [x for x in values if type(x) is not float]
+    if not others or not all(is_typed(x) and x.dtype == np.float32 for x in others):
+        return list(values)
+    with np.errstate(over="ignore"):
+        return [np.float32(x) if type(x) is float else x for x in values]
+
+
 def convert_inputs(values: Mapping[str, Any], own_dtype: Sequence[str]) -> list[jax.Array]:
     arrays = {argument: as_array(argument, value) for argument, value in values.items()}
     sharing = [argument for argument in values if argument not in own_dtype]

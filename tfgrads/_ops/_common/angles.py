@@ -20,6 +20,7 @@ from tfgrads._ops._common.approximation import CONTEXT, exact_pi, horner
 
 Function = Callable[..., jax.Array]
 _SINE = [(-1) ** k * math.tau ** (2 * k + 1) / math.factorial(2 * k + 1) for k in range(7)]
+_ARCSINE = [math.comb(2 * k, k) / 4**k / (2 * k + 1) for k in range(12)]
 _ARCTANGENT = [(-1) ** k / (2 * k + 1) for k in range(10)]
 
 
@@ -34,24 +35,21 @@ def _turns_per_radian() -> list[float]:
     return [*map(float, (*parts, rest))]
 
 
-def _turns(x: jax.Array) -> jax.Array:
-    """x / 2π, less whole turns, with all its digits however large x is."""
+def _sine(x: jax.Array, phase: float) -> jax.Array:
+    """sin(x + 2π phase), with all its digits however large x is."""
     *parts, rest = (x * part for part in _turns_per_radian())
-    return functools.reduce(jnp.add, [*(part - jnp.rint(part) for part in parts), rest])
-
-
-def _sine_of(turns: jax.Array) -> jax.Array:
-    halves = jnp.rint(2 * turns) / 2
-    near = jnp.where(halves == jnp.floor(halves), turns - halves, halves - turns)
-    return near * horner(_SINE, near * near)
+    turns = [*(part - jnp.rint(part) for part in parts), rest]
+    halves = jnp.rint(2 * functools.reduce(jnp.add, turns, phase)) / 2
+    near = functools.reduce(jnp.add, turns, phase - halves)  # What cancels does so exactly.
+    return jnp.where(halves == jnp.floor(halves), near, -near) * horner(_SINE, near * near)
 
 
 def _sin(x: jax.Array) -> jax.Array:
-    return jnp.where(x == 0, x, _sine_of(_turns(x)))
+    return jnp.where(x == 0, x, _sine(x, 0))
 
 
 def _cos(x: jax.Array) -> jax.Array:
-    return _sine_of(_turns(x) + 0.25)
+    return _sine(x, 0.25)
 
 
 def _atan2(y: jax.Array, x: jax.Array) -> jax.Array:
@@ -64,8 +62,14 @@ def _atan2(y: jax.Array, x: jax.Array) -> jax.Array:
     return jnp.copysign(jnp.where(jnp.signbit(x), math.pi - angle, angle), y)
 
 
-def _other_side(x: jax.Array) -> jax.Array:
-    return jnp.sqrt((1 - x) * (1 + x))
+def _arcsine_and_arccosine(x: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """Beyond a half, the series is that of half the angle that is left."""
+    is_far = jnp.abs(x) > 0.5
+    square = jnp.where(is_far, (1 - jnp.abs(x)) / 2, x * x)
+    part = jnp.where(is_far, jnp.copysign(2 * jnp.sqrt(square), x), x) * horner(_ARCSINE, square)
+    asin = part * jnp.where(is_far, -1, 1) + jnp.where(is_far, jnp.copysign(math.pi / 2, x), -0.0)
+    far_start = jnp.where(x < 0, math.pi, 0)
+    return asin, part * jnp.where(is_far, 1, -1) + jnp.where(is_far, far_start, math.pi / 2)
 
 
 def _with_polynomial(reference: Function, formula: Function) -> Function:
@@ -82,7 +86,7 @@ def _with_polynomial(reference: Function, formula: Function) -> Function:
 sin = _with_polynomial(lax.sin, _sin)
 cos = _with_polynomial(lax.cos, _cos)
 tan = _with_polynomial(lax.tan, lambda x: _sin(x) / _cos(x))
-asin = _with_polynomial(lax.asin, lambda x: _atan2(x, _other_side(x)))
-acos = _with_polynomial(lax.acos, lambda x: _atan2(_other_side(x), x))
+asin = _with_polynomial(lax.asin, lambda x: _arcsine_and_arccosine(x)[0])
+acos = _with_polynomial(lax.acos, lambda x: _arcsine_and_arccosine(x)[1])
 atan = _with_polynomial(lax.atan, lambda x: _atan2(x, jnp.ones_like(x)))
 atan2 = _with_polynomial(jnp.arctan2, _atan2)

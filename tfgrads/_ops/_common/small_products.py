@@ -1,6 +1,7 @@
 """Products of many small matrices. On a CPU, XLA pays for a call of its library for each."""
 
 import functools
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,12 +13,16 @@ from tfgrads._forms.stand_ins import Offer, StandInEditor, StandIns
 from tfgrads._ops._common.numerics import widened
 
 _LONGEST_SIDE = 8
+_LEAST = 32  # Matrices. A checkpoint policy cannot see the product of so many.
 
 
 def matmul(a: jax.Array, b: jax.Array, dtype: Any = None) -> jax.Array:
-    """`jnp.matmul`. Small matrices keep their form under vmap, and in the derivatives."""
+    """`jnp.matmul`. A batch of small matrices keeps its form in the derivatives."""
     product = functools.partial(jnp.matmul, preferred_element_type=dtype)
-    return _EDITOR.call(product, a, b) if _are_short(a.shape[-2:] + b.shape[-2:]) else product(a, b)
+    are_many = all(isinstance(x.size, int) and math.prod(x.shape[:-2]) >= _LEAST for x in (a, b))
+    if are_many and _are_short(a.shape[-2:] + b.shape[-2:]):
+        return _EDITOR.call(product, a, b)
+    return product(a, b)
 
 
 def _are_short(sides: Sequence[Any]) -> bool:
@@ -41,7 +46,7 @@ def _offer(a: Any, b: Any, result: Any, *, dimension_numbers: Any, **_: Any) -> 
         products = map(jnp.multiply, terms(a, 0, columns), terms(b, 1, rows))
         return functools.reduce(jnp.add, products).astype(result.dtype)
 
-    return Offer("MatMul", [Form("unrolled", [CPU], run, least_size=256)])
+    return Offer("MatMul", [Form("unrolled", [CPU], run)])
 
 
 _EDITOR = StandInEditor(StandIns({"dot_general": _offer}))

@@ -4,6 +4,7 @@ There JAX takes Threefry's rounds (Salmon et al., 2011) in a loop over whole arr
 they stay in registers, and fuse with what reads them.
 """
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -38,9 +39,12 @@ def _bits(key: jax.Array, shape: Sequence[int]) -> jax.Array:
 
 
 def _bits_offer(key: Any, result: Any, *, bit_width: int, shape: Sequence[int]) -> Offer:
-    size, is_threefry = math.prod(shape), str(key.dtype) == "key<fry>" and not key.shape
+    size, is_threefry = math.prod(shape), str(key.dtype) == "key<fry>"
     suits = is_threefry and bit_width == 32 and isinstance(size, int)
-    form = Form("unrolled", [CPU], lambda key: _bits(key, shape))
+    run: Any = functools.partial(_bits, shape=shape)
+    for _ in key.shape:
+        run = jax.vmap(run)
+    form = Form("unrolled", [CPU], run)
     return Offer("", [form] if suits and _LEAST_DRAWS <= size < 2**32 else [])
 
 

@@ -5,11 +5,9 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 
 from tfgrads._core import Operation, as_function, builtin_op, gradient_of
 from tfgrads._core.arguments import TensorLike, checks, either, freeze, shape_of
-from tfgrads._forms import CPU, Form, in_best_form
 from tfgrads._ops._common.indexing import as_indices, nan_unless, spoiled
 from tfgrads._ops._common.linear import layout_op, partly_traced_op
 from tfgrads._ops._common.shapes import Sizes, along, check_length, integers, reduction_axes
@@ -73,24 +71,9 @@ def _roll(input: jax.Array, shift: Sizes, axis: Sizes) -> jax.Array:
     checks.min_rank("input", input, 1)
     shifts, axes = integers("shift", shift), integers("axis", axis)
     check_length("shift", shifts, len(axes), "entry of axis")
-    axes = tuple(checks.axis("axis", rolled, input.ndim) for rolled in axes)
-
-    def by_slices(x: jax.Array) -> jax.Array:
-        for places, rolled in zip(shifts, axes):
-            x = jnp.roll(x, places, rolled)
-        return x
-
-    def by_gathers(x: jax.Array) -> jax.Array:
-        """They fuse into one pass."""
-        for places, rolled in zip(shifts, axes):
-            x = jnp.take(x, np.roll(np.arange(x.shape[rolled]), places), rolled, mode="clip")
-        return x
-
-    if len(axes) < 2 or not all(isinstance(n, int) for n in (*shifts, input.size)):
-        return by_slices(input)
-    return in_best_form(
-        by_slices, input, forms=[Form("gathers", [CPU], by_gathers, least_size=2**12)]
-    )
+    for places, rolled in zip(shifts, axes):
+        input = jnp.roll(input, places, checks.axis("axis", rolled, input.ndim))
+    return input
 
 
 def reverse_sequence(

@@ -172,31 +172,32 @@ def _grad_image(
     crop_size = _check_grads(grads, box_ind, image_size[3])
     size = math.prod(image_size[:3])
 
-    def shares(grads: jax.Array, samples: _Samples) -> tuple[jax.Array, jax.Array]:
-        """What each sample gives to each of its corners, and those corners."""
-        corners, down, right, inside = samples
-        weights: list[Any] = [1]
+    def corners_of(*placement: jax.Array) -> tuple[jax.Array, jax.Array]:
+        """Each sample's corners along a new axis, and their weights."""
+        corners, down, right, inside = _samples(image_size, *placement, crop_size, method)
+        weights: list[Any] = [jnp.ones_like(down)]
         if method == "bilinear":
             weights = [y * x for y in (1 - down, down) for x in (1 - right, right)]
-        parts = [jnp.where(inside & (w != 0), w * grads, 0) for w in weights]
-        return jnp.stack(parts, axis=-2), jnp.stack(corners, axis=-1)
+        return jnp.stack(corners, 3), jnp.stack([jnp.where(inside, w, 0) for w in weights], 3)
+
+    def shares(grads: jax.Array, weights: jax.Array) -> jax.Array:
+        return jnp.where(weights == 0, 0, weights * grads[..., None, :])
 
     def at_once(grads: jax.Array, *placement: jax.Array) -> jax.Array:
-        samples = _samples(image_size, *placement, crop_size, method)
-        return add_rows_as(dtype, *shares(grads, samples), size)
+        corners, weights = corners_of(*placement)
+        return add_rows_as(dtype, shares(grads, weights), corners, size)
 
     def box_by_box(grads: jax.Array, *placement: jax.Array) -> jax.Array:
         """One box's shares stay in the cache."""
-        samples = _samples(image_size, *placement, crop_size, method)
+        corners, weights = corners_of(*placement)
 
         def add(table: jax.Array, box: Any) -> tuple[jax.Array, None]:
-            values, corners = shares(*box)
-            return scattered(table, corners, values, "add"), None
+            return scattered(table, box[0], shares(*box[1:]), "add"), None
 
-        table = jax.lax.scan(add, jnp.zeros((size, image_size[3]), grads.dtype), (grads, samples))[
-            0
-        ]
-        return guarded(samples.corners[0] >= 0, table.astype(dtype), at_once, grads, *placement)
+        blank = jnp.zeros((size, image_size[3]), jnp.result_type(grads, weights))
+        rows = (x.reshape(len(x), -1, *x.shape[3:]) for x in (corners, grads, weights))
+        table = jax.lax.scan(add, blank, (*rows,))[0]
+        return guarded(corners >= 0, table.astype(dtype), at_once, grads, *placement)
 
     def has_large_crops(grads: jax.Array, *_: jax.Array) -> bool:
         return (

@@ -1,5 +1,6 @@
 """TensorFlow's stateless stream, and the numbers that its CPU kernels make of it."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -19,6 +20,7 @@ from tfgrads._ops._common.shapes import positions
 Shape = tuple[int, ...]
 Words = Sequence[jax.Array]
 PHILOX, AUTO_SELECT = 1, 3  # The values of an op's `alg` that mean this stream.
+_CANDIDATES = 16  # For each four truncated normals. Too few pass once in 10¹⁴ times.
 
 
 class Stream(NamedTuple):
@@ -122,21 +124,32 @@ def normal(stream: Stream, shape: Shape, dtype: np.dtype) -> jax.Array:
 def truncated_normal(stream: Stream, shape: Shape, dtype: np.dtype) -> jax.Array:
     """Each group of results is the first candidates within ±2 from its own part of the stream."""
     size, group = math.prod(shape), 4 // _words_each(dtype)
-    groups, blocks = jnp.arange(-(-size // group), dtype=np.uint32), np.uint32(64 * group)
-    starts = groups * blocks, jax.lax.mulhi(groups, blocks)
-    places = jnp.arange(group, dtype=np.int32)[:, None]
+    groups, places = -(-size // group), np.arange(group, dtype=np.int32)[:, None]
 
     def take(state: tuple, candidate: jax.Array) -> tuple:
         (count, kept), is_inside = state, jnp.abs(candidate) < 2
         return (count + is_inside, jnp.where(is_inside & (count == places), candidate, kept)), None
 
-    def take_a_block(state: tuple) -> tuple:
-        candidates = _normals(stream, state[0] + places.astype(np.uint32), dtype, starts)
-        return state[0] + group, *jax.lax.scan(take, state[1:], candidates)[0]
+    def draw(key: jax.Array, counter: jax.Array, step_by_step: bool = False) -> jax.Array:
+        """A CPU would compute a candidate again for each step that it is fused with."""
+        numbers, blocks = jnp.arange(groups, dtype=np.uint32), np.uint32(64 * group)
+        starts = numbers * blocks, jax.lax.mulhi(numbers, blocks)
 
-    blank = jnp.zeros((group, groups.size), accumulator(dtype))
-    start = varying_like((np.uint32(0), jnp.zeros(groups.size, np.int32), blank), stream)
-    kept = jax.lax.while_loop(lambda state: (state[1] < group).any(), take_a_block, start)[2]
+        def take_a_block(state: tuple) -> tuple:
+            drawn = _normals(Stream(key, counter), state[0] + np.uint32(places), dtype, starts)
+            return state[0] + group, *jax.lax.scan(take, state[1:], drawn, unroll=not step_by_step)[
+                0
+            ]
+
+        def goes_on(state: tuple) -> jax.Array:
+            return (state[1] < group).any() if step_by_step else state[0] < _CANDIDATES
+
+        blank = jnp.zeros((group, groups), accumulator(dtype))
+        start = varying_like((np.uint32(0), jnp.zeros(groups, np.int32), blank), key, counter)
+        return jax.lax.while_loop(goes_on, take_a_block, start)[2]
+
+    form = Form("step_by_step", [CPU], functools.partial(draw, step_by_step=True))
+    kept = in_best_form(draw, *stream, forms=[form], op="")
     return kept.T.ravel()[:size].reshape(shape).astype(dtype)
 
 

@@ -99,7 +99,7 @@ class Spelling:
 
     def _pass(self, name: str, batch: int, reads: int, writes: int, axes: Sequence[Axis]) -> Pass:
         groups = self.feature_groups * self.batch_groups
-        return Pass(name, batch, reads, writes, groups, [Axis()] * (2 - len(axes)) + [*axes])
+        return Pass(name, batch, reads, writes, groups, (Axis(),) * (2 - len(axes)) + (*axes,))
 
     def _as_forward(self) -> _Reading:
         def compute(run: Callable[..., jax.Array], x: jax.Array, w: jax.Array) -> jax.Array:

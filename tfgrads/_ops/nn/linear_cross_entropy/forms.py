@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from tfgrads import _native
-from tfgrads._forms import Form, in_best_form
+from tfgrads._forms import GPU, Form, in_best_form
 from tfgrads._native.library import block_tokens
 from tfgrads._ops.nn.linear_cross_entropy.reference import (
     Blocks,
@@ -148,6 +148,10 @@ def _in_best_form(
     fits = layer.wide == np.float32 and jnp.result_type(*layer[:2]) == layer.weights.dtype
     needs = "sums in float32, and inputs no wider than the weights"
     forms = [*map(as_form, _native.kernel_forms("linear_sums", {}, when=fits, needs=needs))]
-    return in_best_form(
-        lambda *leaves: reference(*jax.tree.unflatten(tree, leaves)), *leaves, forms=forms
-    )
+
+    def of_leaves(*leaves: jax.Array, **options: bool) -> Any:
+        return reference(*jax.tree.unflatten(tree, leaves), **options)
+
+    if by_kernel is not _by_blocks_of_tokens:
+        forms.append(Form("wide_blocks", [GPU], functools.partial(of_leaves, for_gpu=True)))
+    return in_best_form(of_leaves, *leaves, forms=forms)

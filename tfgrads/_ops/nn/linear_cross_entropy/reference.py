@@ -15,6 +15,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from tfgrads._forms import guarded
 from tfgrads._jax.tracing import spec_of, vary_over, varying_axes
 from tfgrads._ops._common.numerics import accumulator
 from tfgrads._ops._common.sharding import left_to_xla
@@ -24,6 +25,9 @@ _LEAST_LOGITS = 2**21  # Of a block. Fewer would save little memory, and cost st
 _BLOCKS = 320  # Over the bytes of a weight: about so many blocks keep within 2% of the logits.
 _LANES = 128  # A block's width is a multiple of this, for the chips' matrix units.
 _MOST_LANES = 16
+# Each block reads the inputs and their gradient again, which a wide one makes up for.
+_CLASSES_PER_FEATURE = 14
+_MOST_LOGITS = 80 * 2**20
 
 
 class Layer(NamedTuple):
@@ -51,7 +55,7 @@ class Blocks(NamedTuple):
     width: int
 
     @classmethod
-    def of(cls, layer: Layer, groups: int) -> "Blocks":
+    def of(cls, layer: Layer, groups: int, for_gpu: bool = False) -> "Blocks":
         tokens, classes = math.prod(layer.inputs.shape[:-1]), layer.weights.shape[0]
         if not isinstance(classes, int):
             return cls(1, classes, classes)
@@ -59,6 +63,12 @@ class Blocks(NamedTuple):
         width = _LANES * min(max(lanes, 2), _MOST_LANES)
         if isinstance(tokens, int):
             width = max(width, _LEAST_LOGITS // max(tokens, 1) // _LANES * _LANES)
+        if for_gpu and isinstance(tokens, int):
+            wanted = min(
+                _CLASSES_PER_FEATURE * layer.weights.shape[1], _MOST_LOGITS // max(tokens, 1)
+            )
+            steps = -(-classes // max(width, wanted))  # Of one size, or the last would repeat.
+            width = -(-classes // (steps * groups * _LANES)) * groups * _LANES
         # A device's share stays wide enough, unless the groups are too many to be a device each.
         share = max(width // groups, min(_LANES, 8 * _LANES // groups), 1)
         return cls(groups, classes // groups, min(share, classes // groups))
@@ -131,29 +141,44 @@ class Head:
             return grad
         return grad * ((1 - logits / self.soft_cap) * (1 + logits / self.soft_cap))
 
-    def sums(self, layer: Layer, labels: Labels, groups: int) -> Sums:
+    def sums(self, layer: Layer, labels: Labels, groups: int, for_gpu: bool = False) -> Sums:
         def run(layer: Layer, labels: Labels) -> Sums:
-            layer, blocks = self.cleaned(layer, labels), Blocks.of(layer, groups)
+            layer, blocks = self.cleaned(layer, labels), Blocks.of(layer, groups, for_gpu)
+            guess = None
+            if for_gpu:  # A few classes' logits spare each block a pass.
+                first = blocks._replace(width=min(_LANES, blocks.width))
+                guess = self.logits(layer, first, 0).max(-1)
 
             def step(sums: Sums, start: Any, is_new: Any) -> Sums:
                 logits = self.logits(layer, blocks, start)
-                new = Sums.of(logits, blocks.is_label(labels.ids, start), is_new)
+                new = Sums.of(logits, blocks.is_label(labels.ids, start), is_new, guess)
                 return Sums(*map(jnp.stack, zip(sums, new))).combined_along(0)
 
             zero = layer.zeros((*labels.ids.shape, blocks.groups), layer.wide)
             nothing = Sums(zero + jnp.finfo(layer.wide).min, zero, zero, zero, zero)
             return blocks.fold(step, nothing).combined_along(-1)
 
-        return left_to_xla(jax.P(*spec_of(layer.inputs)[:-1]), run, layer, labels)
+        found = left_to_xla(jax.P(*spec_of(layer.inputs)[:-1]), run, layer, labels)
+        if not for_gpu:
+            return found
+
+        def careful(layer: Layer, labels: Labels) -> jax.Array:
+            return jnp.stack(self.sums(layer, labels, groups))
+
+        # Stacked, since XLA gathers one of a conditional's results from all GPUs if it has several.
+        is_safe = jnp.isfinite(found.others)
+        return Sums(*guarded(is_safe, jnp.stack(found), careful, layer, labels))
 
     def over_devices(self, sums: Sums) -> Sums:
         if (axis := self.axis_name) is None:
             return sums
         return sums.combined(lambda x: jax.lax.pmax(x, axis), lambda xs: jax.lax.psum(xs, axis))
 
-    def gradients(self, layer: Layer, labels: Labels, slopes: Slopes, groups: int) -> Layer:
+    def gradients(
+        self, layer: Layer, labels: Labels, slopes: Slopes, groups: int, for_gpu: bool = False
+    ) -> Layer:
         def run(layer: Layer, labels: Labels, slopes: Slopes) -> Layer:
-            layer, blocks = self.cleaned(layer, labels), Blocks.of(layer, groups)
+            layer, blocks = self.cleaned(layer, labels), Blocks.of(layer, groups, for_gpu)
 
             def step(grads: Layer, start: Any, is_new: Any) -> Layer:
                 logits = self.logits(layer, blocks, start)

@@ -16,7 +16,7 @@ from jax.experimental import pallas as pl
 from jax.experimental.pallas import tpu as pltpu
 
 from tfgrads._ops.nn.pooling import spans
-from tfgrads._ops.nn.pooling.pallas_forms import ROW_BYTES, SLAB
+from tfgrads._ops.nn.pooling.pallas_forms import ROW_BYTES, SLAB, memory_for
 from tfgrads._ops.nn.pooling.spans import Maximum, Pool, Spans, State
 
 Table = dict[str, Any]  # Integer vectors by name, which the kernel reads as scalars.
@@ -170,8 +170,7 @@ def _call(
         ),
         compiler_params=pltpu.CompilerParams(
             dimension_semantics=("parallel", "parallel", "arbitrary"),
-            # Two buffers for each block, and the carried rows.
-            vmem_limit_bytes=8 * 4 * width * max(sublanes, SLAB[0]) * SLAB[1] + 2**21,
+            vmem_limit_bytes=memory_for(4 * width * max(sublanes, SLAB[0]) * SLAB[1]),
         ),
         cost_estimate=pl.CostEstimate(flops=0, transcendentals=0, bytes_accessed=moved),
         interpret=interpret,

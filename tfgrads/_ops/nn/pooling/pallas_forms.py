@@ -20,6 +20,20 @@ _NAME = "pallas"
 _MOST_PADDING = 1.5
 
 
+def memory_for(row_bytes: int) -> int:
+    """Two buffers for each block, and the carried rows."""
+    return 8 * row_bytes + 2**21
+
+
+def _fits_the_chip(row_bytes: int) -> bool:
+    """A narrow image's blocks grow until a row takes half of `ROW_BYTES`."""
+    if not wants_pallas():
+        return True
+    tpu = importlib.import_module("jax.experimental.pallas.tpu")
+    most = memory_for(max(row_bytes, ROW_BYTES // 2))
+    return not tpu.is_tpu_device() or most <= tpu.get_tpu_info().vmem_capacity_bytes
+
+
 def pallas_form(kernel: str, shape: Sequence[int], call: Callable[..., Any]) -> Form:
     """`call(the kernel, *arrays)` as a form, for NHWC images of this shape before pooling."""
     batch, _, width, channels = shape
@@ -28,7 +42,8 @@ def pallas_form(kernel: str, shape: Sequence[int], call: Callable[..., Any]) -> 
 
     def serves(image: jax.Array, *_: jax.Array) -> bool:
         has_dtype = image.dtype in (np.float32, jnp.bfloat16) and not jax.enable_x64.value
-        return has_dtype and stored > 0 and 4 * width * math.prod(SLAB) <= ROW_BYTES
+        row_bytes = 4 * width * math.prod(SLAB)
+        return has_dtype and stored > 0 and row_bytes <= ROW_BYTES and _fits_the_chip(row_bytes)
 
     def run(interpret: bool, *arrays: jax.Array, results: Any) -> Any:
         function = getattr(importlib.import_module("tfgrads._ops.nn.pooling.pallas"), kernel)

@@ -37,15 +37,23 @@ class Sums(NamedTuple):
     classes: jax.Array
 
     @classmethod
-    def of(cls, logits: jax.Array, is_own: jax.Array, counts: Any = True) -> "Sums":
-        """Over the last axis, where `counts` holds."""
+    def of(
+        cls, logits: jax.Array, is_own: jax.Array, counts: Any = True, guess: Any = None
+    ) -> "Sums":
+        """Over the last axis, where `counts` holds.
+
+        Given another logit of each row as a `guess`, the sums need not wait for the maximum. They
+        overflow if it is too far below that.
+        """
         lowest = jnp.finfo(logits.dtype).min  # Not -inf, so that masked classes alone add nothing.
         largest = jnp.where(counts, jax.lax.stop_gradient(logits), lowest).max(-1, initial=lowest)
-        terms = exp_difference(jnp.where(counts & ~is_own, logits, -jnp.inf), largest[..., None])
+        level = (largest if guess is None else guess)[..., None]
+        terms = exp_difference(jnp.where(counts & ~is_own, logits, -jnp.inf), level)
         own = jnp.where(counts & is_own, logits, 0).sum(-1)
-        drop = jnp.where(counts, largest[..., None] - logits, 0).sum(-1)
+        drop = jnp.where(counts, level - logits, 0).sum(-1)
         count = jnp.sum(counts & jnp.ones(logits.shape[-1:], bool), -1, logits.dtype)
-        return cls(largest, terms.sum(-1), own, drop, count + jnp.zeros_like(own))
+        sums = cls(level[..., 0], terms.sum(-1), own, drop, count + jnp.zeros_like(own))
+        return sums if guess is None else sums.combined(lambda x: jnp.maximum(x, largest), tuple)
 
     def combined(self, greatest: Callable[..., Any], total: Callable[..., Any]) -> "Sums":
         """Those of several parts together, given a maximum and a sum that run over the parts."""

@@ -1,0 +1,250 @@
+"""The forms that spare XLA its slow ways on a CPU, at sizes that choose them and at their edges."""
+
+import functools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import tfgrads
+from tests.support import assert_close, assert_ulps, normal, value_and_vjp
+from tfgrads import image, linalg, nn, raw_ops
+from tfgrads._forms.form import REFERENCE
+from tfgrads._forms.inspection import chosen
+from tfgrads._forms.settings import forced
+from tfgrads._native import library
+
+pytestmark = pytest.mark.skipif(
+    jax.default_backend() != "cpu" or not library.instruction_sets(), reason="needs the kernels"
+)
+RNG = np.random.default_rng
+SPECIAL = np.float32([-np.inf, -1, -0.0, 0, 1, np.inf, np.nan, -np.nan])
+
+
+def both_ways(f, *args):
+    """The results as users get them, which must be by a form, and the reference's."""
+    lowered = jax.jit(f).lower(*args)
+    assert chosen(lowered)
+    with forced(REFERENCE):
+        want = jax.jit(f)(*args)
+    return lowered.compile()(*args), want
+
+
+def assert_same(f, *args):
+    jax.tree.map(assert_array_equal, *both_ways(f, *args))
+
+
+def with_gradient(f):
+    return lambda *args: value_and_vjp(f, *args)
+
+
+def with_ties(*shape):
+    """Some rows hold special values, and the others none."""
+    x = np.round(normal(*shape) * 2)
+    x[::2] = np.where(
+        RNG(0).random(x[::2].shape) < 0.3, RNG(1).choice(SPECIAL, x[::2].shape), x[::2]
+    )
+    x[1] = RNG(2).choice(SPECIAL[2:4], x[1].shape)
+    return x
+
+
+def any_floats(count, seed=0):
+    x = RNG(seed).integers(0, 2**32, count, np.uint32).view(np.float32)
+    return x[np.isfinite(x) & (np.abs(x) > 1e-18)]
+
+
+@pytest.mark.optimised
+@pytest.mark.parametrize("name", ["sin", "cos", "tan", "atan", "asin", "acos"])
+def test_angles_are_rounded_well_at_any_size(name):
+    near_zeros = np.float32(np.arange(1, 2000) * np.pi / 2)
+    x = np.concatenate(
+        [any_floats(20_000), normal(5000), near_zeros, np.float32([16367173 * 2.0**72])]
+    )
+    x = x[np.abs(x) <= 1] if name in ("asin", "acos") else x
+    exact = getattr(np, name)(np.float64(x))
+    assert_ulps(both_ways(getattr(tfgrads.math, name), x)[0], exact, 0.6)
+    got, want = both_ways(getattr(tfgrads.math, name), np.tile(SPECIAL, 256))
+    assert_close(got, want, 1e-7)
+    assert_array_equal(np.signbit(got[2:4]), np.signbit(want[2:4]))
+
+
+@pytest.mark.optimised
+def test_atan2_in_every_quadrant_and_on_the_axes():
+    y, x = (np.tile(side.ravel(), 16) for side in np.meshgrid(SPECIAL[:7], SPECIAL[:7]))
+    y, x = np.concatenate([y, normal(4000)]), np.concatenate([x, normal(4000, seed=1)])
+    got, exact = both_ways(tfgrads.atan2, y, x)[0], np.arctan2(np.float64(y), x)
+    assert_ulps(got, exact, 0.6)
+    assert_array_equal(np.signbit(got[exact == 0]), np.signbit(exact[exact == 0]))
+
+
+@pytest.mark.parametrize("direction", ["ASCENDING", "DESCENDING"])
+@pytest.mark.parametrize(("axis", "dtype"), [(0, np.float32), (1, jnp.bfloat16)])
+def test_sorting_keeps_ties_in_order(direction, axis, dtype):
+    x = with_ties(30, 140).astype(dtype)
+    assert_same(lambda x: tfgrads.argsort(x, axis, direction), x)
+    sort = functools.partial(tfgrads.sort, axis=axis, direction=direction)
+    assert_same(lambda x: jax.tree.map(jnp.float32, (sort(x), value_and_vjp(sort, x))), x)
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.int32, np.uint32])
+def test_sorting_integers_over_their_whole_range(dtype):
+    ends = np.iinfo(dtype)
+    x = RNG(0).choice(np.array([ends.min, ends.max, ends.max // 2, 0, 1], dtype), (3, 1000))
+    assert_same(lambda x: [tfgrads.argsort(x, 1, way) for way in ("ASCENDING", "DESCENDING")], x)
+
+
+@pytest.mark.parametrize("find", [tfgrads.argmax, tfgrads.argmin])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_the_first_extreme_or_nan_is_found(find, axis):
+    x = with_ties(140, 140)
+    assert_same(jax.vmap(lambda x: find(x, axis)), np.stack([x, x.T]))
+
+
+def test_selecting_by_rank():
+    x = with_ties(30, 140)
+    assert_same(lambda x: [raw_ops.NthElement(x, 9, reverse=r) for r in (False, True)], x)
+    assert_same(lambda x: [nn.approx_min_k(x, 7, 0).values, nn.approx_max_k(x, 7).values], x)
+
+
+@pytest.mark.parametrize(
+    "x",
+    [with_ties(4, 200).ravel(), RNG(0).integers(-300, 300, 900, np.int32) << 20],
+    ids=["floats", "integers"],
+)
+def test_hashing_finds_the_distinct_entries(x):
+    assert_same(lambda x: tfgrads.unique_with_counts(x, size=len(x)), x)
+
+
+SUMMARIES = {
+    "norm": lambda x: tfgrads.norm(x, axis=1),
+    "l2_normalize": lambda x: nn.l2_normalize(x, 1),
+    "clip_by_norm": lambda x: tfgrads.clip_by_norm(x, 2.0),
+    "logsumexp": lambda x: tfgrads.reduce_logsumexp(x, 1),
+    "variance": lambda x: tfgrads.math.reduce_variance(x, 0),
+    "mean": lambda x: nn.moments(x, [1])[0],
+    "cumulative_logsumexp": lambda x: tfgrads.math.cumulative_logsumexp(x, 0, True, True),
+    "standardization": lambda x: image.per_image_standardization(x.reshape(2, 16, 32, 4)),
+    "contrast": lambda x: image.adjust_contrast(x.reshape(2, 16, 32, 4), 3.0),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.optimised
+@pytest.mark.parametrize("name", SUMMARIES)
+def test_a_quick_summary_gives_way_on_extreme_input(name):
+    x, f = normal(8, 512), jax.jit(with_gradient(SUMMARIES[name]))
+    holed, spoiled = x.copy(), x.copy()
+    holed[0], holed[1, ::2], spoiled[2, 3] = 0, -np.inf, np.nan
+    assert chosen(f.lower(x))
+    for given in (x, 1e30 * x, 1e-30 * x, 1e4 + x, 40 * x, x - 6.7, holed, spoiled):
+        with forced(REFERENCE):
+            want = f(given)
+        assert_close(f(given), want, 2e-6)
+
+
+@pytest.mark.parametrize("scan", [tfgrads.cumsum, tfgrads.math.cumprod])
+def test_scans_by_pairs(scan):
+    x = 1 + normal(9, 500) / 8
+    assert_close(*both_ways(with_gradient(lambda x: scan(x, 0, True, True)), x))
+
+
+@pytest.mark.parametrize("hole", [1, 0, np.inf])
+def test_a_segments_product_is_divided_only_if_it_can_be(hole):
+    x, ids = 1 + normal(16, 200) / 8, np.int32([0, 3, -1, 3] * 4)
+    x[1, 0] = hole
+    assert_close(
+        *both_ways(with_gradient(lambda x: tfgrads.math.unsorted_segment_prod(x, ids, 4)), x)
+    )
+
+
+@pytest.mark.parametrize("dtype", [np.float32, jnp.bfloat16])
+def test_many_small_products_and_their_derivatives(dtype):
+    a, b = normal(2, 40, 4, 3).astype(dtype), normal(2, 40, 5, 3).astype(dtype)
+    f = with_gradient(lambda a, b: tfgrads.matmul(a, b, transpose_b=True))
+    assert_close(*both_ways(f, a, b), 1e-6 if dtype == np.float32 else 1e-2)
+
+
+SOLVERS = {
+    "solve": lambda a: linalg.solve(a, a[..., :2] + 1, adjoint=True),
+    "inv": linalg.inv,
+    "det": linalg.det,
+    "lu": lambda a: linalg.lu(a)[0],
+    "triangular_solve": lambda a: linalg.triangular_solve(a, a[..., :2], lower=False),
+    "cholesky": lambda a: linalg.cholesky(a @ a.mT - 1),
+}
+
+
+@pytest.mark.parametrize("size", [3, pytest.param(4, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("name", SOLVERS)
+def test_small_matrices_side_by_side(name, size):
+    """Each needs its own pivots, and those that fail spoil no other."""
+    a = 4 * np.stack([RNG(i).permutation(np.eye(size, dtype=np.float32)) for i in range(64)])
+    a += 1 + normal(64, size, size) / 8
+    a[0], a[1, :, 0], a[2, 0, 1] = 0, 0, np.nan
+    assert_close(*both_ways(with_gradient(SOLVERS[name]), a), 1e-4)
+
+
+def test_a_batch_of_solves_waits_for_the_forward_pass():
+    """Two batches in LAPACK at once would leave a pool of two threads with none to run them."""
+    a = normal(2, 9, 9)
+    for solve in (linalg.solve, linalg.triangular_solve):
+        gradient = jax.grad(lambda a, solve=solve: solve(a, a).sum())
+        assert "waiting" in chosen(jax.jit(gradient).lower(a))
+
+
+@pytest.mark.parametrize("is_partitionable", [True, False])
+def test_keyed_draws_are_jaxs_own(is_partitionable):
+    key, logits, random = jax.random.key(7), normal(33, 150), tfgrads.random
+    with jax.threefry_partitionable(is_partitionable):
+        assert_same(lambda key: random.uniform((3, 41, 19), key=key), key)
+        assert_same(lambda key: random.shuffle(np.arange(3000), key=key), key)
+        assert_same(lambda key: random.categorical(logits, 2, key=key), key)
+        keys = jax.random.split(key, 2)
+        assert_same(jax.vmap(lambda key: nn.dropout(logits, 0.5, key=key)), keys)
+
+
+@pytest.mark.parametrize("sigma", [0.0, 0.5])
+@pytest.mark.parametrize(("spread", "least"), [(1, -np.inf), (1, 0.97), (1e-3, -np.inf)])
+def test_suppression_looks_past_its_shortlist_if_it_must(sigma, spread, least):
+    corners = spread * RNG(0).random((300, 2), np.float32)
+    boxes = np.concatenate([corners, corners + 0.3], 1)
+    boxes[-1] += 5
+    scores = np.round(RNG(1).random(300, np.float32), 2)
+    scores[-1], scores[5] = 0.01, np.nan
+    suppress = image.non_max_suppression_with_scores
+    assert_same(lambda *x: suppress(*x, 8, 0.5, least, sigma, size=8)[0], boxes, scores)
+    if not sigma:
+        overlaps = np.abs(corners[:, :1] - corners[:, 0]) < 0.02
+        by_table = functools.partial(image.non_max_suppression_overlaps, size=8)
+        assert_same(lambda *x: by_table(*x, 8, 0.5, least), np.float32(overlaps), scores)
+
+
+@pytest.mark.parametrize("last_image", [1, 2])
+def test_crops_send_their_gradient_back_box_by_box(last_image):
+    boxes, images = 1.2 * RNG(0).random((64, 4), np.float32), np.int32([0] * 63 + [last_image])
+
+    def gradient(grads, images):
+        return raw_ops.CropAndResizeGradImage(grads, boxes, images, (2, 9, 9, 64), T=np.float32)
+
+    assert_close(*both_ways(gradient, normal(64, 8, 8, 64), images))
+
+
+@pytest.mark.parametrize(("side", "is_sorted"), [(50, False), (50, True), (2**30, False)])
+def test_entries_are_ordered_whatever_their_range(side, is_sorted):
+    indices = RNG(0).integers(0, side, (900, 3), np.int32)
+    indices = indices[np.lexsort(indices.T[::-1])] if is_sorted else indices
+    assert_same(lambda *x: raw_ops.SparseReorder(*x, (side,) * 3), indices, normal(900))
+
+
+def test_an_inverse_transform_of_several_axes_at_once():
+    spectrum = normal(3, 6, 5) + 1j * normal(3, 6, 5, seed=1)
+    assert_close(*both_ways(tfgrads.signal.irfft2d, spectrum))
+
+
+def test_a_traced_permutation_is_checked():
+    invert = jax.jit(tfgrads.math.invert_permutation)
+    assert invert(np.int32([2, 0, 1])).tolist() == [1, 2, 0]
+    for bad in ([2, 0, 0], [3, 0, 1], [-1, 0, 1]):
+        assert invert(np.int32(bad)).tolist() == [-1] * 3
