@@ -93,7 +93,11 @@ def bias() -> Rows:
     timed = {}
     for shape in shapes:
         x, tensor = jnp.asarray(random(shape, 0)), torch.tensor(random(shape, 0))
-        runs = [_waiting(ours, x), functools.partial(tensor.sum, (0, 1, 2)), _waiting(nothing, x)]
+        runs: Any = [
+            _waiting(ours, x),
+            functools.partial(tensor.sum, (0, 1, 2)),
+            _waiting(nothing, x),
+        ]
         timed[shape] = x.nbytes, *measure.best_seconds(runs)
     rate = max(size / (seconds - dispatch) for size, seconds, _, dispatch in timed.values())
     for shape, (size, seconds, theirs, dispatch) in timed.items():

@@ -16,7 +16,7 @@ def read(path: pathlib.Path) -> list[Result]:
     with path.open(newline="") as file:
         return [
             Result(
-                *(line[column] for column in _KEY),  # type: ignore[call-arg]
+                **{column: line[column] for column in _KEY},
                 times={name: float(line[name]) for name in _LIBRARIES if line[name]},
                 notes=[note for note in line["notes"].split("; ") if note],
             )

@@ -231,6 +231,17 @@ def test_crops_send_their_gradient_back_box_by_box(last_image):
     assert_close(*both_ways(gradient, normal(64, 8, 8, 64), images))
 
 
+@pytest.mark.parametrize("shift", [0, 0.5])
+def test_a_kernels_taps_serve_only_a_whole_resize(shift):
+    x, scale = normal(2, 64, 64, 8), np.float32([25, 130]) / np.float32(64)
+    x[0, 5, 5, 0] = np.inf
+
+    def resize(x, scale):
+        return raw_ops.ScaleAndTranslate(x, (25, 130), scale, np.float32([0, shift]))
+
+    assert_close(*both_ways(lambda x, s: value_and_vjp(lambda x: resize(x, s), x), x, scale))
+
+
 @pytest.mark.parametrize(("side", "is_sorted"), [(50, False), (50, True), (2**30, False)])
 def test_entries_are_ordered_whatever_their_range(side, is_sorted):
     indices = RNG(0).integers(0, side, (900, 3), np.int32)

@@ -33,7 +33,7 @@ def dispatched(*operands: str) -> Callable[[_Function], _Function]:
         def call(*args: Any, **kwargs: Any) -> Any:
             if overrides.active.value or not is_untransformed():
                 return function(*args, **kwargs)
-            kinds = tuple(map(type, args))
+            kinds: tuple[Any, ...] = tuple(map(type, args))
             if kwargs:
                 kinds = (*kinds, *kwargs, *map(type, kwargs.values()))
             try:

@@ -73,7 +73,7 @@ def _in_three_libraries(row: Row, stride: int = 1, is_transposed: bool = False) 
         return y.permute(0, 2, 3, 4, 1)
 
     assert row.plain
-    row, faster = dataclasses.replace(row, pytorch=pytorch), tfgrads.accelerate(row.plain)
+    faster, row = tfgrads.accelerate(row.plain), dataclasses.replace(row, pytorch=pytorch)
     changes: Any = dict(function=lambda _, *arrays: faster(*arrays), tensorflow=row.function)
     return [row, dataclasses.replace(row, name=f"{row.name}, by accelerate", **changes)]
 

@@ -1,5 +1,6 @@
 """Linear algebra, on one matrix and on many small ones."""
 
+import dataclasses
 from collections.abc import Callable
 from typing import Any
 
@@ -52,6 +53,12 @@ def _in_turn(solve: Function) -> Function:
     return lambda *arrays: jnp.where(jnp.isnan(x := solve(*arrays)), 0, x)
 
 
+def _substitution(name: str, plain: Function) -> list[Row]:
+    """JAX's gradient of a batch of these deadlocks two cores."""
+    one, batch = _rows(name, [_lower, _columns], plain)
+    return [one, dataclasses.replace(batch, plain=None)]
+
+
 def _polar(m: Any, a: Any) -> Any:
     s, u, v = m.linalg.svd(a)
     return s, m.matmul(u, v, transpose_b=True)
@@ -88,16 +95,10 @@ _BANDS = uniform(many(256), 3, 512, low=-0.2, high=0.2).then(
 
 ROWS = [
     *_rows("cholesky", [definite], jnp.linalg.cholesky, layouts=_ALL),
-    *_rows(
-        "cholesky_solve",
-        [_lower, _columns],
-        _in_turn(lambda c, b: scipy_linalg.cho_solve((c, True), b)),
-    ),
     *_rows("solve", [_general, _columns], _in_turn(jnp.linalg.solve), layouts=_ALL),
-    *_rows(
-        "triangular_solve",
-        [_lower, _columns],
-        _in_turn(lambda a, b: scipy_linalg.solve_triangular(a, b, lower=True)),
+    *_substitution("cholesky_solve", lambda c, b: scipy_linalg.cho_solve((c, True), b)),
+    *_substitution(
+        "triangular_solve", lambda a, b: scipy_linalg.solve_triangular(a, b, lower=True)
     ),
     *_rows("inv", [_general], jnp.linalg.inv, layouts=_ALL),
     *_rows("det", [_general], jnp.linalg.det, layouts=_ALL),

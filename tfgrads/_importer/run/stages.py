@@ -65,7 +65,7 @@ class EagerFrame(Frame):
     def _stage(
         self, graph: Graph, nodes: Sequence[Node], values: _Values, keeps_order: bool
     ) -> _Stage:
-        together, alone, later = [], [], []
+        together, alone, later = list[Node](), list[Node](), list[Node]()
 
         def attempt(operands: Any) -> None:
             given, variables, key = operands

@@ -39,8 +39,8 @@ def _sine(x: jax.Array, phase: float) -> jax.Array:
     """sin(x + 2π phase), with all its digits however large x is."""
     *parts, rest = (x * part for part in _turns_per_radian())
     turns = [*(part - jnp.rint(part) for part in parts), rest]
-    halves = jnp.rint(2 * functools.reduce(jnp.add, turns, phase)) / 2
-    near = functools.reduce(jnp.add, turns, phase - halves)  # What cancels does so exactly.
+    halves = jnp.rint(2 * sum(turns, phase)) / 2
+    near = sum(turns, phase - halves)  # What cancels does so exactly.
     return jnp.where(halves == jnp.floor(halves), near, -near) * horner(_SINE, near * near)
 
 

@@ -65,7 +65,7 @@ def _argmax_offer(x: Any, result: Any, *, axes: Sequence[int], **_: Any) -> Offe
     return Offer("", [form])
 
 
-_OFFERS = {"random_bits": _bits_offer, "sort": _sort_offer, "argmax": _argmax_offer}
+_OFFERS: Any = {"random_bits": _bits_offer, "sort": _sort_offer, "argmax": _argmax_offer}
 _EDITOR = StandInEditor(StandIns(_OFFERS))
 
 

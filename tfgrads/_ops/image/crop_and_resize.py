@@ -172,9 +172,9 @@ def _grad_image(
     crop_size = _check_grads(grads, box_ind, image_size[3])
     size = math.prod(image_size[:3])
 
-    def corners_of(*placement: jax.Array) -> tuple[jax.Array, jax.Array]:
+    def corners_of(boxes: jax.Array, box_ind: jax.Array) -> tuple[jax.Array, jax.Array]:
         """Each sample's corners along a new axis, and their weights."""
-        corners, down, right, inside = _samples(image_size, *placement, crop_size, method)
+        corners, down, right, inside = _samples(image_size, boxes, box_ind, crop_size, method)
         weights: list[Any] = [jnp.ones_like(down)]
         if method == "bilinear":
             weights = [y * x for y in (1 - down, down) for x in (1 - right, right)]

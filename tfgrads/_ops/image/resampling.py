@@ -51,6 +51,11 @@ class Taps:
             (len(pixels), size), rows.ravel(), columns.ravel(), weights.ravel(), interpolates
         )
 
+    @classmethod
+    def of_matrix(cls, matrix: np.ndarray) -> "Taps":
+        rows, columns = np.nonzero(matrix)
+        return cls((len(matrix), matrix.shape[1]), rows, columns, matrix[rows, columns])
+
     def transposed(self) -> "Taps":
         return Taps((self.shape[1], self.shape[0]), self.columns, self.rows, self.weights)
 

@@ -11,9 +11,11 @@ import numpy as np
 
 from tfgrads._core import Operation, builtin_op, gradient_of
 from tfgrads._core.arguments import checks
+from tfgrads._core.constants import at_once
+from tfgrads._forms import CPU, Form, in_best_form, quick_if
 from tfgrads._ops.image import pixels
 from tfgrads._ops.image.pixels import cubic, float_dtype, product
-from tfgrads._ops.image.resampling import MOST_DENSE, Band, contracted, resampled
+from tfgrads._ops.image.resampling import MOST_DENSE, Band, Taps, contracted, resampled
 
 _PLACEMENT = ("scale", "translation")
 
@@ -89,6 +91,40 @@ def _matrices(
     ]
 
 
+def _scaled(
+    x: jax.Array,
+    sizes: Any,
+    scale: jax.Array,
+    translation: jax.Array,
+    goes_back: bool,
+    **kernel: Any,
+) -> jax.Array:
+    """`sizes` are the old and the new. `goes_back` applies the transpose."""
+    old, new = sizes
+    whole = np.array(new, np.float32) / np.array(old, np.float32)  # The scale of `image.resize`.
+
+    def by_matrices(x: jax.Array, scale: jax.Array, translation: jax.Array) -> jax.Array:
+        matrices = _matrices(old, new, scale, translation, **kernel)
+        return resampled(x, [matrix.T if goes_back else matrix for matrix in matrices])
+
+    def by_taps(x: jax.Array, scale: jax.Array, translation: jax.Array) -> jax.Array:
+        """At a known scale the few taps are known, and a CPU need not multiply by zeros."""
+        known = jax.jit(lambda scale: _matrices(old, new, scale, 0 * scale, **kernel))
+        maps = [np.asarray(m).T if goes_back else np.asarray(m) for m in at_once(known, whole)]
+        taps = [Taps.of_matrix(matrix) for matrix in maps]
+        is_resize = (scale == whole) & (translation == 0)
+        return quick_if(
+            is_resize, lambda x, *_: resampled(x, taps), by_matrices, x, scale, translation
+        )
+
+    def serves(*arrays: jax.Array) -> bool:
+        are_dense = all(m * n <= MOST_DENSE for m, n in zip(old, new))
+        return are_dense and all(x.dtype == np.float32 for x in arrays)
+
+    form = Form("taps", [CPU], by_taps, serves, least_size=2**16)
+    return in_best_form(by_matrices, x, scale, translation, forms=[form])
+
+
 def _check_concrete_scale(arguments: dict[str, Any]) -> None:
     scale, _ = (pixels.concrete_coordinates(arguments, argument) for argument in _PLACEMENT)
     if scale is not None and scale.dtype.kind in "iuf" and not (scale > 0).all():
@@ -120,8 +156,11 @@ def scale_and_translate_op(
     """
     checks.real("images", images)
     old, new = pixels.size_of("images", images), pixels.new_size("size", size)
-    matrices = _matrices(old, new, scale, translation, kernel_type, antialias)
-    return resampled(images.astype(float_dtype(images)), matrices)
+    x, kernel = (
+        images.astype(float_dtype(images)),
+        dict(kernel_type=kernel_type, antialias=antialias),
+    )
+    return _scaled(x, (old, new), scale, translation, False, **kernel)
 
 
 @builtin_op(
@@ -140,10 +179,10 @@ def _scale_and_translate_grad(
     antialias: bool = True,
 ) -> jax.Array:
     """The gradient of ScaleAndTranslate's images, with the shape and dtype of `original_image`."""
-    old, new = pixels.sizes_of_grad_op(grads, original_image)
-    matrices = _matrices(old, new, scale, translation, kernel_type, antialias)
+    sizes = pixels.sizes_of_grad_op(grads, original_image)
+    kernel = dict(kernel_type=kernel_type, antialias=antialias)
     grads = grads.astype(float_dtype(grads, original_image))
-    return resampled(grads, [matrix.T for matrix in matrices]).astype(original_image.dtype)
+    return _scaled(grads, sizes, scale, translation, True, **kernel).astype(original_image.dtype)
 
 
 def _placement_gradients(op: Operation, images: jax.Array, grads: jax.Array) -> Sequence[jax.Array]:

@@ -43,7 +43,7 @@ def _undoing(order: jax.Array) -> jax.Array:
 
     def by_search(order: jax.Array) -> jax.Array:
         places = jnp.broadcast_to(jnp.arange(size, dtype=order.dtype), order.shape)
-        return sum(jnp.where(order[..., i, None] == places, i, 0 * order) for i in range(size))
+        return sum((jnp.where(order[..., i, None] == places, i, 0) for i in range(size)), 0 * order)
 
     form = Form("side_by_side", [CPU], by_search, lambda _: size in range(1, 9))
     return in_best_form(lambda order: jnp.argsort(order).astype(order.dtype), order, forms=[form])

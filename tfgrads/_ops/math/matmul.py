@@ -135,7 +135,9 @@ def cross(a: jax.Array, b: jax.Array) -> jax.Array:
     checks.same_dtype(a=a, b=b)
     checks.shape("a", a, (*a.shape[:-1], 3), "ending in 3")
     checks.shape("b", b, a.shape, "like a")
-    return jnp.cross(widened(a), widened(b)).astype(a.dtype)
+    x, y = ([v[..., i] for i in range(3)] for v in map(widened, (a, b)))
+    parts = [x[i - 2] * y[i - 1] - x[i - 1] * y[i - 2] for i in range(3)]
+    return jnp.stack(parts, -1).astype(a.dtype)
 
 
 @gradient_of("Cross")

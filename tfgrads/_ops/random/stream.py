@@ -96,7 +96,7 @@ def log_fractions(words: Words, dtype: np.dtype) -> list[jax.Array]:
     """log u and log(1 - u) for float64's `_fraction`, with all their digits in any dtype."""
     u, rest = (
         ((high & 2**20 - 1).astype(dtype) + (low.astype(dtype) + carry) / 2.0**32) / 2**20
-        for high, low, carry in ((*words, 0), (~words[0], ~words[1], 1))
+        for high, low, carry in ((words[0], words[1], 0), (~words[0], ~words[1], 1))
     )
     return [jnp.where(x < 0.5, jnp.log(x), jnp.log1p(-y)) for x, y in ((u, rest), (rest, u))]
 
