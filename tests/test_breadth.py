@@ -7,6 +7,7 @@ import jax
 import pytest
 
 import tfgrads
+from benchmarks.breadth import page, results
 from benchmarks.breadth.row import Row
 from benchmarks.breadth.rows import FAMILIES
 
@@ -39,6 +40,12 @@ class Recorder:
             return Recorder(found, self.used)
         self.used.append(found)
         return found
+
+
+def test_the_docs_hold_the_recorded_figures_of_every_row():
+    assert page.section() in page.PAGE.read_text()
+    rows = {(family, row.name) for family, rows in FAMILIES.items() for row in rows}
+    assert {(r.family, r.name) for r in results.read(results.RECORDED)} == rows
 
 
 @pytest.mark.slow
