@@ -88,6 +88,15 @@ def test_sorting_keeps_ties_in_order(direction, axis, dtype):
     assert_same(lambda x: jax.tree.map(jnp.float32, (sort(x), value_and_vjp(sort, x))), x)
 
 
+def test_a_sort_is_differentiated_twice_after_vmap():
+    def curvature(sort):
+        each = jax.jit(jax.vmap(lambda x: sort(x, axis=0) ** 3, 1, 1))
+        slope = jax.grad(lambda x: (each(x) * normal(*x.shape, seed=1)).sum())
+        return jax.grad(lambda x: (slope(x) ** 2).sum())(normal(5, 5, 5))
+
+    assert_close(curvature(tfgrads.sort), curvature(jnp.sort))
+
+
 @pytest.mark.parametrize("dtype", [np.int8, np.int32, np.uint32])
 def test_sorting_integers_over_their_whole_range(dtype):
     ends = np.iinfo(dtype)

@@ -4,6 +4,7 @@ XLA sorts on one CPU core, and calls a function for each comparison, unless it h
 of integers. So floats go to the top-k kernel, and other integers take their positions with them.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -13,6 +14,7 @@ import numpy as np
 
 from tfgrads import _native
 from tfgrads._forms import CPU, Form, in_best_form
+from tfgrads._jax.calls import as_one_step
 
 _LEAST_ROW = 128  # For one pick from a shorter row, the kernel's set-up costs more than XLA's scan.
 
@@ -88,7 +90,9 @@ def in_order(x: jax.Array, axis: int, descending: bool) -> jax.Array:
     @sort.defjvp
     def _(inputs: Any, tangents: Any) -> Any:
         order = stable_order(inputs[0], axis, descending)
-        return _taken(inputs[0], order, axis), _taken(tangents[0], order, axis)
+        # As one step, vmap batches it along the same axis as `sort`, which JAX takes for granted.
+        values = as_one_step("Sort", functools.partial(_taken, axis=axis), inputs[0], order)
+        return values, _taken(tangents[0], order, axis)
 
     return sort(x)
 
