@@ -268,3 +268,13 @@ def test_a_traced_permutation_is_checked():
     assert invert(np.int32([2, 0, 1])).tolist() == [1, 2, 0]
     for bad in ([2, 0, 0], [3, 0, 1], [-1, 0, 1]):
         assert invert(np.int32(bad)).tolist() == [-1] * 3
+
+
+@pytest.mark.parametrize("shifts", [(3, -2), (0, 41), (40, 1, -100), (-1, 83, 7)])
+def test_a_roll_by_blocks_is_numpys_and_its_gradient_rolls_back(shifts):
+    x, axes = normal(40, 41, 43), (0, 1, -1)[: len(shifts)]
+    roll = functools.partial(tfgrads.roll, shift=shifts, axis=axes)
+    assert_same(roll, x)
+    rolled, pull_back = jax.vjp(roll, x)
+    assert_array_equal(rolled, np.roll(x, shifts, axes))
+    assert_array_equal(pull_back(rolled)[0], x)

@@ -1,5 +1,7 @@
 """Reversing and rolling the elements along axes."""
 
+import functools
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,6 +10,7 @@ import jax.numpy as jnp
 
 from tfgrads._core import Operation, as_function, builtin_op, gradient_of
 from tfgrads._core.arguments import TensorLike, checks, either, freeze, shape_of
+from tfgrads._forms import CPU, Form, in_best_form
 from tfgrads._ops._common.indexing import as_indices, nan_unless, spoiled
 from tfgrads._ops._common.linear import layout_op, partly_traced_op
 from tfgrads._ops._common.shapes import Sizes, along, check_length, integers, reduction_axes
@@ -65,14 +68,49 @@ def _reverse_sequence_gradient(op: Operation, grad: jax.Array) -> tuple[jax.Arra
     return spoiled(reversed_grad, jnp.expand_dims(valid, others)), None
 
 
+def _rolled_by_blocks(x: jax.Array, places: dict[int, int]) -> jax.Array:
+    """Each axis has a head and a tail, which change places. Every block is copied once."""
+    result = jnp.zeros_like(x)
+    for are_tails in itertools.product((False, True), repeat=len(places)):
+        source, target = [slice(None)] * x.ndim, [0] * x.ndim
+        for (axis, count), is_tail in zip(places.items(), are_tails):
+            cut = -count % x.shape[axis]
+            source[axis] = slice(cut, None) if is_tail else slice(cut)
+            target[axis] = 0 if is_tail else x.shape[axis] - cut
+        result = jax.lax.dynamic_update_slice(result, x[tuple(source)], target)
+    return result
+
+
+@builtin_op("_RollBy", listed=False, linear_in=["x"])
+def roll_by(x: jax.Array, *, shifts: Sequence[int], axes: Sequence[int]) -> jax.Array:
+    """A roll by known shifts, along distinct axes that are counted from the front."""
+    by_blocks = functools.partial(_rolled_by_blocks, places=dict(zip(axes, shifts)))
+    form = Form(
+        "block_copies",
+        [CPU],
+        by_blocks,
+        lambda x: 2 <= len(axes) <= 3 and x.size > 0,
+        least_size=2**16,
+    )
+    return in_best_form(lambda x: jnp.roll(x, shifts, axes) if axes else x, x, forms=[form])
+
+
+@gradient_of("_RollBy")
+def _roll_by_gradient(op: Operation, grad: jax.Array) -> list[jax.Array]:
+    return [roll_by(grad, shifts=[-shift for shift in op.attrs["shifts"]], axes=op.attrs["axes"])]
+
+
 @partly_traced_op("Roll", "axis", traceable=("shift",))
 def _roll(input: jax.Array, shift: Sizes, axis: Sizes) -> jax.Array:
     """Moves the elements `shift[i]` places along `axis[i]`, wrapping round at the end."""
     checks.min_rank("input", input, 1)
     shifts, axes = integers("shift", shift), integers("axis", axis)
     check_length("shift", shifts, len(axes), "entry of axis")
-    for places, rolled in zip(shifts, axes):
-        input = jnp.roll(input, places, checks.axis("axis", rolled, input.ndim))
+    rolled = [checks.axis("axis", each, input.ndim) for each in axes]
+    if len(set(rolled)) == len(rolled) and all(isinstance(n, int) for n in (*shifts, *input.shape)):
+        return roll_by(input, shifts=shifts, axes=rolled)
+    for places, each in zip(shifts, rolled):
+        input = jnp.roll(input, places, each)
     return input
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from tfgrads._core import OpFunction
 from tfgrads._core.arguments import TensorLike, as_array, checks, freeze
 from tfgrads._ops._common.shapes import Sizes, reduction_axes
+from tfgrads._ops.array.reordering import roll
 from tfgrads._ops.signal import fourier
 
 Axes = int | Sequence[int] | None
@@ -191,7 +192,7 @@ def irfftnd(
 def _shifted(x: TensorLike, axes: Axes, sign: int) -> jax.Array:
     array = as_array("x", x)
     found = reduction_axes("axes", axes, array.ndim)
-    return jnp.roll(array, [sign * (array.shape[axis] // 2) for axis in found], found)
+    return roll(array, [sign * (array.shape[axis] // 2) for axis in found], found)
 
 
 @checks.public
