@@ -278,3 +278,14 @@ def test_a_roll_by_blocks_is_numpys_and_its_gradient_rolls_back(shifts):
     rolled, pull_back = jax.vjp(roll, x)
     assert_array_equal(rolled, np.roll(x, shifts, axes))
     assert_array_equal(pull_back(rolled)[0], x)
+
+
+@pytest.mark.parametrize("dtype", [jnp.float32, jnp.bfloat16])
+@pytest.mark.parametrize(("down", "across"), [(2, 2), (1, 3), (4, 3)])
+def test_nearest_neighbours_by_whole_factors_are_repeats(down, across, dtype):
+    x = jnp.round(normal(3, 17, 19, 24) * 4).astype(dtype)
+    resize = functools.partial(image.resize, size=(17 * down, 19 * across), method="nearest")
+    assert_same(resize, x)
+    resized, pull_back = jax.vjp(resize, x)
+    assert_array_equal(resized, x.repeat(down, 1).repeat(across, 2))
+    assert_array_equal(pull_back(resized)[0], x * down * across)

@@ -5,6 +5,7 @@ their rounding decides which pixels are read.
 """
 
 import dataclasses
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -14,7 +15,8 @@ import numpy as np
 
 from tfgrads._core import Operation, OpFunction, builtin_op, gradient_of
 from tfgrads._core.arguments import checks
-from tfgrads._ops._common.numerics import accumulator
+from tfgrads._forms import CPU, Form, in_best_form
+from tfgrads._ops._common.numerics import accumulator, widened
 from tfgrads._ops.image.pixels import cubic, float_dtype, new_size, size_of, sizes_of_grad_op
 from tfgrads._ops.image.resampling import Taps, picked, resampled
 
@@ -148,14 +150,50 @@ def _resize_bicubic_grad(
     return _sent_back(_bicubic, grads, original_image, align_corners, half_pixel_centers)
 
 
+def _repeats(axes: Sequence[_Axis]) -> list[int]:
+    """How often each axis repeats every pixel, or 0 if it does something else."""
+
+    def count(axis: _Axis) -> int:
+        times, rest = divmod(axis.new, axis.old)
+        pixels = np.arange(axis.old).repeat(times)
+        return times if not rest and (_nearest(axis).columns.ravel() == pixels).all() else 0
+
+    return [count(axis) for axis in axes]
+
+
+def _repeating(formula: Callable[..., jax.Array], axes: Sequence[_Axis]) -> list[Form]:
+    """The form for the small whole factors by which decoders enlarge their maps."""
+    down, across = _repeats(axes)
+    run = functools.partial(formula, down=down, across=across)
+    return [Form("repeats", [CPU], run, lambda _: 0 < down * across <= 16, least_size=2**14)]
+
+
+def _repeated(images: jax.Array, down: int, across: int) -> jax.Array:
+    batch, height, width, channels = images.shape
+    copies = jnp.broadcast_to(
+        images[:, :, None, :, None], (batch, height, down, width, across, channels)
+    )
+    return copies.reshape(batch, height * down, width * across, channels)
+
+
+def _repeats_summed(grads: jax.Array, down: int, across: int) -> jax.Array:
+    batch, height, width, channels = grads.shape
+    copies = widened(grads).reshape(batch, height // down, down, width // across, across, channels)
+    return functools.reduce(
+        jnp.add, (copies[:, :, i, :, j] for i, j in np.ndindex(down, across))
+    ).astype(grads.dtype)
+
+
 @builtin_op("ResizeNearestNeighbor", static_inputs=("size",), linear_in=["images"])
 def resize_nearest_neighbor_op(
     images: jax.Array, size: Any, *, align_corners: bool = False, half_pixel_centers: bool = False
 ) -> jax.Array:
     """Resizes NHWC images of any dtype to `size` by copying one pixel for each output."""
     old, new = size_of("images", images), new_size("size", size)
-    height, width = _axes(old, new, align_corners, half_pixel_centers)
-    return picked(picked(images, _nearest(height).columns, 1), _nearest(width).columns, 2)
+    axes = _axes(old, new, align_corners, half_pixel_centers)
+    rows, columns = (_nearest(axis).columns for axis in axes)
+    forms = _repeating(_repeated, axes)
+    return in_best_form(lambda x: picked(picked(x, rows, 1), columns, 2), images, forms=forms)
 
 
 @builtin_op("ResizeNearestNeighborGrad", static_inputs=("size",), linear_in=["grads"])
@@ -166,7 +204,11 @@ def _resize_nearest_neighbor_grad(
     checks.numeric("grads", grads)
     axes = _axes(new_size("size", size), size_of("grads", grads), align_corners, half_pixel_centers)
     maps = [_nearest(axis).transposed() for axis in axes]
-    return resampled(grads, maps, accumulator(grads.dtype)).astype(grads.dtype)
+
+    def by_taps(grads: jax.Array) -> jax.Array:
+        return resampled(grads, maps, accumulator(grads.dtype)).astype(grads.dtype)
+
+    return in_best_form(by_taps, grads, forms=_repeating(_repeats_summed, axes))
 
 
 @builtin_op("ResizeArea", static_inputs=("size",), linear_in=["images"])
