@@ -38,9 +38,13 @@ def _bits(key: jax.Array, shape: Sequence[int]) -> jax.Array:
     return x ^ y
 
 
-def _bits_offer(key: Any, result: Any, *, bit_width: int, shape: Sequence[int]) -> Offer:
+def _bits_offer(
+    key: Any, *results: Any, bit_width: int, shape: Sequence[int], **options: Any
+) -> Offer:
     size, is_threefry = math.prod(shape), str(key.dtype) == "key<fry>"
-    suits = is_threefry and bit_width == 32 and isinstance(size, int)
+    # Newer jax can draw several streams, in another order or sharded. Those are left to it.
+    is_plain = options.pop("num_streams", 1) == 1 and all(x is None for x in options.values())
+    suits = is_threefry and is_plain and bit_width == 32 and isinstance(size, int)
     run: Any = functools.partial(_bits, shape=shape)
     for _ in key.shape:
         run = jax.vmap(run)
