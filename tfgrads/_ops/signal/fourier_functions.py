@@ -192,6 +192,8 @@ def irfftnd(
 def _shifted(x: TensorLike, axes: Axes, sign: int) -> jax.Array:
     array = as_array("x", x)
     found = reduction_axes("axes", axes, array.ndim)
+    if not found:
+        return array
     return roll(array, [sign * (array.shape[axis] // 2) for axis in found], found)
 
 
