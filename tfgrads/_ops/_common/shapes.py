@@ -100,6 +100,11 @@ def summed_to(grad: jax.Array, shape: Sequence[int]) -> jax.Array:
     return jnp.squeeze(jnp.sum(grad, (*added, *stretched), grad.dtype, keepdims=True), added)
 
 
+def has_entries(x: jax.Array) -> bool:
+    """Whether its size is known, and not 0."""
+    return isinstance(x.size, int) and x.size > 0
+
+
 def positions(shape: Sequence[int]) -> jax.Array:
     """Each entry's place in reading order, as uint32. No reshape keeps XLA from splitting it."""
     place = jnp.zeros(shape, np.uint32)

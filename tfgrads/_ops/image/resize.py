@@ -150,20 +150,15 @@ def _resize_bicubic_grad(
     return _sent_back(_bicubic, grads, original_image, align_corners, half_pixel_centers)
 
 
-def _repeats(axes: Sequence[_Axis]) -> list[int]:
-    """How often each axis repeats every pixel, or 0 if it does something else."""
-
-    def count(axis: _Axis) -> int:
-        times, rest = divmod(axis.new, axis.old)
-        pixels = np.arange(axis.old).repeat(times)
-        return times if not rest and (_nearest(axis).columns.ravel() == pixels).all() else 0
-
-    return [count(axis) for axis in axes]
+def _repeats(taps: Taps) -> int:
+    """How often an axis repeats every pixel, or 0 if it does something else."""
+    new, old = taps.shape
+    return new // old if np.array_equal(taps.columns, np.arange(old).repeat(new // old)) else 0
 
 
-def _repeating(formula: Callable[..., jax.Array], axes: Sequence[_Axis]) -> list[Form]:
+def _repeating(formula: Callable[..., jax.Array], maps: Sequence[Taps]) -> list[Form]:
     """The form for the small whole factors by which decoders enlarge their maps."""
-    down, across = _repeats(axes)
+    down, across = map(_repeats, maps)
     run = functools.partial(formula, down=down, across=across)
     return [Form("repeats", [CPU], run, lambda _: 0 < down * across <= 16, least_size=2**14)]
 
@@ -190,9 +185,9 @@ def resize_nearest_neighbor_op(
 ) -> jax.Array:
     """Resizes NHWC images of any dtype to `size` by copying one pixel for each output."""
     old, new = size_of("images", images), new_size("size", size)
-    axes = _axes(old, new, align_corners, half_pixel_centers)
-    rows, columns = (_nearest(axis).columns for axis in axes)
-    forms = _repeating(_repeated, axes)
+    maps = [_nearest(axis) for axis in _axes(old, new, align_corners, half_pixel_centers)]
+    rows, columns = (taps.columns for taps in maps)
+    forms = _repeating(_repeated, maps)
     return in_best_form(lambda x: picked(picked(x, rows, 1), columns, 2), images, forms=forms)
 
 
@@ -203,12 +198,13 @@ def _resize_nearest_neighbor_grad(
     """The gradient of ResizeNearestNeighbor for images whose height and width were `size`."""
     checks.numeric("grads", grads)
     axes = _axes(new_size("size", size), size_of("grads", grads), align_corners, half_pixel_centers)
-    maps = [_nearest(axis).transposed() for axis in axes]
+    maps = [_nearest(axis) for axis in axes]
 
     def by_taps(grads: jax.Array) -> jax.Array:
-        return resampled(grads, maps, accumulator(grads.dtype)).astype(grads.dtype)
+        back = [taps.transposed() for taps in maps]
+        return resampled(grads, back, accumulator(grads.dtype)).astype(grads.dtype)
 
-    return in_best_form(by_taps, grads, forms=_repeating(_repeats_summed, axes))
+    return in_best_form(by_taps, grads, forms=_repeating(_repeats_summed, maps))
 
 
 @builtin_op("ResizeArea", static_inputs=("size",), linear_in=["images"])

@@ -13,6 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from tfgrads._forms import CPU, Form, in_best_form
+from tfgrads._ops._common.shapes import has_entries
 from tfgrads._ops.linalg.matrices import batchwise
 
 _MOST_ROWS = 4
@@ -21,8 +22,7 @@ _LEAST_SIZE = 512
 
 def _side_by_side(reference: Callable[..., Any], steps: Callable[..., Any], *arrays: Any) -> Any:
     batch, rows = arrays[0].shape[:-2], arrays[0].shape[-1]
-    is_static = all(isinstance(x.size, int) and x.size for x in arrays)
-    if not is_static or jnp.iscomplexobj(arrays[0]) or rows > _MOST_ROWS:
+    if not all(map(has_entries, arrays)) or jnp.iscomplexobj(arrays[0]) or rows > _MOST_ROWS:
         return reference(*arrays)
 
     def run(*arrays: jax.Array) -> Any:

@@ -11,17 +11,13 @@ from tfgrads._core import Operation, builtin_op, dispatched, gradient_of
 from tfgrads._core.arguments import TensorLike, checks
 from tfgrads._forms import CPU, Form, guarded, in_best_form
 from tfgrads._ops._common.numerics import exp_difference, widened
-from tfgrads._ops._common.shapes import padded
+from tfgrads._ops._common.shapes import has_entries, padded
 
 
 def shifted(x: jax.Array, axis: int, fill: float, reverse: bool) -> jax.Array:
     """Moves each entry one place along the axis, and fills the gap."""
     step = (-1, 1) if reverse else (1, -1)
     return padded(x, [step, *[(0, 0)] * (x.ndim - 1 - axis)], fill)
-
-
-def _has_entries(x: jax.Array) -> bool:
-    return isinstance(x.size, int) and x.size > 0
 
 
 def _running(combine: Any, x: jax.Array, axis: int, reverse: bool) -> jax.Array:
@@ -44,7 +40,7 @@ def _scan(
 
     def serves(x: jax.Array) -> bool:
         """XLA's own scan fills its vectors only in a sum along rows."""
-        return _has_entries(x) and (combine is not jnp.add or axis < x.ndim - 1)
+        return has_entries(x) and (combine is not jnp.add or axis < x.ndim - 1)
 
     by_pairs = functools.partial(_running, combine, axis=axis, reverse=reverse)
     form = Form("pairs", [CPU], by_pairs, serves, least_size=2**12)
@@ -117,7 +113,7 @@ def _cumulative_logsumexp_gradient(op: Operation, grad: jax.Array) -> tuple[jax.
         is_safe = ((weights > 1e-16) | (x == -jnp.inf)) & jnp.isfinite(quick)
         return guarded(is_safe, quick, by_levels, x, grad)
 
-    form = Form("one_level", [CPU], at_one_level, lambda x, _: _has_entries(x), least_size=2**10)
+    form = Form("one_level", [CPU], at_one_level, lambda x, _: has_entries(x), least_size=2**10)
     x_grad = in_best_form(by_levels, x, widened(grad), forms=[form])
     return shifted(x_grad, axis, 0, not reverse) if exclusive else x_grad, None
 

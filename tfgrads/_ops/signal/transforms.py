@@ -12,7 +12,7 @@ import numpy as np
 from jax.lax import FftType
 
 from tfgrads._forms import CPU, Form, in_best_form
-from tfgrads._ops._common.shapes import Sizes, along, padded
+from tfgrads._ops._common.shapes import Sizes, along, has_entries, padded
 
 _MOST_AXES = 3  # That XLA transforms at once.
 
@@ -82,7 +82,7 @@ def irfft(x: jax.Array, lengths: Sizes, axes: Sequence[int]) -> jax.Array:
         return _over(FftType.IRFFT, jax.lax.complex(x.real, imag), lengths[-1:], axes[-1:])
 
     def serves(x: jax.Array) -> bool:
-        return isinstance(x.size, int) and x.size > 0 and len(axes) <= _MOST_AXES
+        return has_entries(x) and len(axes) <= _MOST_AXES
 
     form = Form("at_once", [CPU], lambda x: _over(FftType.IRFFT, x, lengths, axes), serves)
     return in_best_form(last_axis_apart, x, forms=[form])

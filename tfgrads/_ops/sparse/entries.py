@@ -13,7 +13,7 @@ import numpy as np
 from tfgrads._forms import CPU, Form, guarded, in_best_form, quick_if
 from tfgrads._ops._common.indexing import nan_unless
 from tfgrads._ops._common.rows import scattered
-from tfgrads._ops._common.shapes import leading
+from tfgrads._ops._common.shapes import has_entries, leading
 from tfgrads._ops._common.sparse_tensor import Shape, is_inside, is_padding, padding_index
 
 Entries = tuple[jax.Array, jax.Array]  # Indices and values.
@@ -75,7 +75,7 @@ def row_major_order(indices: jax.Array) -> jax.Array:
         return guarded(fits & (keys[1:] >= keys[:-1]), places(indices), unordered, indices)
 
     def serves(indices: jax.Array) -> bool:
-        return isinstance(indices.size, int) and indices.size > 0 and len(indices) > 1
+        return has_entries(indices) and len(indices) > 1
 
     form = Form("packed", [CPU], packed, serves, least_size=2048, needs_x64=True)
     return in_best_form(by_columns, indices, forms=[form])
