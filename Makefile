@@ -9,7 +9,7 @@ PYTEST := $(BIN)/python -m pytest -q -n auto --dist worksteal
 # Without bytecode, each process would compile TensorFlow and JAX from source again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: example porting saliency test test-slow test-core bench bench-breadth bench-costs bench-unmodified bench-loading
+.PHONY: example porting saliency transformer test test-slow test-core bench bench-breadth bench-costs bench-unmodified bench-loading
 .PHONY: tpu-costs gpu-costs tpu-check gpu-check test-here bench-here test-colab lint sanitize test-install docs
 .PRECIOUS: $(VENV)/.extra-%
 
@@ -21,6 +21,9 @@ porting: $(VENV)/.extra-examples $(VENV)/.extra-oracle
 
 saliency: $(VENV)/.extra-saliency
 	$(BIN)/python -m examples.saliency
+
+transformer: $(VENV)/.extra-transformer
+	$(BIN)/python -m examples.transformer
 
 test: $(VENV)/.extra-test $(VENV)/.extra-oracle $(VENV)/.extra-examples
 	$(PYTEST) -m "not slow"
@@ -49,7 +52,7 @@ bench-breadth: $(VENV)/.extra-bench $(VENV)/.extra-peers
 bench-costs: $(VENV)/.extra-bench $(PEERS)
 	$(BIN)/python -m benchmarks.costs $(ARGS)
 
-bench-unmodified: $(VENV)/.extra-test $(VENV)/.extra-oracle
+bench-unmodified: $(VENV)/.extra-test $(VENV)/.extra-oracle $(PEERS)
 	$(BIN)/python -m benchmarks.unmodified $(ARGS)
 
 bench-loading: $(VENV)/.extra-test $(VENV)/.extra-oracle

@@ -104,7 +104,7 @@ def test_the_core_stays_small():
 
 
 def test_each_pattern_is_in_the_list():
-    files = {file.stem for file in PACKAGE.glob("_transforms/patterns/[!_]*.py")}
+    files = {file.stem for file in PACKAGE.glob("_transforms/patterns/[!_]*")}
     members = {name: vars(getattr(patterns, name)).values() for name in files}
     listed = {
         name for name in files for x in members[name] if any(x is p for p in patterns.PATTERNS)

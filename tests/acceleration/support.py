@@ -1,6 +1,7 @@
 import re
 
 import jax
+import numpy as np
 import pytest
 from jax import lax
 
@@ -24,6 +25,18 @@ def with_gradients(f):
         return y, pullback(normal(*y.shape, seed=7).astype(y.dtype))
 
     return run
+
+
+def forms_of(f, *args):
+    return {row.op: row.form for row in tfgrads.explain(tfgrads.accelerate(f), *args)}
+
+
+def assert_as_in_float64(f, *args, tolerance=1e-5):
+    """The result and the gradients under `accelerate` are those of the plain function."""
+    got = jax.jit(with_gradients(tfgrads.accelerate(f)))(*args)
+    with jax.enable_x64():
+        want = jax.jit(with_gradients(f))(*jax.tree.map(np.float64, args))
+    assert_close(got, want, tolerance)
 
 
 def left_to_xla(lowered):

@@ -95,7 +95,7 @@ def test_nnx_modules_change_as_they_would(lib):
         assert jax.tree.structure(state) == jax.tree.structure(want)
         assert_close(state, want)
         assert not left_to_xla(lowered)
-    assert ("batch_norm_activated" in kernels(trained(accelerate)[1])) == (lib is tfgrads.flax)
+    assert "batch_norm_activated" in kernels(trained(accelerate)[1])
 
 
 @pytest.mark.slow

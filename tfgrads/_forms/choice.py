@@ -3,6 +3,7 @@
 Only then is it known what the platform is, how many devices there are, and if this is an export.
 """
 
+import contextlib
 import dataclasses
 import functools
 import math
@@ -121,7 +122,8 @@ def _lower(platform: str, lowering: Lowering, *, call: Choice) -> Any:
             return jax.tree.leaves(run(*arrays))
 
     has_x64 = call.has_x64 or form.needs_x64
-    with settings.forced(*call.forced), jax.enable_x64(has_x64), debugging.default_modes():
+    inside = reports.closed() if form.is_kernel else contextlib.nullcontext()  # It has one row.
+    with settings.forced(*call.forced), jax.enable_x64(has_x64), debugging.default_modes(), inside:
         return lowering.of_untyped(named)  # The reference has settled the types.
 
 

@@ -38,6 +38,10 @@ def opened() -> Iterator[list[Row]]:
         yield rows
 
 
+def closed() -> contextlib.AbstractContextManager[None]:
+    return _is_open(False)
+
+
 def is_open() -> bool:
     return _is_open.value
 

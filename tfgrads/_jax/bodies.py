@@ -54,21 +54,28 @@ def _cond(equation: Equation, params: Params, inputs: list[Any]) -> Sequence[Any
     return jax.lax.platform_dependent(inputs[1:], **named)
 
 
-def _scan(equation: Equation, params: Params, inputs: list[Any]) -> Sequence[Any]:
+def parts_of_scan(equation: Equation, inputs: Sequence[Any]) -> tuple[list[Any], ...]:
+    """Splits what stands for a scan's inputs into the fixed, the carried and the stacked."""
+
     def unstacked(outer: Sequence[Any], inner: Sequence[Any]) -> int:
         """JAX versions record these counts differently, but the ranks always tell."""
         return sum(atom.aval.ndim == aval.ndim for atom, aval in zip(outer, inner, strict=True))
 
-    body = params["jaxpr"]
-    carried = unstacked(equation.outvars, body.out_avals)
+    body = equation.params["jaxpr"]
     end = unstacked(equation.invars, body.in_avals)
+    start = end - unstacked(equation.outvars, body.out_avals)
+    return [*inputs[:start]], [*inputs[start:end]], [*inputs[end:]]
+
+
+def _scan(equation: Equation, params: Params, inputs: list[Any]) -> Sequence[Any]:
+    fixed, start, stacked = parts_of_scan(equation, inputs)
 
     def iteration(carry: list[Any], x: list[Any]) -> tuple[list[Any], list[Any]]:
-        outputs = evaluate(body, [*inputs[: end - carried], *carry, *x])
-        return outputs[:carried], outputs[carried:]
+        outputs = evaluate(params["jaxpr"], [*fixed, *carry, *x])
+        return outputs[: len(carry)], outputs[len(carry) :]
 
     options = {name: params[name] for name in ("length", "reverse", "unroll")}
-    carry, ys = jax.lax.scan(iteration, inputs[end - carried : end], inputs[end:], **options)
+    carry, ys = jax.lax.scan(iteration, start, stacked, **options)
     return [*carry, *ys]
 
 

@@ -5,6 +5,7 @@ The rest is not traced again, so a call keeps its shardings, its donations and a
 
 import collections
 import functools
+import math
 import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -13,7 +14,10 @@ import jax
 from jax.extend.core import ClosedJaxpr, Jaxpr, Literal, jaxpr_as_fun, primitives
 
 from tfgrads._jax import bodies
-from tfgrads._jax.jaxprs import Equation, is_literal, params_of, variables
+from tfgrads._jax.jaxprs import Equation, Part, is_literal, params_of, unchanged, variables
+from tfgrads._jax.tracing import is_compiling, outside_all_transforms
+
+_MOST_FOLDED = 32
 
 
 class Splice(NamedTuple):
@@ -33,21 +37,93 @@ class Splice(NamedTuple):
 
 
 class Graph:
-    """Which step makes each variable of a jaxpr, and how often the variable is read."""
+    """Which step makes each variable of a jaxpr, and which steps read it.
 
-    def __init__(self, editor: "Editor", equations: Sequence[Equation], results: Any) -> None:
-        self.editor = editor
+    Attributes:
+        is_eager: The program runs outside jit, and is traced again for each call.
+    """
+
+    def __init__(
+        self, editor: "Editor", equations: Sequence[Equation], jaxpr: Any, is_eager: bool
+    ) -> None:
+        self.editor, self.is_eager, inner = editor, is_eager, getattr(jaxpr, "jaxpr", jaxpr)
+        self._given = dict(zip(inner.constvars, getattr(jaxpr, "consts", ())))
+        self._places = {id(equation): i for i, equation in enumerate(equations)}
         self._makers = {v: equation for equation in equations for v in equation.outvars}
-        atoms = [*results, *(atom for equation in equations for atom in equation.invars)]
-        self._reads = collections.Counter(variables(atoms))
+        self._readers: dict[Any, list[Equation | None]] = collections.defaultdict(list)
+        for reader, atoms in [*((e, e.invars) for e in equations), (None, inner.outvars)]:
+            for variable in variables(atoms):
+                self._readers[variable].append(reader)
+
+    def maker(self, atom: Any) -> Equation | None:
+        return None if is_literal(atom) else self._makers.get(atom)
+
+    def readers(self, atom: Any) -> list[Equation | None]:
+        """One for each time that it is read. None stands for the program's results."""
+        return [] if is_literal(atom) else self._readers.get(atom, [])
 
     def is_read(self, variable: Any) -> bool:
-        return variable in self._reads
+        return bool(self.readers(variable))
 
     def sole_source(self, atom: Any) -> Equation | None:
         """The step whose first output this is, if nothing else reads that output."""
-        maker = None if is_literal(atom) else self._makers.get(atom)
-        return maker if maker and maker.outvars[0] is atom and self._reads[atom] == 1 else None
+        maker = self.maker(atom)
+        return (
+            maker if maker and maker.outvars[0] is atom and len(self.readers(atom)) == 1 else None
+        )
+
+    def given(self, atom: Any) -> Any:
+        """The value of a literal, or of an array that the program closes over. Otherwise None."""
+        value = atom.val if is_literal(atom) else self._given.get(atom)
+        return None if isinstance(value, jax.core.Tracer) else value
+
+    def constant(self, atom: Any) -> Any:
+        """Its value if a few steps make it of what is `given`, and otherwise None."""
+        steps = self.feeding([self.maker(atom)] if self.maker(atom) else [], [], _MOST_FOLDED)
+        made = {v for step in steps for v in step.outvars}
+        atoms = variables([atom, *(x for step in steps for x in step.invars)])
+        known = {v: self.given(v) for v in atoms if v not in made}
+        if any(value is None for value in known.values()) or any(step.effects for step in steps):
+            return None
+        with outside_all_transforms():
+            for step in steps:
+                inputs = [x.val if is_literal(x) else known[x] for x in step.invars]
+                known.update(zip(step.outvars, unchanged(step, inputs)))
+        return atom.val if is_literal(atom) else known[atom]
+
+    def feeding(
+        self, last: Sequence[Equation], inputs: Sequence[Any], most: float = math.inf
+    ) -> list[Equation]:
+        """These steps and those behind them, as far as the inputs, in the program's order."""
+        found, pending, ends = {id(step): step for step in last}, [*last], {*variables(inputs)}
+        while pending and len(found) < most:
+            for atom in variables(pending.pop().invars):
+                if atom not in ends and (maker := self.maker(atom)) and id(maker) not in found:
+                    found[id(maker)] = maker
+                    pending.append(maker)
+        return sorted(found.values(), key=lambda step: self._places[id(step)])
+
+    def only_feeding(self, last: Sequence[Equation], inputs: Sequence[Any]) -> list[Equation]:
+        """Those of them that nothing else needs."""
+        own, kept = {*map(id, last)}, []
+        for step in reversed(self.feeding(last, inputs)):
+            readers = [reader for v in step.outvars for reader in self.readers(v)]
+            idle = [r for r in readers if r is not None and id(r) not in own and self._is_idle(r)]
+            is_own = all(id(r) in own for r in readers if not any(r is x for x in idle))
+            if id(step) in own or (is_own and not step.effects):
+                own.update(map(id, [step, *idle]))
+                kept += [step, *idle]
+        return sorted({id(step): step for step in kept}.values(), key=lambda x: self._places[id(x)])
+
+    def part(self, inputs: Sequence[Any], outputs: Sequence[Any]) -> Part:
+        """The steps that make these outputs of these inputs, and of what is `given`."""
+        steps = self.feeding([step for v in outputs if (step := self.maker(v))], inputs)
+        read = {*variables([x for step in steps for x in step.invars])} - {*variables(inputs)}
+        given = {v: x for v, x in self._given.items() if v in read}
+        return Part(steps, inputs, outputs, [*given], [*given.values()])
+
+    def _is_idle(self, step: Equation) -> bool:
+        return not step.effects and not any(map(self.is_read, step.outvars))
 
 
 # It is asked, for each step, whether a run that it wants to replace ends there.
@@ -64,7 +140,7 @@ class Editor:
     def call(self, function: Callable[..., Any], *arrays: Any) -> Any:
         """`function(*arrays)`, edited. It returns only arrays."""
         jaxpr, shapes = jax.make_jaxpr(lambda *a: function(*a), return_shape=True)(*arrays)
-        outputs = jaxpr_as_fun(self._edited(jaxpr))(*jax.tree.leaves(arrays))
+        outputs = jaxpr_as_fun(self._edited(jaxpr, not is_compiling()))(*jax.tree.leaves(arrays))
         return jax.tree.unflatten(jax.tree.structure(shapes), outputs)
 
     def entered(self, equation: Equation) -> list[Equation]:
@@ -83,11 +159,11 @@ class Editor:
             return [equation.replace(params=params)]
         return traced_again(equation, params)
 
-    def _edited(self, jaxpr: Any) -> Any:
+    def _edited(self, jaxpr: Any, is_eager: bool = False) -> Any:
         inner = getattr(jaxpr, "jaxpr", jaxpr)
         equations, graph = inner.eqns, None
         for pattern in self.patterns:
-            graph = graph or Graph(self, equations, inner.outvars)
+            graph = graph or Graph(self, equations, jaxpr, is_eager)
             if spliced := _spliced(equations, graph, pattern):
                 equations, graph = spliced, None
         equations = [new for equation in equations for new in self.entered(equation)]

@@ -1,8 +1,9 @@
 """Reads and runs traced programs."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
+import jax
 from jax.extend.core import Literal, jaxpr_as_fun as jaxpr_as_fun, jaxprs_in_params
 
 Equation = Any
@@ -38,6 +39,16 @@ def evaluate(closed: Any, args: Any, step: Step = unchanged, part: slice = _ALL)
     return list(map(read, jaxpr.outvars[part]))
 
 
+class Part(NamedTuple):
+    """Some steps of a program: as much of a jaxpr as `evaluate` needs."""
+
+    eqns: Sequence[Equation]
+    invars: Sequence[Any]
+    outvars: Sequence[Any]
+    constvars: Sequence[Any] = ()
+    consts: Sequence[Any] = ()
+
+
 def needed(jaxpr: Any, part: slice = _ALL) -> list[Equation]:
     """Leaves out dead code, which eagerly could allocate arrays that nothing reads."""
     live, kept = set(variables(jaxpr.outvars[part])), []
@@ -46,6 +57,12 @@ def needed(jaxpr: Any, part: slice = _ALL) -> list[Equation]:
             live.update(variables(equation.invars))
             kept.append(equation)
     return kept[::-1]
+
+
+def pruned_call(function: Callable[..., Any], *args: Any) -> Any:
+    """`function(*args)` without its dead steps, so that it reads only the arrays that it needs."""
+    closed, shapes = jax.make_jaxpr(lambda *args: function(*args), return_shape=True)(*args)
+    return jax.tree.unflatten(jax.tree.structure(shapes), evaluate(closed, jax.tree.leaves(args)))
 
 
 def inputs_read(jaxpr: Any) -> list[bool]:

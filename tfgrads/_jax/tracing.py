@@ -50,6 +50,10 @@ def symbolic_zeros(aval: Any) -> Any:
     return ad.Zero(aval)
 
 
+def is_symbolic_zero(tangent: Any) -> bool:
+    return isinstance(tangent, jax.custom_derivatives.SymbolicZero)
+
+
 def vjp_of_floats(function: Callable[..., Any], *args: Any) -> tuple[Any, Callable[..., list[Any]]]:
     """`jax.vjp`, whose pullback returns None for each argument that is not a float."""
     floats = [i for i, x in enumerate(args) if has_gradient(x)]

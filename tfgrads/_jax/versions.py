@@ -10,3 +10,5 @@ SCAN_INLINES_CUSTOM_JVP = jax.__version_info__ < (0, 11)
 SPLIT_IMAGES_OVERCOUNT = jax.__version_info__ < (0, 12, 1)
 # On a CPU, a convolution reads past an axis that it crops at its start and pads at its end.
 CROPPING_OVERRUNS = jax.__version_info__ < (0, 12, 2)
+# On a CPU, a bfloat16 product widens its factors unless it is asked for a float32 result.
+HALF_PRODUCTS_WIDEN = jax.__version_info__ < (0, 12, 2)

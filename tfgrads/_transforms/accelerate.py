@@ -20,11 +20,12 @@ _EDITOR = StandInEditor(*PATTERNS)
 
 @checks.public
 def accelerate(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
-    """Returns the same function, with its convolutions and pools run by tfgrads' CPU kernels.
+    """Returns the same function, made quicker on a CPU.
 
-    Results and gradients stay JAX's, to rounding. It also runs tfgrads' batch norm, a residual sum
-    and a ReLU after them as one op, if it is applied before `grad`. On a GPU or TPU it just calls
-    `function`. `explain` says what it has done.
+    Its convolutions and pools run in tfgrads' kernels. If `accelerate` is applied before `grad`, it
+    also finds attention, norms, cross-entropy, dense layers and recurrent layers. Results and
+    gradients stay JAX's, to rounding. On a GPU or TPU it just calls `function`. `explain` says what
+    it has done.
 
     Args:
         function: Any function that jit could trace, at any depth of jit, checkpoint, control flow,

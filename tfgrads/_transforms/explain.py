@@ -37,7 +37,8 @@ def explain(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Expla
 
     Nothing is run or compiled. The arrays may be `jax.ShapeDtypeStruct`s, and their devices and
     shardings count. Other arguments are static. For the backward pass, explain a function that
-    takes the gradient.
+    takes the gradient. Under `accelerate` it also lists the layers that were met, with the reason
+    for each that was left alone.
 
     Returns:
         A tuple that prints as a table, with a row for each op at each size. A row has the strings

@@ -24,12 +24,16 @@ _LEAST_DRAWS = 2048
 
 
 def _bits(key: jax.Array, shape: Sequence[int]) -> jax.Array:
-    """The two words for an entry's position, folded into one."""
     if not jax.threefry_partitionable.value:
         return jax.random.bits(key, shape, np.uint32)
-    first, second = jax.random.key_data(key)
+    return bits_at(jax.random.key_data(key), positions(shape))
+
+
+def bits_at(words: jax.Array, places: jax.Array) -> jax.Array:
+    """What the key of these two words gives the entries at these places in an array."""
+    first, second = words
     keys = first, second, first ^ second ^ _PARITY
-    x, y = first, positions(shape) + second
+    x, y = first, places + second
     for group in range(1, 6):
         for turn in _ROTATIONS[(group - 1) % 2]:
             x += y
@@ -69,6 +73,7 @@ def _argmax_offer(x: Any, result: Any, *, axes: Sequence[int], **_: Any) -> Offe
     return Offer("", [form])
 
 
+BITS = StandIns({"random_bits": _bits_offer})
 _OFFERS: Any = {"random_bits": _bits_offer, "sort": _sort_offer, "argmax": _argmax_offer}
 _EDITOR = StandInEditor(StandIns(_OFFERS))
 

@@ -3,7 +3,6 @@
 import argparse
 import functools
 import os
-import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -14,6 +13,8 @@ import numpy as np
 import tfgrads
 from benchmarks import contestants, measure, report
 from benchmarks.report import figure
+from benchmarks.unmodified.steps import against_pytorch, training
+from benchmarks.unmodified.stored import against_tensorflow
 from benchmarks.workload import Shape, dimensions, random
 from tfgrads import nn
 
@@ -29,31 +30,6 @@ def _keras_mobilenet(shape: Shape) -> Model:
     state = [v.value for v in model.non_trainable_variables]
     params = [v.value for v in model.trainable_variables]
     return lambda params, x: model.stateless_call(params, state, x, training=True), params
-
-
-def _linen_resnet(shape: Shape) -> Model:
-    from flax import linen
-
-    def block(x: jax.Array, width: int, size: int, stride: int) -> jax.Array:
-        x = linen.Conv(width, (size, size), stride, use_bias=False)(x)
-        return linen.BatchNorm(use_running_average=False)(x)
-
-    class ResNet(linen.Module):
-        @linen.compact
-        def __call__(self, x: jax.Array) -> jax.Array:
-            x = linen.max_pool(linen.relu(block(x, 64, 7, 2)), (3, 3), (2, 2), "SAME")
-            for width in (64, 64, 128, 128, 256, 256, 512, 512):
-                stride = width // x.shape[-1]
-                y = block(linen.relu(block(x, width, 3, stride)), width, 3, 1)
-                x = linen.relu(y + (x if stride == 1 else block(x, width, 1, stride)))
-            return linen.Dense(1000)(x.mean((1, 2)))
-
-    variables = jax.jit(ResNet().init)(jax.random.key(0), jnp.zeros(shape))
-
-    def apply(params: Any, x: jax.Array) -> Any:
-        return ResNet().apply(variables | {"params": params}, x, mutable="batch_stats")
-
-    return apply, variables["params"]
 
 
 def _equinox_separable(shape: Shape) -> Model:
@@ -72,39 +48,22 @@ def _equinox_separable(shape: Shape) -> Model:
     return apply, params
 
 
-def _training(
-    apply: Callable[..., Any], params: Any, x: jax.Array
-) -> tuple[Callable[[], Any], float]:
-    """A function that takes one step of SGD, and the seconds that it took to compile."""
-
-    def loss(params: Any, x: jax.Array) -> tuple[jax.Array, Any]:
-        logits, state = apply(params, x)
-        return -jnp.diagonal(jax.nn.log_softmax(logits)).mean(), state
-
-    def step(params: Any, x: jax.Array) -> tuple[Any, Any]:
-        grads, state = jax.grad(loss, has_aux=True)(params, x)
-        return jax.tree.map(lambda p, g: p - 1e-3 * g, params, grads), state
-
-    start, held = time.perf_counter(), [jax.tree.map(jnp.copy, params)]
-    compiled = jax.jit(step, donate_argnums=0).lower(params, x).compile()
-
-    def run() -> None:
-        held[0] = jax.block_until_ready(compiled(held[0], x))[0]
-
-    return run, time.perf_counter() - start
+def _loss(apply: Callable[..., Any], params: Any, x: jax.Array) -> tuple[jax.Array, Any]:
+    logits, state = apply(params, x)
+    return -jnp.diagonal(jax.nn.log_softmax(logits)).mean(), state
 
 
 def models() -> Rows:
     yield "Model", "Size", "ms", "Accelerated, ms", "Speed-up", "Compiling, s"
     for name, make in (
         ("Keras 3 MobileNetV2", _keras_mobilenet),
-        ("Linen ResNet-18", _linen_resnet),
         ("A separable network in Equinox", _equinox_separable),
     ):
         for shape in ((4, 96, 96, 3), (8, 128, 128, 3)):
             (apply, params), x = make(shape), jnp.array(random(shape, 0))
-            runs, compiling = zip(
-                *(_training(f, params, x) for f in (apply, tfgrads.accelerate(apply)))
+            loss = functools.partial(_loss, apply)
+            runs, compiling, _ = zip(
+                *(training(f, params, x) for f in (loss, tfgrads.accelerate(loss)))
             )
             before, after = measure.best_seconds(runs)
             times = figure(1e3 * before), figure(1e3 * after), figure(before / after, "x")
@@ -150,7 +109,9 @@ def transforms() -> Rows:
 
 
 if __name__ == "__main__":
-    sections = {table.__name__: table for table in (models, transforms)}
+    sections = {
+        table.__name__: table for table in (against_pytorch, against_tensorflow, models, transforms)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=sections, default=list(sections))
     for section in parser.parse_args().only:

@@ -1,0 +1,1 @@
+"""Whole training steps of models that know nothing of tfgrads."""
