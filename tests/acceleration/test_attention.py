@@ -82,6 +82,11 @@ def test_spellings(name):
     check(SPELLINGS[name][0], Q, K, V, skips=SPELLINGS[name][1])
 
 
+def test_a_softmax_with_its_own_derivative():
+    with jax.softmax_custom_jvp(True):
+        check(causal, Q, K, V, skips=True)
+
+
 def test_equinox():
     layer = eqx.nn.MultiheadAttention(2, 8, key=KEY)
     check(jax.vmap(lambda x: layer(x, x, x, mask=CAUSAL)), Q[:, :, 0], skips=True)

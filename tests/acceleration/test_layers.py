@@ -123,6 +123,7 @@ def test_flaxs_batch_norm_is_fused_with_its_relu():
 
 
 @pytest.mark.slow
+@pytest.mark.tensorflow  # It brings Keras.
 def test_keras_layers():
     program = """
 import jax, keras, numpy as np, tfgrads

@@ -6,7 +6,7 @@ from typing import Any
 
 import jax
 
-from tfgrads._jax.jaxprs import Equation, definition_of
+from tfgrads._jax.jaxprs import Equation, definition_of, is_plain_jit, variables
 from tfgrads._jax.labels import Label, label_of
 
 # Those that leave one recognisable step in a traced program. "" marks a function that is not an
@@ -33,9 +33,29 @@ def op_of(step: Equation) -> Label | None:
     return label_of(step) if name is None else Label(name, ["features"], is_ours=False)
 
 
+def readable_body(step: Equation) -> Any:
+    """That of a plain jit, or of a call whose own derivative is the true one. Otherwise None."""
+    if step.effects:
+        return None
+    if is_plain_jit(step):
+        return step.params["jaxpr"].jaxpr
+    is_call = step.primitive.name == "custom_jvp_call" and len(variables(step.invars)) == 1
+    is_known = is_call and definition_of(step) in _softmaxes()
+    return step.params["call_jaxpr"].jaxpr if is_known else None
+
+
+def _definition(function: Callable[..., Any]) -> Any:
+    traced = jax.make_jaxpr(lambda x: function(x))(jax.ShapeDtypeStruct((1,), "f4"))
+    return definition_of(traced.eqns[0])
+
+
 @functools.cache
 def _definitions() -> dict[Any, str]:
-    def step_of(activation: Callable[..., Any]) -> Equation:
-        return jax.make_jaxpr(lambda x: activation(x))(jax.ShapeDtypeStruct((1,), "f4")).eqns[0]
+    return {_definition(f): name for f, name in ACTIVATIONS.items()}
 
-    return {definition_of(step_of(f)): name for f, name in ACTIVATIONS.items()}
+
+@functools.cache
+def _softmaxes() -> set[Any]:
+    """From jax 0.12 they have their own derivatives by default."""
+    with jax.softmax_custom_jvp(True):
+        return {*map(_definition, (jax.nn.softmax, jax.nn.logsumexp))}

@@ -19,6 +19,7 @@ from tfgrads._jax import jaxprs, tracing
 from tfgrads._jax.editor import Graph
 from tfgrads._jax.jaxprs import Equation
 from tfgrads._ops._common.numerics import widened
+from tfgrads._transforms.recognition import readable_body
 
 # The labels of each axis, outermost first. A size of 1 has none.
 Axes = tuple[tuple[int, ...], ...]
@@ -98,13 +99,13 @@ class _Opaque(Exception):
 
 @dataclasses.dataclass(eq=False)
 class _Scope:
-    """The body of a jit."""
+    """The body of a call."""
 
     outer: "_Scope | None"
     call: Equation
 
     def __post_init__(self) -> None:
-        self.body = self.call.params["jaxpr"].jaxpr
+        self.body = readable_body(self.call)
         self.makers = {v: step for step in self.body.eqns for v in step.outvars}
         self.passed = dict(zip(self.body.invars, self.call.invars))
 
@@ -156,7 +157,7 @@ class Reader:
     def _made(self, step: Equation, atom: Any, axes: Axes, read: Any, scope: _Scope | None) -> Term:
         kind, params, dtype = step.primitive.name, step.params, atom.aval.dtype
         shapes = [x.aval.shape for x in step.invars]
-        if jaxprs.is_plain_jit(step) and not step.effects:
+        if readable_body(step):
             inner = self._scopes.setdefault((id(scope), id(step)), _Scope(scope, step))
             return read(inner.body.outvars[step.outvars.index(atom)], axes, scope=inner)
         if kind in ("squeeze", "copy", "pvary") or (kind == "reshape" and not params["dimensions"]):
