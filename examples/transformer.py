@@ -67,12 +67,11 @@ def main() -> None:
     from tokenizers import Tokenizer
 
     stored = load_file(hf_hub_download(MODEL, "model.safetensors"))
-    weights = {
-        name.removeprefix("transformer."): x for name, x in stored.items() if x.ndim <= 2
-    }  # The others are copies of the causal mask.
+    # The arrays of higher rank are copies of the causal mask.
+    weights = {name.removeprefix("transformer."): x for name, x in stored.items() if x.ndim <= 2}
     text = (pathlib.Path(__file__).parents[1] / "README.md").read_text(encoding="utf-8")
-    ids = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json")).encode(text).ids
-    tokens = np.array([ids[: LENGTH + 1]], np.int32)
+    tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json")).compile()
+    tokens = np.array([tokenizer.encode(text).ids[: LENGTH + 1]], np.int32)
     for name, function in {"Plain JAX": loss, "With accelerate": tfgrads.accelerate(loss)}.items():
         losses, seconds = fine_tune(function, weights, tokens)
         print(f"{name}: {seconds:.2f} s a step. Losses: {', '.join(f'{x:.4f}' for x in losses)}")

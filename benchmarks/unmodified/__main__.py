@@ -23,7 +23,6 @@ Model = tuple[Callable[[Any, jax.Array], tuple[jax.Array, Any]], Any]  # Gives l
 
 
 def _keras_mobilenet(shape: Shape) -> Model:
-    os.environ["KERAS_BACKEND"] = "jax"
     import keras
 
     model = keras.applications.MobileNetV2(shape[1:], weights=None, classifier_activation=None)
@@ -109,6 +108,7 @@ def transforms() -> Rows:
 
 
 if __name__ == "__main__":
+    os.environ["KERAS_BACKEND"] = "jax"  # TensorFlow imports Keras too.
     sections = {
         table.__name__: table for table in (against_pytorch, against_tensorflow, models, transforms)
     }
