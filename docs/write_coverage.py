@@ -41,15 +41,13 @@ _REASONS = {  # By a pattern for the whole name.
     "runtime. Use `jax.lax.psum`, `ppermute` and `all_to_all` under `shard_map`",
     "TPUEmbeddingActivations": "It marks a look-up in TensorFlow's embedding service for TPUs, and "
     "computes nothing. Use `nn.embedding_lookup`",
-    "Optional.*|CompositeTensorVariant.*": "They pack tensors into one of dtype variant, or unpack "
+    "CompositeTensorVariant.*": "They pack tensors into one of dtype variant, or unpack "
     "it, and JAX has no such dtype. Use a pytree",
     "EagerPyFunc": "It calls Python code that the graph does not hold. Write that in JAX, with "
     "`define_op` if it has a gradient of its own",
     "Debug.*Identity.*": "TensorFlow's debugger inserts them to record tensors. Use "
     "`jax.debug.callback`",
     "TensorArray[A-Za-z]*(V2)?": "They need an op that TensorFlow has retired for TensorArrayV3",
-    "TensorList(Concat|PopBack|Resize|Scatter|ScatterV2)": "`from_tf` has no handler for them. "
-    "`tf.TensorArray` does not emit them in a forward pass, and JAX makes the backward one",
 }
 
 

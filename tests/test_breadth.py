@@ -24,6 +24,7 @@ NO_WORK = """
     fill identity identity_n ones ones_like range rank required_space_to_batch_paddings reshape
     shape shape_n size squeeze stop_gradient zeros zeros_like
     hamming_window hann_window inverse_stft_window_fn kaiser_bessel_derived_window kaiser_window
+    Assert broadcast_static_shape
     vorbis_window fold_in set_seed split map_values mask reset_shape
 """
 
@@ -61,4 +62,5 @@ def test_every_function_has_a_row():
         for name in module.__all__
         if callable(f := getattr(module, name)) and not inspect.isclass(f) and f not in used
     }
-    assert unraced - set(NO_WORK.split()) == set()
+    # Under jit, which the race times, an assertion does nothing.
+    assert {name for name in unraced if not name.startswith("assert_")} <= set(NO_WORK.split())

@@ -25,7 +25,11 @@ LAYERS = [
     ["_tools"],
     ["_layers", "_optimizers"],
 ]
-IMPORTER_LAYERS = [["_importer.graph"], ["_importer.read", "_importer.run"], ["_importer.passes"]]
+IMPORTER_LAYERS = [
+    ["_importer.graph"],
+    ["_importer.read", "_importer.run"],
+    ["_importer.passes", "_importer.write"],
+]
 FILES = {".".join(f.relative_to(PACKAGE).with_suffix("").parts): f for f in PACKAGE.rglob("*.py")}
 
 

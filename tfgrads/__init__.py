@@ -21,6 +21,7 @@ from tfgrads import (
     signal as signal,
     sparse as sparse,
     test as test,
+    train as train,
 )
 from tfgrads._core import Operation as Operation
 from tfgrads._core.op import define_op as define_op
@@ -93,6 +94,7 @@ from tfgrads._ops.array.scatter import (
 from tfgrads._ops.array.sets import unique as unique, unique_with_counts as unique_with_counts
 from tfgrads._ops.array.shapes import (
     broadcast_dynamic_shape as broadcast_dynamic_shape,
+    broadcast_static_shape as broadcast_static_shape,
     rank as rank,
     shape as shape,
     shape_n as shape_n,
@@ -113,6 +115,13 @@ from tfgrads._ops.math.arithmetic import (
     multiply as multiply,
     negative as negative,
     subtract as subtract,
+)
+from tfgrads._ops.math.assertions import (
+    Assert as Assert,
+    assert_equal as assert_equal,
+    assert_greater as assert_greater,
+    assert_less as assert_less,
+    assert_rank as assert_rank,
 )
 from tfgrads._ops.math.bins import (
     histogram_fixed_width as histogram_fixed_width,

@@ -1,4 +1,4 @@
-"""`python -m tfgrads` checks the installation on the current device."""
+"""`python -m tfgrads` checks the installation on the current device, or describes a model."""
 
 import sys
 

@@ -7,6 +7,7 @@ from typing import Any
 
 _LOOPS = "Use jax.lax.while_loop, jax.lax.scan or jax.lax.map."
 _VARIABLES = "Pass arrays to a pure function, or use the layers of tfgrads.flax."
+_FOR_TRAINING = ". Optimizers are in tfgrads.optimizers, and apply.save writes a model back."
 _LEFT_TO_JAX = {
     "GradientTape": "Use jax.grad or jax.vjp, or tfgrads.gradients for sparse gradients.",
     "Module": _VARIABLES,
@@ -22,7 +23,6 @@ _LEFT_TO_JAX = {
     "placeholder": "Use an argument of a function.",
     "scan": _LOOPS,
     "string": "Its arrays hold only numbers and booleans.",
-    "train": "Use tfgrads.optimizers or optax, and orbax for checkpoints.",
     "variable_scope": _VARIABLES,
     "vectorized_map": "Use jax.vmap.",
     "while_loop": _LOOPS,
@@ -64,4 +64,5 @@ def inherit(module_name: str) -> Callable[[str], Any]:
 def no_such_name(module_name: str, name: str) -> AttributeError:
     if module_name in ("tfgrads", "tfgrads.compat.v1") and name in _LEFT_TO_JAX:
         return AttributeError(f"{module_name} leaves tf.{name} to JAX. {_LEFT_TO_JAX[name]}")
-    return AttributeError(f"module {module_name!r} has no attribute {name!r}")
+    hint = _FOR_TRAINING * (module_name == "tfgrads.train")
+    return AttributeError(f"module {module_name!r} has no attribute {name!r}{hint}")

@@ -52,6 +52,7 @@ from tfgrads._ops.nn.global_normalization import (
     batch_norm_with_global_normalization as batch_norm_with_global_normalization,
     batch_normalization as batch_normalization,
 )
+from tfgrads._ops.nn.in_top_k import in_top_k as in_top_k
 from tfgrads._ops.nn.isotonic import isotonic_regression as isotonic_regression
 from tfgrads._ops.nn.l2 import l2_loss as l2_loss, l2_normalize as l2_normalize
 from tfgrads._ops.nn.linear_cross_entropy.functions import (

@@ -1,6 +1,7 @@
 """The functions of `tf.quantization`."""
 
 from tfgrads import _exports
+from tfgrads._ops.array.dequantize import dequantize as dequantize
 from tfgrads._ops.array.fake_quant import (
     fake_quant_with_min_max_args as fake_quant_with_min_max_args,
     fake_quant_with_min_max_args_gradient as fake_quant_with_min_max_args_gradient,

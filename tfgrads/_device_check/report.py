@@ -5,6 +5,7 @@ import json
 import os
 import pathlib
 import re
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -18,6 +19,7 @@ from tfgrads._device_check.references import CHECKS, Check
 from tfgrads._forms.form import PLATFORMS, REFERENCE
 from tfgrads._forms.inspection import chosen, offered
 from tfgrads._forms.settings import forced, preferred
+from tfgrads._importer.load import require_readers
 from tfgrads._jax import versions
 from tfgrads._native import dispatch, library
 from tfgrads._tools.checking.checker import full_precision
@@ -28,7 +30,10 @@ Record = Callable[..., None]
 
 def main(arguments: Sequence[str] = ()) -> int:
     """Returns the exit status: 1 if any check or race fails."""
-    options, device = _parser().parse_args(arguments), jax.devices()[0]
+    options = _parser().parse_args(arguments)
+    if options.path:
+        return _describe(options.path.expanduser())
+    device = jax.devices()[0]
     print(f"tfgrads {tfgrads.__version__}, jax {versions.NUMBER}, on {device.device_kind}")
     print(_path_in_use(device.platform), end="\n\n", flush=True)
     if options.out:
@@ -49,6 +54,19 @@ def main(arguments: Sequence[str] = ()) -> int:
     return int(passed < len(checks) or not has_raced)
 
 
+def _describe(path: pathlib.Path) -> int:
+    try:
+        require_readers("python -m tfgrads")
+        from tfgrads._importer import describing
+
+        for line in describing.lines(path):
+            print(line, flush=True)
+    except (ValueError, FileNotFoundError, NotImplementedError, ModuleNotFoundError) as error:
+        print(str(error).removeprefix("load: "), file=sys.stderr)
+        return 1
+    return 0
+
+
 def _parser() -> argparse.ArgumentParser:
     def pattern(text: str) -> re.Pattern[str]:
         try:
@@ -62,9 +80,10 @@ def _parser() -> argparse.ArgumentParser:
         return int(text)
 
     parser = argparse.ArgumentParser(
-        "python -m tfgrads", description="Checks the ops on this device."
+        "python -m tfgrads", description="Checks the ops on this device, or describes a model."
     )
     add = parser.add_argument
+    add("path", nargs="?", type=pathlib.Path, help="a stored TensorFlow model to describe")
     add("--race", action="store_true", help="check every form, then race against plain JAX")
     add("--only", type=pattern, default="", help="a regular expression for the families")
     add("--out", type=pathlib.Path, help="also write each result to this file, as a line of JSON")

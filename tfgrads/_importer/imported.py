@@ -1,6 +1,7 @@
 """The pure function that `from_tf` and `load` return."""
 
 import dataclasses
+import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +9,7 @@ import jax
 
 from tfgrads._core.arguments import checks
 from tfgrads._importer import Variables
+from tfgrads._importer.origin import Origin
 
 if TYPE_CHECKING:  # Importing tfgrads does not import the importer.
     from tfgrads._importer.run.inputs import Program, Signature, Spec
@@ -30,6 +32,7 @@ class ImportedFunction:
     _other_sizes: str = ""  # The advice for a shape that no program takes.
     _training: bool | None = None
     _evaluation: "ImportedFunction | None" = None  # The same import with training=False.
+    _origin: Origin | None = None
 
     def __call__(
         self, variables: Variables, /, *args: Any, key: jax.Array | None = None, **kwargs: Any
@@ -39,7 +42,14 @@ class ImportedFunction:
             args, keywords, key = self._signature.by_position(args, kwargs, key)
             inputs = self._signature.inputs(args, keywords, self._programs[0].specs)
             program = self._program_for(inputs)
-            outputs, new = self._state.run(program, variables, inputs, key)
+            try:
+                outputs, new = self._state.run(program, variables, inputs, key)
+            except (ValueError, TypeError) as error:
+                if self._origin:
+                    from tfgrads._importer.run.untraceable import add_cut
+
+                    add_cut(error, program.graph, self._state.specs, inputs)
+                raise
         return jax.tree.unflatten(program.structure, outputs), new
 
     def constrain(self, variables: Variables) -> Variables:
@@ -47,6 +57,60 @@ class ImportedFunction:
         self._constraints.graph.check_importable("constrain")
         with checks.errors_named("constrain"):
             return self._state.run(self._constraints, variables, [], None)[1]
+
+    def save(
+        self,
+        variables: Variables,
+        path: str | os.PathLike[str],
+        *,
+        optimizer_state: Any = None,
+        overwrite: bool = False,
+        source: str | os.PathLike[str] | None = None,
+    ) -> str:
+        """Writes the model that `load` read, in the same format, with these values.
+
+        All else in the files is kept. TensorFlow is not needed. If this fails, nothing changes.
+
+        Args:
+            variables: As from `load`, with the same names, shapes and dtypes.
+            path: A SavedModel's folder, a frozen graph's file, or a checkpoint's prefix. It is a
+                folder for any of them if it already is one, or if `load` was given a folder.
+            optimizer_state: That of one of `tfgrads.optimizers`, to store in the model's own slots.
+            overwrite: Allows it to replace a model, even the one that was loaded.
+            source: Where the files that were loaded are now, if they have moved.
+
+        Returns:
+            The path to give to `load` or to TensorFlow.
+        """
+        with checks.errors_named("save"):
+            from tfgrads._importer import saving
+
+            checks.flags(overwrite=overwrite)
+            values = self._state.for_tensorflow(variables)
+            return saving.save(self._origin, values, path, overwrite, optimizer_state, source)
+
+    def resume(
+        self, optimizer: Any, params: Any, *, source: str | os.PathLike[str] | None = None
+    ) -> Any:
+        """`optimizer.init(params)`, with the slots and the step count that the file holds.
+
+        Args:
+            optimizer: One of `tfgrads.optimizers`, or an optax chain that holds one. Give it the
+                hyperparameters that the model was trained with.
+            params: The variables to train, by name, as in `variables["trainable"]`.
+            source: As for `save`.
+        """
+        with checks.errors_named("resume"):
+            from tfgrads._importer import saving, stored_slots
+
+            return stored_slots.resumed(saving.reopened(self._origin, source)[1], optimizer, params)
+
+    def assign(self, variables: Variables) -> None:
+        """Gives these values to the TensorFlow variables that `from_tf` read."""
+        with checks.errors_named("assign"):
+            values, live = self._state.for_tensorflow(variables), self._state.names.live()
+            for name, value in {name: value() for name, value in values.items()}.items():
+                live[name].assign(value)
 
     @property
     def inputs(self) -> dict[str, "Spec"]:

@@ -16,7 +16,7 @@ from tfgrads._importer.passes import choices, cuts
 from tfgrads._importer.read.live import owners
 from tfgrads._importer.read.live.reader import LiveGraphDef, Reader
 from tfgrads._importer.run.inputs import Program
-from tfgrads._importer.run.running import State, on_device
+from tfgrads._importer.run.running import State, in_words, on_device
 from tfgrads._importer.run.unowned import Unowned
 
 _OTHER_SIZES = "For other sizes, give from_tf a TensorSpec with None."
@@ -80,12 +80,14 @@ def imported(
     elif training is None and live_graphs.is_stored(function):
         unchosen.training, unchosen.to_train = choices.left_behind(graph), _NO_TRAINING
 
-    values = {name: np.asarray(variable.numpy()) for name, variable in met.values()}
-    names = LiveNames({name: variable.handle for name, variable in met.values()})
+    values = in_words({name: np.asarray(x.numpy()) for name, x in met.values()}, graph)
+    names = LiveNames(dict(met.values()))
     apply = ImportedFunction(
         signature,
         [program.measured(values) for program in programs if not program.graph.problems],
-        State.of(names, values, unchosen.message("from_tf", training, with_losses)),
+        State.of(
+            names, values, unchosen.message("from_tf", training, with_losses), graph.generators
+        ),
         live_graphs.read_constraints(reader, constrained).measured(values),
         _OTHER_SIZES,
         False if training is None and can_choose else {True: True, False: False}.get(training),

@@ -10,6 +10,11 @@ from tfgrads._importer import Variables
 from tfgrads._importer.imported import ImportedFunction
 
 
+def require_readers(user: str) -> None:
+    for package in ("cramjam", "google_crc32c", "google.protobuf"):
+        _extras.require(package, user, "load")
+
+
 @checks.public
 def load(
     path: str | os.PathLike[str],
@@ -27,7 +32,9 @@ def load(
         path: A SavedModel's folder or its `saved_model.pb`, a frozen `.pb` or `.pbtxt`, or a
             checkpoint's `.meta`, prefix or folder.
         signature: Of a SavedModel. By default `serving_default`, or the only one.
-        input_names: The tensors that become the positional arguments. Any may be cut at.
+        input_names: The tensors that become the positional arguments. Any may be cut at, also
+            within a function, as in "StatefulPartitionedCall/ids". A Keras layer's name stands for
+            its output. By default they are the signature's.
         output_names: The name of the result, or a list or other structure of names. An op
             without outputs, such as an update, is run and gives None.
         trainable: Replaces TensorFlow's trainable set: names, patterns such as "head/*", or a test
@@ -47,8 +54,7 @@ def load(
     Raises:
         NotImplementedError: Lists every op and attribute that cannot be imported.
     """
-    for package in ("cramjam", "google_crc32c", "google.protobuf"):
-        _extras.require(package, "load", "load")
+    require_readers("load")
     from tfgrads._importer import stored_model
 
     checks.flags(training=training or False, with_losses=with_losses or False)

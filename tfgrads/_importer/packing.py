@@ -7,6 +7,7 @@ import jax
 
 from tfgrads._importer.graph.graphs import Graph, Node, Rule
 from tfgrads._importer.graph.names import Names
+from tfgrads._importer.origin import Origin
 from tfgrads._importer.run.inputs import Program, Signature, Spec
 from tfgrads._importer.run.running import State
 from tfgrads._importer.run.widths import Widths
@@ -14,7 +15,7 @@ from tfgrads._importer.run.widths import Widths
 _FORMAT = 3
 _RECORDS: dict[str, Any] = {
     kind.__name__: kind
-    for kind in (Graph, Node, Rule, Names, Program, Signature, Spec, State, Widths)
+    for kind in (Graph, Node, Rule, Names, Origin, Program, Signature, Spec, State, Widths)
 }
 _KIND = "(kind)"
 

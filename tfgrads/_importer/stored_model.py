@@ -2,6 +2,7 @@
 
 import dataclasses
 import fnmatch
+import math
 import os
 import pathlib
 from collections.abc import Collection, Mapping, Sequence
@@ -12,15 +13,17 @@ import numpy as np
 
 from tfgrads._core.arguments import checks
 from tfgrads._importer import GROUPS, Variables
+from tfgrads._importer.ends import Ends, is_outer
+from tfgrads._importer.graph import advice, inlining
 from tfgrads._importer.graph.graphs import Graph
 from tfgrads._importer.graph.names import Names
 from tfgrads._importer.imported import ImportedFunction
+from tfgrads._importer.origin import Origin
 from tfgrads._importer.passes import cuts, main_op, stored_training
 from tfgrads._importer.read import files
-from tfgrads._importer.read.attributes import shape_of
 from tfgrads._importer.read.meta_graph import StoredModel
-from tfgrads._importer.run.inputs import Program, Spec
-from tfgrads._importer.run.running import State, on_device
+from tfgrads._importer.run.inputs import Program
+from tfgrads._importer.run.running import State, in_words, on_device
 
 _DEFAULT = "serving_default"
 
@@ -37,37 +40,37 @@ def imported(
     if not isinstance(path, str | os.PathLike):
         raise checks.BadType(f"path must be a path, got {path!r:.80}. For an object, use from_tf.")
     stored = files.open_model(pathlib.Path(path).expanduser())
-    meta = _meta_graph(stored.meta_graphs, signature)
-    by_names = input_names is not None or output_names is not None
-    if by_names and signature is not None:
+    meta = meta_graph_for(stored.meta_graphs, signature)
+    model = StoredModel(meta, stored.checkpoint)
+    names = [*jax.tree.leaves(input_names), *jax.tree.leaves(output_names)]
+    is_named = bool(names) and output_names is not None and all(is_outer(model, x) for x in names)
+    if is_named and signature is not None and input_names is not None:
         raise checks.BadValue("give signature, or input_names and output_names, but not both.")
-    served = None if by_names else _signature(meta.signature_def, signature)
-    if served is None and not by_names and meta.object_graph_def.nodes:
+    needs_signature = not (is_named and (input_names is not None or not meta.signature_def))
+    served = _signature(meta.signature_def, signature) if needs_signature else None
+    if served is None and not names and meta.object_graph_def.nodes:
         raise checks.BadValue(
             f"{path} has no signature. Save it again with signatures=, or open it with "
             "tf.saved_model.load and call from_tf on one of its functions."
         )
-    if served is not None:
-        keywords, output_names = (_tensors_of(side) for side in (served.inputs, served.outputs))
-        input_names = [*dict.fromkeys(keywords.values())]
-
-    model = StoredModel(meta, stored.checkpoint)
-    arguments, program = cuts.cut(model, input_names, output_names)
+    ends = Ends.of(model, served, input_names, output_names)
+    arguments, program = ends.cut()
     if meta.object_graph_def.nodes:
-        step = stored_training.of_objects(model, program.graph, meta.signature_def.values())
+        whole = ends.whole()[1].graph if ends.is_inner else program.graph
+        step = stored_training.of_objects(model, program.graph, whole, meta.signature_def.values())
     else:
-        roots = [name.partition(":")[0] for name in jax.tree.leaves(output_names)]
+        fed = [x if ":" in x else f"{x}:0" for x in jax.tree.leaves(ends.outer_inputs)]
+        roots = [name.partition(":")[0] for name in jax.tree.leaves(ends.outer_outputs)]
         kind = "SavedModel" if meta.signature_def else "checkpoint"
         kind = kind if stored.checkpoint else "frozen graph"
-        step = stored_training.of_collections(model, program.graph, arguments.names, roots, kind)
+        step = stored_training.of_collections(model, program.graph, fed, roots, kind)
 
     def cut(training: bool | None) -> Program:
-        additions = step.additions(training, with_losses)
-        return cuts.cut(model, input_names, output_names, additions)[1]
+        return ends.cut(step.additions(training, with_losses))[1]
 
     if step.additions(training, with_losses) != cuts.Additions():
         program = cut(training)
-    program.graph.check_importable("load")
+    check_importable(model, program.graph)
     chosen = _chosen(trainable, model, program.graph)
     if lifted := chosen - program.graph.variables:
         model.lift(lifted)
@@ -75,23 +78,27 @@ def imported(
     graph, programs = program.graph, [program]
     if training and step.can_evaluate:
         programs.append(cut(False))
-    values = _values(model, set().union(*(program.graph.variables for program in programs)))
+    values = values_of(model, set().union(*(program.graph.variables for program in programs)))
+    values = in_words(values, graph)
 
-    if served is not None:
-        by_tensor = {tensor: keyword for keyword, tensor in keywords.items()}
-        names = [by_tensor[tensor] for tensor in input_names]
-        arguments = dataclasses.replace(arguments, names=names, defaults=model.defaults(served))
-        programs = [_with_results_of(served, program) for program in programs]
     constraints = Graph([], [], [])
     if stored.checkpoint and meta.object_graph_def.nodes:
         constraints = stored_training.constraints_of(model, stored.checkpoint.parent.parent, chosen)
     unchosen = step.unchosen(bool(constraints.nodes)).message("load", training, with_losses)
     state, programs = (
-        State.of(Names(values), values, unchosen),
+        State.of(Names(values), values, unchosen, graph.generators),
         [p.measured(values) for p in programs],
     )
+    origin = Origin(
+        str(stored.path.absolute()),
+        str(stored.checkpoint.absolute()) if stored.checkpoint else None,
+        signature,
+        pathlib.Path(path).expanduser().is_dir(),
+        [files.checksums(stored.path, stored.checkpoint)],
+    )
+    constrain = Program(constraints).measured(values)
     apply = ImportedFunction(
-        arguments, programs[:1], state, Program(constraints).measured(values), _training=training
+        arguments, programs[:1], state, constrain, _training=training, _origin=origin
     )
     if programs[1:] and not programs[1].graph.problems:
         twin = dataclasses.replace(apply, _programs=programs[1:], _training=False)
@@ -104,7 +111,7 @@ def imported(
     return apply, variables
 
 
-def _values(model: StoredModel, names: set[str]) -> dict[str, np.ndarray]:
+def values_of(model: StoredModel, names: set[str]) -> dict[str, np.ndarray]:
     start = main_op.assignments(model, names)
     read = sorted(names | start.variables)
     values = dict(zip(read, model.values(read, start.written)))
@@ -112,17 +119,15 @@ def _values(model: StoredModel, names: set[str]) -> dict[str, np.ndarray]:
     return {name: values[name] for name in sorted(names)}
 
 
-def _with_results_of(served: Any, program: Program) -> Program:
-    """A signature gives its outputs names and shapes."""
-    results = {
-        key: Spec(cuts.open_shape(shape_of(y.tensor_shape)), program.results[y.name].dtype)
-        for key, y in sorted(served.outputs.items())
-    }
-    penalty = {name: spec for name, spec in program.results.items() if name == "penalty"}
-    return dataclasses.replace(program, results=results | penalty)
+def check_importable(model: StoredModel, graph: Graph) -> None:
+    if graph.problems:
+        sizes = {x: math.prod(model.declared(x).get("shape") or ()) for x in graph.variables}
+        opened = inlining.inlined(graph)
+        cut = advice.around(opened, advice.unfit(opened), sizes)
+        graph.check_importable("load", advice=f"\nThis cut leaves them out: {cut}" * bool(cut))
 
 
-def _meta_graph(meta_graphs: Sequence[Any], signature: str | None) -> Any:
+def meta_graph_for(meta_graphs: Sequence[Any], signature: str | None) -> Any:
     """A SavedModel of TensorFlow 1 may also hold graphs for training, or for a TPU."""
 
     def distance(meta: Any) -> tuple[bool, bool, int]:
@@ -142,15 +147,6 @@ def _signature(signatures: Mapping[str, Any], name: str | None) -> Any:
         )
     checks.one_of("signature", name or (_DEFAULT if _DEFAULT in offered else None), offered)
     return signatures[name or _DEFAULT]
-
-
-def _tensors_of(side: Mapping[str, Any]) -> dict[str, str]:
-    if composite := sorted(key for key in side if not side[key].name):
-        raise NotImplementedError(
-            f"load: the signature's {composite} are sparse or ragged. Name their parts in "
-            "input_names and output_names."
-        )
-    return {key: side[key].name for key in sorted(side)}
 
 
 def _chosen(trainable: Any, model: StoredModel, graph: Graph) -> set[str]:

@@ -50,7 +50,7 @@ class Lowering(NamedTuple):
         """An export's symbolic sizes widen too, so no function that takes them can be shared."""
         context = self.context
         if context.dim_var_values:
-            wide = _tensor((), np.dtype(np.int64))
+            wide = tensor_type((), np.dtype(np.int64))
             sizes = tuple(stablehlo.convert(wide, size) for size in context.dim_var_values)
             module = context.module_context.replace(
                 lowering_cache={}, cached_primitive_lowerings={}
@@ -63,7 +63,7 @@ class Lowering(NamedTuple):
         """XLA's op for maxima, given (sizes, strides, pads). It sums in the dtype of the result."""
         (sizes, strides, pads), [sums] = window, self.context.avals_out
         op = stablehlo.SelectAndScatterOp(
-            _tensor(self.values[0].type.shape, sums.dtype),
+            tensor_type(self.values[0].type.shape, sums.dtype),
             *self.values,
             window_dimensions=ir.DenseI64ArrayAttr.get(sizes),
             window_strides=ir.DenseI64ArrayAttr.get(strides),
@@ -75,11 +75,11 @@ class Lowering(NamedTuple):
 
     def _fill(self, region: Any, function: Any, dtype: Any, result_dtype: Any) -> None:
         scalar, result = (jax.core.ShapedArray((), t) for t in (dtype, result_dtype))
-        block = region.blocks.append(*[_tensor((), dtype)] * 2)
+        block = region.blocks.append(*[tensor_type((), dtype)] * 2)
         with ir.InsertionPoint(block):
             inner = self.context.replace(primitive=None, avals_in=[scalar] * 2, avals_out=[result])
             stablehlo.return_(mlir.lower_fun(function, False)(inner, *block.arguments))
 
 
-def _tensor(shape: Any, dtype: np.dtype) -> Any:
+def tensor_type(shape: Any, dtype: np.dtype) -> Any:
     return ir.RankedTensorType.get(shape, mlir.dtype_to_ir_type(dtype))

@@ -140,6 +140,16 @@ def is_of_this_trace() -> Callable[[Any], bool]:
     return lambda x: issubclass(type(x), Tracer) and x._trace is trace
 
 
+def is_hidden(x: Any) -> bool:
+    """Whether it is traced, and not by an eager `jax.grad`, which knows its values."""
+    return isinstance(x, Tracer) and x.to_concrete_value() is None
+
+
+def values_of(x: Any) -> np.ndarray:
+    """Those of anything that is not hidden."""
+    return np.asarray(x.to_concrete_value() if isinstance(x, Tracer) else x)
+
+
 def any_traced(values: Any) -> bool:
     return any(isinstance(x, Tracer) for x in jax.tree.leaves(values))
 

@@ -58,4 +58,4 @@ def _definitions() -> dict[Any, str]:
 def _softmaxes() -> set[Any]:
     """From jax 0.12 they have their own derivatives by default."""
     with jax.softmax_custom_jvp(True):
-        return {*map(_definition, (jax.nn.softmax, jax.nn.logsumexp))}
+        return {_definition(jax.nn.softmax), _definition(jax.nn.logsumexp)}

@@ -147,6 +147,7 @@ from tfgrads._ops.nn.activations import (
     softplus as softplus,
     softsign as softsign,
 )
+from tfgrads._ops.nn.in_top_k import in_top_k as in_top_k
 from tfgrads._ops.nn.l2 import l2_normalize as l2_normalize
 from tfgrads._ops.nn.softmax.functions import log_softmax as log_softmax, softmax as softmax
 from tfgrads._ops.nn.top_k import (

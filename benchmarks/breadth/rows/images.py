@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 
 from benchmarks.breadth.inputs import Input, Sized, boxes, fixed, ids, many, normal, uniform
-from benchmarks.breadth.row import Row, call, only_ours
+from benchmarks.breadth.row import Row, call, keyed, only_ours
 
 _SIDE = Sized(64, 224)
 _PHOTOS, _LARGE_PHOTOS = (
@@ -81,6 +81,27 @@ ROWS = [
         call("image.extract_patches", [1, 3, 3, 1], [1] * 4, [1] * 4, "SAME"),
     ),
     Row("flip_left_right", [_PHOTOS], call("image.flip_left_right"), lambda x: x[:, :, ::-1]),
+    Row(
+        "random flips",
+        [_PHOTOS, ids(99, 2)],
+        lambda m, x, seed: m.image.random_flip_up_down(
+            m.image.random_flip_left_right(x, **keyed(m, seed[0])), **keyed(m, seed[1])
+        ),
+        is_random=True,
+    ),
+    Row(
+        "stateless random flips",
+        [_PHOTOS, ids(99, 2)],
+        lambda m, x, seed: m.image.stateless_random_flip_up_down(
+            m.image.stateless_random_flip_left_right(x, seed), seed + 1
+        ),
+    ),
+    Row(
+        "convert_image_dtype",
+        [fixed(_PHOTOS).then(lambda x: (255 * x).astype("uint8"))],
+        call("image.convert_image_dtype", "float32"),
+        lambda x: x / 255,
+    ),
     Row("flip_up_down", [_PHOTOS], call("image.flip_up_down"), lambda x: x[:, ::-1]),
     Row("rgb_to_hsv", [_PHOTOS], call("image.rgb_to_hsv")),
     Row("hsv_to_rgb", [fixed(_PHOTOS)], call("image.hsv_to_rgb")),

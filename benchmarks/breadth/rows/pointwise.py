@@ -115,6 +115,13 @@ ROWS = [
         call("saturate_cast", "uint8"),
         lambda x: jnp.clip(x, 0, 255).astype(jnp.uint8),
     ),
+    Row(
+        "dequantize",
+        [_FIXED.then(lambda x: (20 * abs(x)).astype("uint8"))],
+        call("quantization.dequantize", -1.0, 2.0),
+        lambda x: x * (3 / 255) - 1,
+        tensorflow=lambda m, x: m.quantization.dequantize(m.bitcast(x, m.quint8), -1.0, 2.0),
+    ),
     Row("check_numerics", [_ANY], call("debugging.check_numerics", "x")),
     Row("assert_all_finite", [_ANY], call("debugging.assert_all_finite", "x")),
     # Activations

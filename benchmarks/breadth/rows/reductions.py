@@ -95,6 +95,9 @@ ROWS = [
         _clipped,
         _RANGE,
     ),
+    Row(
+        "in_top_k", [ids(1000, many(4096)), fixed(normal(many(4096), 1000))], call("nn.in_top_k", 5)
+    ),
     Row("top_k", [_ANY], lambda m, x: m.nn.top_k(x, 5)[0], lambda x: lax.top_k(x, 5)[0]),
     Row(
         "approx_max_k",

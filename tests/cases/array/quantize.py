@@ -72,3 +72,24 @@ for _kind, _args in _FAKE.items():
             empty={"inputs": _NOTHING, "gradients": _NOTHING},
         ),
     ]
+
+
+def _of_quantized(tf, input, **args):
+    return tf.raw_ops.Dequantize(input=tf.bitcast(input, tf.as_dtype(f"q{input.dtype}")), **args)
+
+
+CASES += [
+    Case(
+        "Dequantize",
+        {"input": (_X * 60).astype(np.int8).view(_dtype), "mode": _mode} | _range,
+        f"{_mode}-{_dtype}-{len(_range)}",
+        oracle=_of_quantized,
+        differentiable=False,
+    )
+    for _mode in ("MIN_COMBINED", "MIN_FIRST", "SCALED")
+    for _dtype in ("uint8", "int8")
+    for _range in (
+        {"min_range": -1.3, "max_range": 0.9},
+        {"min_range": _LOW, "max_range": _HIGH, "axis": 1, "narrow_range": True},
+    )
+]

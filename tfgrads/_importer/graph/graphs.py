@@ -87,9 +87,14 @@ class Graph:
     @functools.cached_property
     def written(self) -> set[str]:
         """The names of the variables that it may change."""
-        return _written(self, [None] * len(self.inputs))
+        return _written(self, [None] * len(self.inputs), "")
 
-    def check_importable(self, caller: str, can_cut: bool = True) -> None:
+    @functools.cached_property
+    def generators(self) -> set[str]:
+        """The names of the variables that are states of a `tf.random.Generator`."""
+        return _written(self, [None] * len(self.inputs), "Rng")
+
+    def check_importable(self, caller: str, can_cut: bool = True, advice: str = "") -> None:
         """Only the user of a stored graph can follow advice to cut it."""
         if problems := self.problems:
             listed = "".join(
@@ -97,7 +102,7 @@ class Graph:
                 for problem, names in sorted(problems.items())
             )
             listed = listed if can_cut else re.sub(r": [^:)]*input_names[^)]*", "", listed)
-            raise NotImplementedError(f"{caller}: these cannot be imported:{listed}")
+            raise NotImplementedError(f"{caller}: these cannot be imported:{listed}{advice}")
 
     @property
     def problems(self) -> dict[str, list[str]]:
@@ -190,16 +195,17 @@ class Node:
         return self.draws or any(graph.is_random for graph in self.functions)
 
 
-def _written(graph: Graph, passed: Sequence[str | None]) -> set[str]:
+def _written(graph: Graph, passed: Sequence[str | None], op: str) -> set[str]:
+    """By the ops whose names start with `op`."""
     names, written = dict(zip(graph.inputs, passed)), set()
     for node in graph.nodes if graph.changes_variables else ():
         given = [names.get(x) for x in flat(node.inputs)]
         if node.op == "_Variable":
             given = [node.attrs["name"]]
-        if node.writes and given and given[0]:
+        if node.writes and given and given[0] and node.op.startswith(op):
             written.add(given[0])
         for function in node.functions:
-            written |= _written(function, given[len(given) - len(function.inputs) :])
+            written |= _written(function, given[len(given) - len(function.inputs) :], op)
         if node.writes or node.op in ("_Variable", "Identity", "RefIdentity", "IdentityN", *LOOPS):
             names.update(zip(node.outputs, given))
     return written

@@ -25,6 +25,15 @@ class Names:
     def others(self) -> Sequence[_Alias]:
         return self._others
 
+    def live(self) -> Mapping[str, Any]:
+        """TensorFlow's own variables."""
+        if self.own:
+            raise checks.BadValue(
+                "this function is from load or from a pickle, so it has no model in TensorFlow. "
+                "For one from load, use apply.save."
+            )
+        return {}
+
     def within(self, given: Collection[str]) -> Mapping[str, str]:
         """The given name for each of the graph's. Other variables may be given too."""
         given = {*given}
@@ -59,9 +68,10 @@ _BY_HANDLE: dict[int, _Variable] = {}
 
 
 class LiveNames(Names):
-    def __init__(self, handles: Mapping[str, Any]) -> None:
-        super().__init__(handles)
-        self._naming = {_variable_of(handle): name for name, handle in handles.items()}
+    def __init__(self, variables: Mapping[str, Any]) -> None:
+        super().__init__(variables)
+        self._live = weakref.WeakValueDictionary(variables)
+        self._naming = {_variable_of(x.handle): name for name, x in variables.items()}
         for names, alias in self._aliases(self._related("namings")):
             if names == self.own.keys() and (moved := [n for n in alias if alias[n] != n]):
                 raise checks.BadValue(
@@ -72,6 +82,11 @@ class LiveNames(Names):
             if naming not in self._related(kind):
                 for variable in naming:
                     getattr(variable, kind).append(naming)
+
+    def live(self) -> Mapping[str, Any]:
+        if gone := sorted(self.own.keys() - (live := dict(self._live)).keys()):
+            raise checks.BadValue(f"TensorFlow has deleted {gone[:3]}. Keep the model alive.")
+        return live
 
     def others(self) -> Sequence[_Alias]:
         current = self._aliases(self._related("namings"))

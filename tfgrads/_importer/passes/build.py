@@ -27,6 +27,7 @@ from tfgrads._importer.graph.nodes import (
 )
 from tfgrads._importer.passes import v1_control_flow
 from tfgrads._importer.passes.recomputation import replays
+from tfgrads._importer.passes.squarings import with_bounded_squarings
 from tfgrads._importer.read.attributes import MOST_BYTES, is_numeric
 from tfgrads._importer.run.interpreter import HANDLERS, WRITERS, parameters_of
 
@@ -44,7 +45,6 @@ _ADVICE = {
     "(Ref)?Switch|_SwitchN|(Ref)?(Merge|Enter|Exit|NextIteration)|LoopCond": "TensorFlow 1 control "
     "flow that the inputs or outputs cut through",
     "(Eager)?PyFunc.*": "Python code",
-    "XlaCallModule": "a program that JAX compiled: use its original",
 }
 STRINGS = "JAX has no strings: leave them out with input_names and output_names"
 
@@ -92,14 +92,15 @@ class Builder:
         graph = Graph(body.inputs, _with_missing_inputs_marked(ordered, given), body.outputs)
         if missing := {*body.outputs} - {y for n in ordered for y in n.outputs} - {*given, None}:
             raise invalid(f"it has no tensor {missing.pop()!r}")
-        return replays(graph)
+        return replays(with_bounded_squarings(graph))
 
     def _node(self, op: Op, body: Body, order: int) -> Node:
         outputs = [f"{y} (fed)" if y in body.inputs else y for y in op.outputs]
         if op.problem or (op.type not in HANDLERS and op.type not in registry.OPS):
             matters = op.has_effects and not _HARMLESS.fullmatch(op.type)
             problem = op.problem or _unsupported(op, body)
-            return Node(op.name, op.type, flat(op.inputs), outputs, {}, matters, problem=problem)
+            facts: Any = {"writes": matters, "types": op.types, "problem": problem}
+            return Node(op.name, op.type, flat(op.inputs), outputs, {}, **facts)
 
         known, attrs, unknown = parameters_of(op.type), {}, []
         for name in op.attrs:

@@ -10,7 +10,16 @@ import jax
 
 from tfgrads._core.arguments import checks
 from tfgrads._importer.graph.graphs import Graph, Node
-from tfgrads._importer.graph.nodes import Body, Op, position, post_order, producer, with_ops
+from tfgrads._importer.graph.nodes import (
+    Body,
+    Op,
+    dependencies,
+    flat,
+    position,
+    post_order,
+    producer,
+    with_ops,
+)
 from tfgrads._importer.passes.build import STRINGS, Builder
 from tfgrads._importer.read.attributes import dtype_of, is_numeric
 from tfgrads._importer.read.graph_def import StoredGraph
@@ -57,7 +66,7 @@ def cut(
         raise checks.BadValue(f"input_names must name each tensor once, got {input_names}.")
     fed = [source.op(producer(x)) for x in inputs]
     ends = [
-        Op(f"{y} (output)", "Identity", [y], [kind], problem=_unless_numeric("output", kind))
+        Op(f"{y} (output)", "Identity", [y], [kind], problem=unless_numeric("output", kind))
         for y in outputs
         for kind in [source.op(producer(y)).types[position(y)]]
     ]
@@ -79,20 +88,38 @@ def cut(
     refused = [
         Node(producer(x), "Placeholder", [], [], {}, problem=problem)
         for x, kind in zip(inputs, kinds)
-        if (problem := _unless_numeric("input", kind))
+        if (problem := unless_numeric("input", kind))
     ]
     graph = Graph(graph.inputs, [*refused, *graph.nodes], graph.outputs)
     specs = [_spec(source, x) for x in inputs]
-    arguments = jax.tree.structure(((0,) * len(inputs), {}))
-    signature = Signature(arguments, inputs, [None] * len(inputs))
-    return signature, Program(graph, specs, jax.tree.structure(output_names), results)
+    return positional(inputs), Program(graph, specs, jax.tree.structure(output_names), results)
+
+
+def positional(names: Sequence[str]) -> Signature:
+    return Signature(jax.tree.structure(((0,) * len(names), {})), names, [None] * len(names))
+
+
+def inputs_behind(source: StoredGraph, outputs: Sequence[str]) -> list[str]:
+    """The placeholders and input pipelines that these nodes need."""
+
+    def is_feed(name: str) -> bool:
+        kind = source.nodes[name].op
+        return bool(FEEDS.fullmatch(kind)) and kind != "PlaceholderWithDefault"
+
+    def before(name: str) -> Sequence[str]:
+        return () if is_feed(name) else dependencies(source.op(name), frozenset())
+
+    needed = [*post_order(outputs, before)]
+    read = {x for name in needed if not is_feed(name) for x in flat(source.op(name).inputs)}
+    feeds = (y for name in needed if is_feed(name) for y in source.op(name).outputs)
+    return sorted(y.removesuffix(":0") for y in feeds if y in read)
 
 
 def _is_step(source: StoredGraph, name: Any) -> bool:
     return isinstance(name, str) and name in source.nodes and not source.op(name).types
 
 
-def _unless_numeric(end: str, kind: str) -> str | None:
+def unless_numeric(end: str, kind: str) -> str | None:
     if is_numeric(kind) or kind == "unknown":
         return None
     return f"an {end} of type {kind}" + f" ({STRINGS})" * (kind == "string")
@@ -138,15 +165,23 @@ def similar(name: str, known: Sequence[str]) -> str:
 
 
 def _likely_inputs(source: StoredGraph) -> str:
+    return f"Likely inputs are {likely_inputs(source)}."
+
+
+def _likely_outputs(source: StoredGraph) -> str:
+    return f"Likely outputs are {likely_outputs(source)}."
+
+
+def likely_inputs(source: StoredGraph) -> list[str]:
     names = [
         name
         for name, node in source.nodes.items()
         if FEEDS.fullmatch(node.op) and not _MACHINERY.search(name)
     ]
-    return f"Likely inputs are {names[:_MOST_LISTED]}."
+    return names[:_MOST_LISTED]
 
 
-def _likely_outputs(source: StoredGraph) -> str:
+def likely_outputs(source: StoredGraph) -> list[str]:
     """Those that lead to nothing more, and then those that somebody has named."""
     nodes = {
         name: node
@@ -167,4 +202,4 @@ def _likely_outputs(source: StoredGraph) -> str:
         {*named, *(name for name in results if name not in read)},
         key=lambda name: (name.count("/"), name not in named, name in read, -order[name]),
     )
-    return f"Likely outputs are {ranked[:_MOST_LISTED]}."
+    return ranked[:_MOST_LISTED]

@@ -67,8 +67,8 @@ class Step:
         return unchosen
 
 
-def of_objects(source: StoredModel, graph: Graph, served: Iterable[Any]) -> Step:
-    """For a SavedModel of TensorFlow 2, with these signatures."""
+def of_objects(source: StoredModel, graph: Graph, whole: Graph, served: Iterable[Any]) -> Step:
+    """For a SavedModel of TensorFlow 2, with these signatures. `graph` is cut from `whole`."""
     models = keras_objects.models_in(source, graph.variables)
     traces = [{mode: model.trace(mode) for mode in (True, False)} for model in models]
     if not any(pair[True] and pair[False] for pair in traces):
@@ -98,7 +98,7 @@ def of_objects(source: StoredModel, graph: Graph, served: Iterable[Any]) -> Step
         return step
 
     replaced = {}
-    for call, keys in _calls_of(source, graph, served) if len(models) == 1 else ():
+    for call, keys in _calls_of(source, whole, served) if len(models) == 1 else ():
         for mode, trace in traces[0].items():
             if trace and (ops := models[0].in_place_of(call, keys, trace)):
                 replaced[mode] = ops, ops[0].outputs[len(keys) :]

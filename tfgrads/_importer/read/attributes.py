@@ -22,9 +22,9 @@ TYPES = [
     ("COMPLEX64", "scomplex_val"),
     ("INT64", "int64_val"),
     ("BOOL", "bool_val"),
-    *((word, None) for word in ("QINT8", "QUINT8", "QINT32")),
+    *((word, "int_val") for word in ("QINT8", "QUINT8", "QINT32")),
     ("BFLOAT16", "half_val"),
-    *((word, None) for word in ("QINT16", "QUINT16")),
+    *((word, "int_val") for word in ("QINT16", "QUINT16")),
     ("UINT16", "int_val"),
     ("COMPLEX128", "dcomplex_val"),
     ("HALF", "half_val"),
@@ -43,7 +43,9 @@ _KINDS = {"s": "string", "i": "int", "f": "float", "b": "bool"}
 @functools.lru_cache  # All tensors of a type share its name.
 def type_name(number: int) -> str:
     word = TYPES[number % REFERENCE][0] if number % REFERENCE < len(TYPES) else "UNKNOWN"
-    return _NUMPY_NAMES.get(word, word.lower())
+    return _NUMPY_NAMES.get(
+        word, word.lower().removeprefix("q")
+    )  # A quantized one is its integers.
 
 
 def is_numeric(name: str) -> bool:

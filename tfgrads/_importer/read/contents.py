@@ -28,6 +28,7 @@ _OF_ONNX = {(1, binary.VARINT), (7, binary.DELIMITED)}  # Its version and its gr
 class Content(NamedTuple):
     kind: str
     message: Any  # A GraphDef comes within a MetaGraphDef.
+    is_text: bool = False
 
     @property
     def meta_graphs(self) -> list[Any]:
@@ -73,7 +74,7 @@ def _from_text(path: pathlib.Path) -> Content:
         raise disk.damaged(path, "its text ends before its braces are closed") from None
     except text.Mistake as mistake:
         raise checks.BadValue(f"{path} is not a valid {kind}: {mistake}.") from None
-    content = Content(kind, whole)
+    content = Content(kind, whole, is_text=True)
     if kind != STATE and not _has_ops(content):
         raise checks.BadValue(f"{path} is a {kind} that holds no ops.")
     return content

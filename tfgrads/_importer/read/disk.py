@@ -1,6 +1,9 @@
 """Reads the bytes of a file, unless it is missing, too large, or of another format."""
 
+import functools
 import pathlib
+
+import google_crc32c
 
 from tfgrads._core.arguments import checks
 from tfgrads._importer.read import other_formats, sorted_table
@@ -24,6 +27,11 @@ def read_part(path: pathlib.Path, offset: int, size: int) -> bytes:
     with path.open("rb") as file:
         file.seek(min(offset, available))
         return file.read(min(size, available))
+
+
+def checksum_of(path: pathlib.Path) -> int:
+    with path.open("rb") as file:
+        return functools.reduce(google_crc32c.extend, iter(lambda: file.read(2**18), b""), 0)
 
 
 def refuse_other_formats(path: pathlib.Path) -> None:

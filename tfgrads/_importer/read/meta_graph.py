@@ -92,6 +92,10 @@ class StoredModel(StoredGraph):
         name = self.object(index).constant.operation or self._bound.get(index)
         return f"{name}:0" if name else None
 
+    def declared(self, name: str) -> Mapping[str, Any]:
+        """A node's attributes, such as a variable's `shape` and `dtype`."""
+        return self._as_stored(name).attrs
+
     def is_float(self, name: str) -> bool:
         """Whether a node is a float variable or constant."""
         op = self._as_stored(name)
@@ -116,12 +120,12 @@ class StoredModel(StoredGraph):
         declared = self._as_stored(name)
         if declared.type == "Const":
             return declared.attrs["value"]
-        key, part = self._restored.get(name, (name, ""))
-        if name not in self._restored and (value := self._initial_value(name)) is not None:
-            return value
-        if key not in self._checkpoint:
+        if (place := self.place_of(name)) is None:
+            if name not in self._restored and (value := self._initial_value(name)) is not None:
+                return value
+            key = self._restored.get(name, [name])[0]
             raise checks.BadValue(f"the checkpoint {self._prefix} lacks the variable {key!r}.")
-        value = self._checkpoint.read(key, part)
+        value = self.checkpoint.read(*place)
         shape, dtype = declared.attrs["shape"], declared.attrs["dtype"]
         is_open = (not shape and declared.type == "Variable") or shape is None
         if value.dtype != dtype or not (is_open or _admits(shape, value.shape)):
@@ -130,6 +134,17 @@ class StoredModel(StoredGraph):
                 f"{value.dtype} of shape {value.shape} in {self._prefix}. They are of two models."
             )
         return value
+
+    def place_of(self, name: str) -> tuple[str, str] | None:
+        """A variable's key in the checkpoint, and its part of that tensor, if it is stored."""
+        if name not in self._restored and self._initial_value(name) is not None:
+            return None
+        key, part = self._restored.get(name, (name, ""))
+        return (key, part) if key in self.checkpoint else None
+
+    @property
+    def has_checkpoint(self) -> bool:
+        return self._prefix is not None
 
     def gradient(self, op: Op, name: str) -> Gradient | None:
         """A SavedModel's custom gradient, which returns nothing for an input that gets none."""
@@ -191,7 +206,7 @@ class StoredModel(StoredGraph):
         return bound
 
     @functools.cached_property
-    def _checkpoint(self) -> Checkpoint:
+    def checkpoint(self) -> Checkpoint:
         assert self._prefix is not None
         return Checkpoint(self._prefix)
 

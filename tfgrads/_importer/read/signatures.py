@@ -81,6 +81,6 @@ def _problem(node: Any, attrs: Attributes, types: Sequence[str]) -> str | None:
     if node.op == "Const" and types:
         if (held := type_name(attrs.of_kind("value", "tensor").dtype)) != types[0]:
             raise invalid(f"the {types[0]} constant {node.name!r} holds a tensor of dtype {held}")
-        if held.startswith(("q", "unknown")):
-            return "a constant of a quantized type, or of floats of under 16 bits"
+        if held == "unknown":
+            return "a constant of integers of under 8 bits, or of floats of under 16"
     return None

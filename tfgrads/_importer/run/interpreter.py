@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from tfgrads._core import Operation, registry
 from tfgrads._core.arguments import as_array, checks
@@ -32,10 +33,6 @@ _CARRIERS = ("Identity", "RefIdentity", "IdentityN", *CALLS, *BRANCHES, *LOOPS)
 _NOTE = "In the graph's node"
 # An op's advice for a traced size is about its own arguments, which a graph's user cannot pass.
 _OPS_ADVICE = re.compile(r"(?<=\. )Pass .*")
-_ADVICE = (
-    "Call the function eagerly, or give the inputs that decide it as Python or NumPy values that "
-    "jit closes over."
-)
 
 
 def handles(*ops: str, writes: bool = False) -> Callable[[_Handler], _Handler]:
@@ -88,6 +85,8 @@ class Frame:
 
     def array(self, name: str, value: Any) -> jax.Array:
         """A value as it leaves the graph, or enters one of JAX's loops."""
+        if isinstance(value, padded.Measure):
+            return value.array()
         if isinstance(value, padded.Padded):
             raise value.refusal()
         return as_array(name, folding.without_symbols(self.read(value)))
@@ -155,8 +154,8 @@ class Frame:
         if node.op not in _CARRIERS:
             kept = int(node.writes)  # The variable that it writes.
             arguments = [*arguments[:kept], *_mapped(self.read, arguments[kept:])]
-            if any(isinstance(x, padded.Padded) for x in flat(arguments)):
-                return [padded.consumed(node.op, arguments, node.attrs)]
+            if padded.is_needed(node, arguments):
+                return padded.results(node, arguments, lambda *x: self._results(node, x))
         if node.assertion:
             assertions.note(self.variables, node, arguments[0], self.is_taken)
         if node.writes and not isinstance(arguments[0], Handle):
@@ -167,6 +166,9 @@ class Frame:
             is_random = registry.DEFINITIONS[node.op].random and not node.attrs.get("deterministic")
             attrs = {**node.attrs, "key": self.next_key()} if is_random else node.attrs
             results = folding.called(node.op, arguments, attrs)
+        if node.op == "SparseReshape" and folding.is_constant(arguments[1:]):  # So is its shape.
+            no_entries = np.zeros((0, len(arguments[1])), np.int32)
+            results = results[0], folding.called(node.op, [no_entries, *arguments[1:]], {})[1]
         results = flat(results) if isinstance(results, tuple | list) else [results]
         return (
             results if folding.WIDE.isdisjoint(node.types) else folding.widened(results, node.types)
@@ -254,8 +256,10 @@ def _without_gradient(x: Any) -> Any:
 def _locate(error: Exception, node: Node) -> None:
     """The innermost node goes into the message itself, where that is plain text."""
     place = f"{_NOTE} {node.name!r}, a {node.op}."
-    is_plain = type(error) in (ValueError, TypeError, checks.BadValue, checks.BadType)
+    is_plain = type(error) in (ValueError, TypeError) or isinstance(
+        error, checks.BadValue | checks.BadType
+    )
     if is_plain and len(error.args) == 1 and _NOTE not in str(error):
-        error.args = (f"{_OPS_ADVICE.sub(_ADVICE, str(error))} {place}",)
+        error.args = (f"{_OPS_ADVICE.sub(padded.ADVICE, str(error))} {place}",)
     else:
         error.add_note(place)

@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import jax
@@ -25,8 +25,8 @@ from tfgrads._jax.primitives import identity
 
 _Values = dict[str, Any]
 _SHARED_SEED = (
-    "apply: under vmap, all examples would share the draws from Keras' seeds. Pass key=, a "
-    "different one for each example."
+    "apply: under vmap, all examples would share the draws from the graph's seeds. Pass "
+    "key=, a different one for each example."
 )
 
 
@@ -37,28 +37,62 @@ class State:
     Attributes:
         doubles: TensorFlow's values of the float64 variables that float32 does not hold exactly.
         unchosen: Why they cannot be differentiated, if the user has yet to say how they train.
+        generators: Those that are held `in_words`.
     """
 
     names: Names
     specs: Mapping[str, Any]
     doubles: Mapping[str, np.ndarray]
     unchosen: str = ""
+    generators: Sequence[str] = ()
 
     @classmethod
-    def of(cls, names: Names, values: Mapping[str, np.ndarray], unchosen: str = "") -> "State":
+    def of(
+        cls,
+        names: Names,
+        values: Mapping[str, np.ndarray],
+        unchosen: str = "",
+        generators: Collection[str] = (),
+    ) -> "State":
         specs = {name: Spec(x.shape, x.dtype) for name, x in values.items()}
         with np.errstate(over="ignore"):
             doubles = {name: x for name, x in values.items() if _is_rounded(x)}
-        return cls(names, specs, doubles, unchosen)
+        return cls(names, specs, doubles, unchosen, sorted(generators))
+
+    def for_tensorflow(self, variables: Any) -> dict[str, Callable[[], np.ndarray]]:
+        """Checks them all. Each function then gives a variable in TensorFlow's dtype."""
+
+        def value(own: str, x: Any) -> np.ndarray:
+            wide = np.asarray(x, self.specs[own].dtype)
+            if own not in self.doubles or x.dtype == wide.dtype:
+                return wide.view(np.int64) if own in self.generators else wide
+            with np.errstate(over="ignore"):  # An entry that has not changed keeps its digits.
+                is_same = np.asarray(x) == self.doubles[own].astype(x.dtype)
+            return np.where(is_same, self.doubles[own], wide)
+
+        groups, given = _opened(variables)
+        names = self.names.within(given)
+        if len(given) < sum(len(groups[group]) for group in GROUPS):
+            raise checks.BadValue("variables has a name in both of its groups.")
+        if unknown := sorted(given.keys() - names.values()):
+            raise checks.BadValue(
+                f"variables has {unknown[:6]}, for which this import has no place."
+            )
+        for own, name in names.items():
+            x, spec, what = given[name], self.specs[own], f"the variable {name}"
+            if tracing.any_traced(x) or not isinstance(x, jax.Array | np.ndarray | np.generic):
+                raise checks.BadType(f"{what} must be an array outside jit, got {x!r:.80}.")
+            checks.shape(what, x, spec.shape, "as in TensorFlow")  # type: ignore[arg-type]
+            with jax.enable_x64(False):
+                if x.dtype not in (spec.dtype, jax.dtypes.canonicalize_dtype(spec.dtype)):
+                    raise checks.BadType(f"{what} must have dtype {spec.dtype}, got {x.dtype}.")
+        return {own: functools.partial(value, own, given[name]) for own, name in names.items()}
 
     def run(
         self, program: Program, variables: Any, inputs: Sequence[Any], key: jax.Array | None
     ) -> tuple[list[jax.Array], Variables]:
         """A variable may have been moved to the other group, to freeze or thaw it."""
-        if not isinstance(variables, Mapping) or set(variables) != set(GROUPS):
-            raise checks.BadValue(f"variables must be a dict with the keys {GROUPS}.")
-        groups = variables.groups if isinstance(variables, Unowned) else variables
-        given = {name: x for group in GROUPS for name, x in groups[group].items()}
+        groups, given = _opened(variables)
         names, values = self.names.within(given), {}
         for own, name in names.items():
             values[own] = x = as_array(f"the variable {name}", given[name])
@@ -112,6 +146,19 @@ class State:
         return wide + jax.lax.stop_gradient(jnp.where(x == exact.astype(x.dtype), exact - wide, 0))
 
 
+def _opened(variables: Any) -> tuple[Variables, _Values]:
+    """The groups, and all their variables."""
+    if not isinstance(variables, Mapping) or set(variables) != set(GROUPS):
+        raise checks.BadValue(f"variables must be a dict with the keys {GROUPS}.")
+    groups: Any = variables.groups if isinstance(variables, Unowned) else variables
+    return groups, {name: x for group in GROUPS for name, x in groups[group].items()}
+
+
+def in_words(values: Mapping[str, np.ndarray], graph: Graph) -> dict[str, np.ndarray]:
+    """A Generator's state needs all its bits, so its three int64s are held as six uint32s."""
+    return {n: x.view(np.uint32) if n in graph.generators else x for n, x in values.items()}
+
+
 def on_device(name: str, value: np.ndarray, is_written: bool) -> jax.Array:
     """A float64 that the graph writes keeps its 64 bits, or each call would round it."""
     check_fits(f"the variable {name!r}", value)
@@ -126,14 +173,19 @@ def _run(
     is_traced = tracing.any_traced((values, inputs, key)) or tracing.is_run_for_many()
     frame = (Frame if is_traced else EagerFrame)(dict(values), key, is_taken=True)
     for name, seed in sorted(values.items()):  # Keras 3 keeps its seeds in variables.
-        if "seed_generator_state" not in name or tracing.has_gradient(seed):
+        is_seed = "seed_generator_state" in name or name in graph.generators
+        if not is_seed or tracing.has_gradient(seed):
             continue
         if key is not None:  # A caller who gives a key expects that to decide.
             seed = jax.random.randint(frame.next_key(), seed.shape, 0, 2**30, jnp.int32)
             frame.variables[name] = seed.astype(values[name].dtype)
         elif name in graph.written:
             [frame.variables[name]] = _unshared.bind(seed)
+    for name in graph.generators:
+        frame.variables[name] = frame.variables[name].view(np.int64)
     results = zip(graph.outputs, frame.run(graph, inputs))
+    for name in graph.generators:
+        frame.variables[name] = frame.variables[name].view(np.uint32)
     outputs = [frame.array(f"the output {name!r}", y) for name, y in results]
     return outputs, {name: x for name, x in frame.variables.items() if x is not values.get(name)}
 

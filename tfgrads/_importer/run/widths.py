@@ -105,8 +105,16 @@ class _Bounds:
             self.is_wide |= variable.bound > _FITS
             return [variable]
 
+        if node.op.startswith("Rng"):
+            self.is_wide = True
+            return [_Value(math.inf, is_wide=True)] * len(node.types)
+
         bound = _bound(node, given, values)
-        if node.op not in HANDLERS and not node.draws and all(x.is_constant for x in given):
+        if (
+            (node.op not in HANDLERS or node.op in ("ZerosLike", "AddN"))
+            and not node.draws
+            and all(x.is_constant for x in given)
+        ):
             # A bound on arithmetic with shapes is far too high, and the true value is checked.
             bound = bound if node.op in (*_COPIES, *MOVERS, "Cast") else min(bound, _FITS)
             return [_typed(_Value(bound, True), kind) for kind in node.types]
@@ -119,6 +127,7 @@ class _Bounds:
         rounds = node.op == "Cast" and node.types[0] in ("float32", "float16", "bfloat16")
         if not rounds:
             self.is_wide |= any(x.bound > _FITS for x in (*given, *results))
+        self.is_wide |= node.op == "XlaCallModule" and any(x.is_wide for x in (*given, *results))
         if _BIT_FOR_BIT.fullmatch(node.op):
             self.is_wide |= any(x.is_wide for x in (*given[:1], *results) if not x.is_constant)
         return results

@@ -19,15 +19,18 @@ _KINDS = {
 }
 
 
+def report_to_checkify(holds: jax.Array, text: str) -> None:
+    from jax.experimental import checkify
+
+    checkify.debug_check(holds, text.replace("{", "{{").replace("}", "}}"))
+
+
 def _check(op_type: str, tensor: Any, message: str) -> None:
     values = checks.concrete(tensor)
     module, values = (jnp, tensor) if values is None else (np, values)
     finite = module.isfinite(values).all()
     if checks.concrete(finite) is None:
-        from jax.experimental import checkify
-
-        text = f"{op_type}: {message}: the tensor has Inf or NaN values."
-        checkify.debug_check(finite, text.replace("{", "{{").replace("}", "}}"))
+        report_to_checkify(finite, f"{op_type}: {message}: the tensor has Inf or NaN values.")
     elif not finite:
         found = [k for k, test in _KINDS[op_type].items() if getattr(module, test)(values).any()]
         raise checks.BadValue(f"{message}: the tensor has {' and '.join(found)} values.")

@@ -172,6 +172,19 @@ def broadcast_dynamic_shape(shape_x: TensorLike, shape_y: TensorLike) -> np.ndar
     return BroadcastArgs(shape_x, shape_y)
 
 
+@checks.public
+def broadcast_static_shape(shape_x: Any, shape_y: Any) -> tuple[int | None, ...] | None:
+    """The shape that two shapes broadcast to, as a tuple. None is an unknown size, or rank."""
+    if shape_x is None or shape_y is None:
+        return None
+    sizes = []
+    for pair in itertools.zip_longest([*shape_x][::-1], [*shape_y][::-1], fillvalue=1):
+        if len(known := {*pair} - {1, None}) > 1:
+            raise checks.BadValue(f"shape_x {shape_x} and shape_y {shape_y} do not broadcast.")
+        sizes.append(known.pop() if known else None if None in pair else 1)
+    return (*sizes[::-1],)
+
+
 def invert_permutation(x: TensorLike, name: str | None = None) -> Any:
     """The permutation `y` with `y[x[i]] == i`.
 

@@ -5,11 +5,13 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from tfgrads._core import Operation, builtin_op, gradient_of, one_step
 from tfgrads._core.arguments import TensorLike, as_array, checks
 from tfgrads._forms import CPU, Form, guarded, in_best_form
-from tfgrads._ops._common.numerics import widened
+from tfgrads._ops._common.dtypes import jax_dtype
+from tfgrads._ops._common.numerics import accumulator, widened
 from tfgrads._ops._common.shapes import common_shape
 from tfgrads._ops._common.squares import shrunk_squares
 from tfgrads._ops.image.pixels import as_image_or_batch, float_dtype, product
@@ -31,6 +33,26 @@ def from_unit_range(x: jax.Array, dtype: Any) -> jax.Array:
         least, most = float(jnp.iinfo(dtype).min), float(jnp.iinfo(dtype).max)
         x = jnp.clip(x * (most + 0.5), least, most)
     return x.astype(dtype)
+
+
+@checks.public
+def convert_image_dtype(
+    image: TensorLike, dtype: Any, saturate: bool = False, name: str | None = None
+) -> jax.Array:
+    """Converts an image and scales it. Floats run from 0 to 1, and integers to their largest.
+
+    A float out of range always saturates. `saturate` makes a negative integer 0 in an unsigned one.
+    """
+    x, new = as_array("image", image), jax_dtype("dtype", dtype)
+    checks.real("image", x)
+    checks.real("dtype", np.zeros((), new))  # type: ignore[arg-type]
+    if x.dtype.kind not in "iu":
+        return from_unit_range(x.astype(float_dtype(x)) if new.kind in "iu" else x, new)
+    if new.kind not in "iu":
+        return (x.astype(accumulator(new)) * (1 / jnp.iinfo(x.dtype).max)).astype(new)
+    more = jnp.iinfo(new).max.bit_length() - jnp.iinfo(x.dtype).max.bit_length()
+    x = jnp.maximum(x, 0) if saturate and new.kind == "u" else x
+    return x.astype(new) << more if more >= 0 else (x >> -more).astype(new)
 
 
 def _channel_means(images: jax.Array) -> jax.Array:

@@ -24,19 +24,25 @@ _CANDIDATES = 16  # For each four truncated normals. Too few pass once in 10¹�
 
 
 class Stream(NamedTuple):
-    """Philox's key, and the high half of its counter. Each is two uint32s."""
+    """Philox's key as two uint32s, and its counter as four, or as two above two zeros."""
 
     key: jax.Array
     counter: jax.Array
 
     @property
     def jax_key(self) -> jax.Array:
-        return jax.random.wrap_key_data(self.key ^ self.counter, impl="threefry2x32")
+        data = functools.reduce(jnp.bitwise_xor, self.counter.reshape(-1, 2), self.key)
+        return jax.random.wrap_key_data(data, impl="threefry2x32")
 
     def words(self, blocks: Any, high: Any = 0) -> Words:
         """Four arrays of uint32, with an entry for each block. `high` counts 2³² blocks."""
-        counter = jnp.broadcast_arrays(blocks, jnp.asarray(high, np.uint32), *self.counter)
-        return philox(counter, [*self.key])
+        counter = [blocks, jnp.asarray(high, np.uint32), *self.counter]
+        if len(self.counter) == 4:
+            carry, steps, counter = np.uint32(0), [*counter[:2], np.uint32(0), np.uint32(0)], []
+            for word, step in zip(self.counter, steps):
+                counter.append(total := word + step + carry)
+                carry = ((total < word) | ((total == word) & (carry > 0))).astype(np.uint32)
+        return philox(jnp.broadcast_arrays(*counter), [*self.key])
 
     def items(self, numbers: jax.Array, width: int, start: Any = (0, 0)) -> Words:
         """The words of these items, if each takes the next one, two or four from block `start`.

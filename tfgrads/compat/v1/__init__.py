@@ -17,6 +17,7 @@ from tfgrads._ops.array.check_numerics import (
     check_numerics as check_numerics,
 )
 from tfgrads._ops.array.constants import constant_v1 as constant
+from tfgrads._ops.array.dequantize import dequantize as dequantize
 from tfgrads._ops.array.diagonals import (
     diag as matrix_diag,
     diag_part as matrix_diag_part,
@@ -70,6 +71,28 @@ from tfgrads._ops.linalg.triangular import (
     triangular_solve as matrix_triangular_solve,
 )
 from tfgrads._ops.math.arithmetic import accumulate_n as accumulate_n
+from tfgrads._ops.math.assertions import (
+    Assert as Assert,
+    assert_equal_v1 as assert_equal,
+    assert_greater_equal_v1 as assert_greater_equal,
+    assert_greater_v1 as assert_greater,
+    assert_integer as assert_integer,
+    assert_less_equal_v1 as assert_less_equal,
+    assert_less_v1 as assert_less,
+    assert_near_v1 as assert_near,
+    assert_negative_v1 as assert_negative,
+    assert_non_negative_v1 as assert_non_negative,
+    assert_non_positive_v1 as assert_non_positive,
+    assert_none_equal_v1 as assert_none_equal,
+    assert_positive_v1 as assert_positive,
+    assert_proper_iterable as assert_proper_iterable,
+    assert_rank_at_least_v1 as assert_rank_at_least,
+    assert_rank_in_v1 as assert_rank_in,
+    assert_rank_v1 as assert_rank,
+    assert_same_float_dtype as assert_same_float_dtype,
+    assert_scalar_v1 as assert_scalar,
+    assert_type as assert_type,
+)
 from tfgrads._ops.math.bins import bincount_v1 as bincount
 from tfgrads._ops.math.casts import (
     to_bfloat16 as to_bfloat16,

@@ -15,6 +15,7 @@ from tfgrads._ops.math.reduction_functions import (
     reduce_prod_v1 as reduce_prod,
     reduce_sum_v1 as reduce_sum,
 )
+from tfgrads._ops.nn.in_top_k import in_top_k_v1 as in_top_k
 from tfgrads._ops.nn.softmax.functions import log_softmax_v1 as log_softmax, softmax_v1 as softmax
 
 __getattr__ = _exports.inherit(__name__)

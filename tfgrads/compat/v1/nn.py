@@ -40,6 +40,7 @@ from tfgrads._ops.nn.fractional.functions import (
 from tfgrads._ops.nn.global_normalization import (
     batch_norm_with_global_normalization_v1 as batch_norm_with_global_normalization,
 )
+from tfgrads._ops.nn.in_top_k import in_top_k_v1 as in_top_k
 from tfgrads._ops.nn.moments import moments_v1 as moments
 from tfgrads._ops.nn.pooling.functions import avg_pool as avg_pool_v2, max_pool as max_pool_v2
 from tfgrads._ops.nn.pooling.v1 import (

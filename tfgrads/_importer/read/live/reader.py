@@ -192,4 +192,7 @@ def _body(graph: Any) -> Body:
 
 
 def _constant(name: str, tensor: Any) -> Op:
-    return Op(name, "Const", [], [tensor.dtype.name], {"value": np.asarray(tensor)})
+    kind, value = tensor.dtype.name, np.asarray(tensor)
+    if tensor.dtype.is_quantized:
+        kind, value = kind[1:], value.view(kind[1:])
+    return Op(name, "Const", [], [kind], {"value": value})

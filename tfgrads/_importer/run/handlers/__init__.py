@@ -2,11 +2,15 @@
 
 from tfgrads._importer.run.handlers import (  # noqa: F401
     branches,
+    compiled_modules,
     constraints,
     decoders,
+    generators,
     loops,
+    optionals,
     random_draws,
     rewritten,
+    stacks,
     state,
     tables,
     tensor_arrays,

@@ -10,6 +10,7 @@ import numpy as np
 
 from tfgrads._importer.graph.graphs import BRANCHES, CALLS, Graph
 from tfgrads._importer.run import assertions
+from tfgrads._importer.run.constant_items import Known
 from tfgrads._importer.run.handlers.carried import as_arrays, is_list, known, typed, written
 from tfgrads._importer.run.handlers.tensor_lists import TensorList
 from tfgrads._importer.run.interpreter import Frame, handles
@@ -45,6 +46,11 @@ def _if(
     return _case(frame, index, input, branches=[else_branch, then_branch])
 
 
+def _fullness(value: Any) -> int:
+    """A known shape is no leaf, but counts too."""
+    return len(jax.tree.leaves(value, lambda x: isinstance(x, Known)))
+
+
 @handles(*BRANCHES[2:])
 def _case(
     frame: Frame,
@@ -70,9 +76,11 @@ def _case(
         return outputs, {name: inner.variables[name] for name in names}
 
     types = None
-    if any(isinstance(x, TensorList) and x.rows is None for x in input):  # One branch may fill it.
+    has_optionals = any(x.op == "OptionalNone" for branch in branches for x in branch.all_nodes())
+    if has_optionals or any(isinstance(x, TensorList) and x.rows is None for x in input):
+        # One branch may fill it.
         each = [jax.eval_shape(functools.partial(run, branch))[0] for branch in branches]
-        types = [max(ys, key=lambda y: len(jax.tree.leaves(y))) for ys in zip(*each)]
+        types = [max(ys, key=_fullness) for ys in zip(*each)]
     runs = [functools.partial(run, branch, types) for branch in branches]
     outputs, changed = jax.lax.switch(jnp.where(index < 0, len(branches), index), runs)
     frame.variables.update(changed)

@@ -11,7 +11,8 @@ import numpy as np
 from tfgrads._core.arguments import checks
 from tfgrads._importer.graph.graphs import Graph
 from tfgrads._importer.run import assertions
-from tfgrads._importer.run.handlers.tensor_lists import TensorList
+from tfgrads._importer.run.handlers.optionals import Optional
+from tfgrads._importer.run.handlers.tensor_lists import Items, TensorList
 from tfgrads._importer.run.interpreter import Frame, Reference
 from tfgrads._importer.run.padded import Padded
 from tfgrads._jax import tracing
@@ -38,15 +39,25 @@ def as_arrays(frame: Frame, name: str, values: Sequence[Any]) -> list[Any]:
 
 
 def is_list(x: Any) -> bool:
-    return isinstance(x, TensorList)
+    """Or an optional, which may be empty at first too."""
+    return isinstance(x, TensorList | Optional)
+
+
+def _zeros(types: Any) -> Any:
+    return jax.tree.map(lambda x: jnp.zeros(x.shape, x.dtype), types)
 
 
 def typed(value: Any, aval: Any) -> Any:
     """A value with the type that a loop's body gives it. An empty list gets its rows."""
     if isinstance(value, TensorList):
-        if value.rows is None and aval.rows is not None:
-            value = dataclasses.replace(value, rows=jnp.zeros(aval.rows.shape, aval.rows.dtype))
+        rows = _zeros(aval.rows) if value.rows is None else value.rows
+        if isinstance(rows, Items) and not isinstance(aval.rows, Items):
+            rows = value.filled(None, None)
+        value = dataclasses.replace(value, rows=rows, item_shape=aval.item_shape)
         return jax.tree.map(typed, value, aval)
+    if isinstance(value, Optional):
+        parts = _zeros(aval.parts) if value.parts is None else value.parts
+        return jax.tree.map(typed, Optional(parts, value.is_full), aval)
     if value.shape != aval.shape:
         raise checks.BadValue(
             f"a loop variable changes shape, from {value.shape} to {aval.shape}. Under jit, that "

@@ -37,6 +37,7 @@ def _while(
     output_shapes: Any = None,
     parallel_iterations: int = 0,
     used: Sequence[int] = (),
+    most_steps: int | None = None,
 ) -> list[Any]:
     loop = _Loop(frame, cond, body, input, frame.key_for_nested())
     is_eager = not tracing.is_compiling()
@@ -44,6 +45,8 @@ def _while(
         return results
     counter = Counter(frame, cond, body, input)
     count = counter.count()
+    if count.steps is None and most_steps and not is_eager:
+        count = Count(most_steps, False)
     if not count.is_exact and isinstance(count.steps, int) and count.steps > _LONGEST_IDLE:
         count = Count(None, False)
     if jax.export.is_symbolic_dim(count.steps) and tracing.max_dim(count.steps, 1) != count.steps:
@@ -112,7 +115,7 @@ class _Loop:
             last = compiled_once(self.body, _last, (self.cond, count), operands)
         self.frame.variables.update(last.variables)
         ends = zip(self.changing, last.values)
-        return self._all([_trimmed(x, count.is_exact, self.input[i]) for i, x in ends])
+        return self._all([_trimmed(x, count, self.input[i], self._shrinks(i)) for i, x in ends])
 
     def last(self, count: Count, values: list[Any]) -> _Carry:
         tests = self.cond.has_effects or not count.is_exact
@@ -152,11 +155,19 @@ class _Loop:
         key = None if self.key is None else jax.random.fold_in(self.key, 2 * step + part)
         return (type(self.frame) if is_taken else Frame)(variables, key, is_taken)
 
+    def _shrinks(self, i: int) -> bool:
+        write = self.body.makers.get(self.body.source(self.body.outputs[i]))
+        return write is not None and write.op == "TensorListPopBack"
+
     def _with_room(self, i: int, count: Count, counter: Counter) -> Any:
         """A list that grows at every step is given all the room that it may need."""
         items, body = self.input[i], self.body
         write = body.makers.get(body.source(body.outputs[i]))
-        if not is_list(items) or items.size is not None or count.steps is None or write is None:
+        if not isinstance(items, TensorList) or items.size is not None or write is None:
+            return items
+        if write.op == "TensorListPopBack":
+            return items.with_room(items.length)
+        if count.steps is None:
             return items
         if write.op == "TensorArrayWriteV3" and items.grows:
             _, index, _, target = write.inputs
@@ -191,9 +202,9 @@ def _typed_for(step: Callable[[_Carry], _Carry], first: _Carry) -> _Carry:
     return jax.tree.map(typed, first, types, is_leaf=is_list)
 
 
-def _trimmed(value: Any, is_exact: bool, first: Any) -> Any:
+def _trimmed(value: Any, count: Count, first: Any, shrinks: bool) -> Any:
     """A list that was given room, at its true length if that is known."""
     if not isinstance(value, TensorList) or value.size is None or first.size is not None:
         return value
-    size = value.length if is_exact else known(value.size)
+    size = value.length - shrinks * count.steps if count.is_exact else known(value.size)
     return value if size is None else value.trimmed(size)

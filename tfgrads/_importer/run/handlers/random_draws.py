@@ -14,6 +14,11 @@ from tfgrads._ops.random.stateful import shuffle
 from tfgrads._ops.random.stream import PHILOX, Stream, stream_of
 
 
+def _keyed(key: Any, counter: Any) -> Stream:
+    """Those that a seed gave are in words already. A Generator's have 64 bits."""
+    return Stream(*(jnp.asarray(x).view(np.uint32) for x in (key, counter)))
+
+
 def _handle_draw(draw: Callable[..., jax.Array], stateful_op: str, stateless_op: str) -> None:
     @handles(stateful_op)
     def stateful(frame: Frame, shape: Any, *, dtype: Any, seed: int, seed2: int) -> jax.Array:
@@ -21,7 +26,7 @@ def _handle_draw(draw: Callable[..., jax.Array], stateful_op: str, stateless_op:
 
     @handles(f"{stateless_op}V2")
     def keyed(frame: Frame, shape: Any, key: Any, counter: Any, alg: Any, *, dtype: Any) -> Any:
-        return draw(Stream(key, counter), shape, 0, 1, dtype)
+        return draw(_keyed(key, counter), shape, 0, 1, dtype)
 
     @handles(stateless_op)
     def seeded(frame: Frame, shape: Any, seed: Any, *, dtype: Any) -> jax.Array:
@@ -43,7 +48,7 @@ def _integers(frame: Frame, shape: Any, low: Any, high: Any, *, seed: int, seed2
 def _keyed_integers(
     frame: Frame, shape: Any, key: Any, counter: Any, alg: Any, low: Any, high: Any
 ) -> jax.Array:
-    return distributions.uniform(Stream(key, counter), shape, low, high, low.dtype)
+    return distributions.uniform(_keyed(key, counter), shape, low, high, low.dtype)
 
 
 @handles("StatelessRandomUniformInt")
@@ -55,7 +60,7 @@ def _seeded_integers(frame: Frame, shape: Any, seed: Any, low: Any, high: Any) -
 def _keyed_bits(
     frame: Frame, shape: Any, key: Any, counter: Any, alg: Any, *, dtype: Any
 ) -> jax.Array:
-    return distributions.uniform(Stream(key, counter), shape, None, None, dtype)
+    return distributions.uniform(_keyed(key, counter), shape, None, None, dtype)
 
 
 @handles("StatelessRandomUniformFullInt")

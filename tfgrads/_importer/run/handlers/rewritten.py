@@ -16,6 +16,11 @@ def _promised(frame: Frame, input: Any) -> Any:
     return input
 
 
+@handles("ParallelConcat")
+def _stacked(frame: Frame, values: Sequence[Any], *, shape: Any) -> jax.Array:
+    return registry.OPS["ConcatV2"](values, 0)
+
+
 @handles("ToBool")
 def _truth(frame: Frame, input: Any) -> Any:
     return input != 0 if input.ndim == 0 else np.array(input.size > 0)

@@ -10,6 +10,7 @@ import numpy as np
 from tfgrads._core import registry
 from tfgrads._core.arguments import checks
 from tfgrads._importer.run.interpreter import Frame, Handle, Reference, handles
+from tfgrads._ops._common.indexing import spoiled
 from tfgrads._ops.array.identity import pass_through
 
 
@@ -123,6 +124,15 @@ def _handle_arithmetic(kind: str) -> None:
         return variable if isinstance(variable, Reference) else ()
 
 
+def _scattered(kind: str, table: Any, indices: Any, updates: Any) -> jax.Array:
+    if kind not in ("Mul", "Div"):
+        return registry.OPS[f"TensorScatter{kind}"](table, indices, updates)
+    factors = registry.OPS["UnsortedSegmentProd"](updates, indices[:, 0], len(table))
+    is_inside = ((indices >= 0) & (indices < len(table))).all()
+    checks.indices_in_range("indices", indices, len(table))
+    return spoiled(registry.OPS[kind](table, factors), is_inside)
+
+
 def _handle_scatter(kind: str) -> None:
     @handles(f"ResourceScatter{kind}", f"Scatter{kind}", writes=True)
     def scatter(
@@ -131,11 +141,47 @@ def _handle_scatter(kind: str) -> None:
         table = frame.variables[variable]
         updates = jnp.broadcast_to(updates, (*indices.shape, *table.shape[1:]))
         rows = indices.reshape(-1, 1), updates.reshape(indices.size, *table.shape[1:])
-        _assign(frame, variable, registry.OPS[f"TensorScatter{kind}"](table, *rows))
+        _assign(frame, variable, _scattered(kind, table, *rows))
         return variable if isinstance(variable, Reference) else ()
+
+
+def _handle_scatter_nd(kind: str) -> None:
+    @handles(f"ResourceScatterNd{kind}", f"ScatterNd{kind}", writes=True)
+    def scatter(
+        frame: Frame,
+        variable: Handle,
+        indices: Any,
+        updates: Any,
+        *,
+        use_locking: bool,
+        bad_indices_policy: str = "",
+    ) -> Any:
+        op, table = registry.OPS[f"TensorScatter{kind}"], frame.variables[variable]
+        _assign(frame, variable, op(table, indices, updates, bad_indices_policy=bad_indices_policy))
+        return variable if isinstance(variable, Reference) else ()
+
+
+@handles("ResourceStridedSliceAssign", "StridedSliceAssign", writes=True)
+def _assign_slice(
+    frame: Frame,
+    variable: Handle,
+    *slice_and_value: Any,
+    begin_mask: int,
+    end_mask: int,
+    ellipsis_mask: int,
+    new_axis_mask: int,
+    shrink_axis_mask: int,
+) -> Any:
+    masks = dict(begin_mask=begin_mask, end_mask=end_mask, ellipsis_mask=ellipsis_mask)
+    masks |= dict(new_axis_mask=new_axis_mask, shrink_axis_mask=shrink_axis_mask)
+    update = registry.OPS["TensorStridedSliceUpdate"]
+    _assign(frame, variable, update(frame.variables[variable], *slice_and_value, **masks))
+    return variable if isinstance(variable, Reference) else ()
 
 
 for _kind in ("Add", "Sub"):
     _handle_arithmetic(_kind)
 for _kind in ("Update", "Add", "Sub", "Min", "Max"):
+    _handle_scatter_nd(_kind)
+for _kind in ("Update", "Add", "Sub", "Min", "Max", "Mul", "Div"):
     _handle_scatter(_kind)

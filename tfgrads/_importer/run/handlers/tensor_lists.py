@@ -16,6 +16,14 @@ from tfgrads._importer.run.interpreter import Frame, handles
 
 @jax.tree_util.register_dataclass
 @dataclasses.dataclass(frozen=True)
+class Items:
+    """Rows that are optionals, lists, or all one known shape. Each leaf has a row per item."""
+
+    tree: Any
+
+
+@jax.tree_util.register_dataclass
+@dataclasses.dataclass(frozen=True)
 class TensorList:
     """A list of `length` items.
 
@@ -24,17 +32,21 @@ class TensorList:
             if the items differ in shape.
         size: While a loop makes it grow, how many of the items count.
         grows: Writing past its end lengthens it. Only TensorFlow 1 says so beforehand.
+        item_shape: As the graph declared it, for as long as there are no rows.
     """
 
     rows: Any
     length: int = dataclasses.field(metadata={"static": True})
     size: Any = None
     grows: bool = dataclasses.field(default=False, metadata={"static": True})
+    item_shape: Any = dataclasses.field(default=-1, metadata={"static": True})
 
     def filled(self, element_shape: Any, dtype: Any) -> jax.Array:
         """The rows, with zeros for items that were never written."""
         if isinstance(self.rows, tuple):
             return registry.OPS["Pack"](self.items())
+        if isinstance(self.rows, Items):
+            return jnp.asarray(np.repeat(self.rows.tree.value[None], self.length, 0))
         if self.rows is not None:
             return self.rows
         shape: Any = freeze("element_shape", element_shape)
@@ -55,13 +67,14 @@ class TensorList:
         if isinstance(rows, tuple):
             rows = (*rows, *[None] * missing)
         elif rows is not None and missing:
-            rows = jnp.pad(rows, [(0, missing), *[(0, 0)] * (rows.ndim - 1)])
+            rows = jax.tree.map(
+                lambda x: jnp.pad(x, [(0, missing), *[(0, 0)] * (x.ndim - 1)]), rows
+            )
         return dataclasses.replace(self, rows=rows, length=self.length + missing)
 
     def trimmed(self, length: int) -> "TensorList":
-        return TensorList(
-            None if self.rows is None else self.rows[:length], length, None, self.grows
-        )
+        rows = jax.tree.map(lambda x: x[:length], self.rows, is_leaf=lambda x: isinstance(x, tuple))
+        return dataclasses.replace(self, rows=rows, length=length, size=None)
 
 
 def size_of(argument: str, value: Any) -> int:
@@ -69,14 +82,24 @@ def size_of(argument: str, value: Any) -> int:
     return size
 
 
+def _declared(shape: Any) -> Any:
+    return (
+        freeze("element_shape", shape)
+        if folding.is_constant(shape) and shape.dtype != object
+        else -1
+    )
+
+
 @handles("TensorListReserve")
 def _reserve(frame: Frame, element_shape: Any, size: Any, *, element_dtype: Any) -> TensorList:
-    return TensorList(None, size_of("the size of a tensor list", size))
+    return TensorList(
+        None, size_of("the size of a tensor list", size), item_shape=_declared(element_shape)
+    )
 
 
 @handles("EmptyTensorList")
 def _empty(frame: Frame, element_shape: Any, largest: Any, *, element_dtype: Any) -> TensorList:
-    return TensorList(None, 0)
+    return TensorList(None, 0, item_shape=_declared(element_shape))
 
 
 @handles("TensorListFromTensor")
@@ -113,11 +136,20 @@ def concatenated(
     return padded.Padded(joined, items.size * rows.shape[1]), padded.Padded(lengths, items.size)
 
 
+@handles("TensorListConcat")
+def _concatenated_v1(
+    frame: Frame, items: TensorList, *, element_dtype: Any, element_shape: Any
+) -> Any:
+    return concatenated(frame, items, element_shape, None, element_dtype=element_dtype)
+
+
 @handles("TensorListGetItem", "TensorListGather")
 @folding.on_constants
 def item_at(
     frame: Frame, items: TensorList, index: Any, element_shape: Any, *, element_dtype: Any
 ) -> jax.Array:
+    if items.rows is None and items.item_shape != -1 and -1 not in items.item_shape:
+        element_shape = items.item_shape
     if isinstance(items.rows, tuple):
         checks.indices_in_range("the index of a tensor list", index, items.length)
         chosen = [items.rows[i] for i in np.ravel(size_of("the index of a tensor list", index))]
@@ -152,7 +184,7 @@ def with_item(
     if jnp.issubdtype(rows.dtype, jnp.inexact):  # A bad traced index spoils the nearest item.
         item = jnp.where((index >= 0) & (index < items.length), item, jnp.nan)
     rows = jax.lax.dynamic_update_index_in_dim(rows, item, index, 0, allow_negative_indices=False)
-    return dataclasses.replace(items, rows=rows)
+    return dataclasses.replace(items, rows=rows, item_shape=-1)
 
 
 @handles("TensorListScatterIntoExistingList")
@@ -160,12 +192,17 @@ def with_item(
 def scattered(frame: Frame, items: TensorList, tensor: Any, indices: Any) -> TensorList:
     rows = items.filled(tensor.shape[1:], tensor.dtype)
     rows = registry.OPS["TensorScatterUpdate"](rows, indices[:, None], tensor)
-    return dataclasses.replace(items, rows=rows)
+    return dataclasses.replace(items, rows=rows, item_shape=-1)
 
 
-@handles("TensorListPushBack")
-def _push(frame: Frame, items: TensorList, tensor: Any) -> TensorList:
-    return with_item(frame, items, length(frame, items), tensor, resize_if_index_out_of_bounds=True)
+@handles("TensorListScatter", "TensorListScatterV2")
+def _scattered_anew(
+    frame: Frame, tensor: Any, indices: Any, element_shape: Any, *count: Any
+) -> Any:
+    length = size_of("the size of a tensor list", count[0]) if count else -1
+    if length < 0:
+        length = int(np.max(size_of("the indices of a new tensor list", indices), initial=-1)) + 1
+    return scattered(frame, TensorList(None, length), tensor, indices)
 
 
 @handles("TensorListSplit")

@@ -1,0 +1,1 @@
+"""Writes a stored model again, with new values."""
