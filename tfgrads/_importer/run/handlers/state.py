@@ -165,7 +165,11 @@ def _handle_scatter_nd(kind: str) -> None:
 def _assign_slice(
     frame: Frame,
     variable: Handle,
-    *slice_and_value: Any,
+    begin: Any,
+    end: Any,
+    strides: Any,
+    value: Any,
+    *,
     begin_mask: int,
     end_mask: int,
     ellipsis_mask: int,
@@ -175,7 +179,7 @@ def _assign_slice(
     masks = dict(begin_mask=begin_mask, end_mask=end_mask, ellipsis_mask=ellipsis_mask)
     masks |= dict(new_axis_mask=new_axis_mask, shrink_axis_mask=shrink_axis_mask)
     update = registry.OPS["TensorStridedSliceUpdate"]
-    _assign(frame, variable, update(frame.variables[variable], *slice_and_value, **masks))
+    _assign(frame, variable, update(frame.variables[variable], begin, end, strides, value, **masks))
     return variable if isinstance(variable, Reference) else ()
 
 

@@ -195,11 +195,14 @@ def scattered(frame: Frame, items: TensorList, tensor: Any, indices: Any) -> Ten
     return dataclasses.replace(items, rows=rows, item_shape=-1)
 
 
-@handles("TensorListScatter", "TensorListScatterV2")
-def _scattered_anew(
-    frame: Frame, tensor: Any, indices: Any, element_shape: Any, *count: Any
-) -> Any:
-    length = size_of("the size of a tensor list", count[0]) if count else -1
+@handles("TensorListScatter")
+def _scattered_v1(frame: Frame, tensor: Any, indices: Any, element_shape: Any) -> TensorList:
+    return _scattered_anew(frame, tensor, indices, element_shape, -1)
+
+
+@handles("TensorListScatterV2")
+def _scattered_anew(frame: Frame, tensor: Any, indices: Any, element_shape: Any, count: Any) -> Any:
+    length = size_of("the size of a tensor list", count)
     if length < 0:
         length = int(np.max(size_of("the indices of a new tensor list", indices), initial=-1)) + 1
     return scattered(frame, TensorList(None, length), tensor, indices)
