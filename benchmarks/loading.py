@@ -55,7 +55,7 @@ def _measured(step: str, folder: str) -> tuple[float, float]:
         pathlib.Path("/proc/self/clear_refs").write_text("5")  # Resets the high-water mark.
         before, start = _megabytes("VmRSS"), time.perf_counter()
         load(folder) if model is None else save(model, path)
-        return time.perf_counter() - start, _megabytes("VmHWM") - before
+        return time.perf_counter() - start, max(_megabytes("VmHWM") - before, 0)
 
 
 def _megabytes(field: str) -> float:

@@ -288,12 +288,12 @@ def test_constants_of_every_dtype_in_each_encoding(tf):
     numeric = [word for word, field in attributes.TYPES if field and word != "STRING"]
     for word, values in itertools.product(numeric, ([], [1], [0, 1], [1, 0, 1, 1, 0, 1])):
         dtype = tf.as_dtype(message("TensorProto")(dtype=f"DT_{word}").dtype)
-        values = np.array(values).astype(dtype.as_numpy_dtype) * (
-            1 + 2j if dtype.is_complex else True
-        )
+        values = np.array(values) * (1 + 2j if dtype.is_complex else 1)
         theirs = tf.make_tensor_proto(values.astype(dtype.as_numpy_dtype), dtype, [2, 3])
         ours = attributes.array_of(message("TensorProto").FromString(theirs.SerializeToString()))
-        np.testing.assert_array_equal(ours, tf.make_ndarray(theirs), strict=True)
+        expected = tf.make_ndarray(theirs)
+        expected = expected[dtype.name] if dtype.is_quantized else expected  # A record.
+        np.testing.assert_array_equal(ours, expected, strict=True)
 
 
 def test_the_fields_and_signatures_are_tensorflows(tf):

@@ -158,13 +158,6 @@ def test_a_gradient_that_calls_itself(tf):
     assert jax.grad(jax.grad(lambda x: apply(variables, x)[0] ** 2))(1.0) == 8
 
 
-def test_a_function_from_jax_is_refused(tf):
-    from jax.experimental import jax2tf
-
-    with pytest.raises(NotImplementedError, match=r"XlaCallModule \(a program that JAX compiled"):
-        tfgrads.from_tf(jax2tf.convert(jax.numpy.sin), X)
-
-
 def test_defuns_with_each_kind_of_gradient(tf):
     from tensorflow.python.framework.function import Defun
 

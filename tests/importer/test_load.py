@@ -94,7 +94,9 @@ def test_errors_list_the_likely_names(stored):
     refused("frozen.pb", r"has the outputs \['y:0'\]", input_names="x", output_names="y:1")
     refused("v2", "signature must be one of 'other', 'serving_default'", signature="serve")
     refused("frozen.pb", "a graph that has none", signature="serve")
-    refused("v2", "not both", signature="other", **NAMES)
+    outer = {"input_names": "other_x", "output_names": "StatefulPartitionedCall"}
+    refused("v2", "not both", signature="other", **outer)
+    refused("v2", r"output_names must name .*got 'y'.*\['dense'\]", signature="other", **NAMES)
     refused("v2", r"trainable must name.*'dense/w'", trainable=["dense/v"])
     refused("", r"path must be one of .*\['frozen.pb', 'frozen.pbtxt'\]")
     apply, variables = tfgrads.load(stored / "v2", signature="other")

@@ -107,7 +107,8 @@ def imported(
     variables: Variables = {group: {} for group in GROUPS}
     for name in sorted(values):  # Each is let go once it is on the device.
         is_state = name not in chosen and name in graph.written
-        variables[GROUPS[name not in chosen]][name] = on_device(name, values.pop(name), is_state)
+        value = on_device(name, values.pop(name), is_state)
+        variables[GROUPS[name not in chosen]][name] = jax.block_until_ready(value)
     return apply, variables
 
 
