@@ -75,6 +75,13 @@ for _kind, _args in _FAKE.items():
 
 
 def _of_quantized(tf, input, **args):
+    if args["mode"] == "MIN_FIRST" and "axis" in args:  # TensorFlow takes one range in this mode.
+        slices = zip(np.moveaxis(np.asarray(input), 1, 0), args["min_range"], args["max_range"])
+        parts = [
+            _of_quantized(tf, x, min_range=low, max_range=high, mode="MIN_FIRST")
+            for x, low, high in slices
+        ]
+        return tf.stack(parts, 1)
     return tf.raw_ops.Dequantize(input=tf.bitcast(input, tf.as_dtype(f"q{input.dtype}")), **args)
 
 
