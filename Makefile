@@ -10,7 +10,7 @@ PYTEST := $(BIN)/python -m pytest -q -n auto --dist worksteal
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: example porting saliency transformer test test-slow test-core bench bench-breadth bench-costs bench-unmodified bench-loading
-.PHONY: tpu-costs gpu-costs tpu-check gpu-check test-here bench-here test-colab lint sanitize test-install docs
+.PHONY: tpu-costs gpu-costs tpu-check gpu-check test-here bench-here test-colab lint sanitize test-install docs site
 .PRECIOUS: $(VENV)/.extra-%
 
 example: $(VENV)/.extra-examples
@@ -94,8 +94,14 @@ test-install:
 
 docs: $(VENV)/.extra-oracle $(VENV)/.extra-test
 	$(BIN)/python -m tfgrads._importer.read.live.write_signatures
-	$(BIN)/python -m docs.write_ops
+	$(BIN)/python -m docs.write_reference
+	$(BIN)/python -m docs.write_stubs
 	$(BIN)/python -m docs.write_coverage
+
+site: $(VENV)/.extra-site
+	$(BIN)/python -m docs.gather_site
+	$(BIN)/zensical build --clean --strict
+	@echo "To read it, run: $(PYTHON) -m http.server --bind 127.0.0.1 --directory build/site"
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

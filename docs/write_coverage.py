@@ -107,7 +107,7 @@ def page() -> str:
         "|---|---|---|---|---|",
         *(f"| {family} | {' | '.join(map(str, row))} |" for family, row in counts().items()),
         f"\n`raw_ops` also has {len(raw - every)} others: backward kernels, comparisons and so on.",
-        "tf2jax also takes `Xla*` ops, such as those that jax2tf writes, and `from_tf` does not.",
+        "Of the `Xla*` ops, `from_tf` takes only `XlaCallModule`, where tf2jax takes others too.",
         "\n## What `from_tf` takes besides `raw_ops`\n",
         _listed({name for name in _importable() - raw if not name.startswith("_")}),
         "\n## What is missing, and why\n",

@@ -1,19 +1,12 @@
 """The docs' code. Pages run in another process, since they read or add to the registry."""
 
 import collections
-import doctest
 import pathlib
 import re
 import subprocess
 import sys
 
-import jax
-import jax.numpy as jnp
-import numpy as np
 import pytest
-
-import tfgrads
-from tfgrads import nn
 
 ROOT = pathlib.Path(__file__).parent.parent
 PAGES = [
@@ -31,12 +24,20 @@ def run_python(*arguments):
     return done.stdout
 
 
-@pytest.mark.parametrize(
-    "name", ["ops", pytest.param("coverage", marks=[pytest.mark.tensorflow, pytest.mark.slow])]
-)
-def test_generated_page_is_current(name):
-    written = run_python("-c", f"from docs.write_{name} import page; print(page(), end='')")
-    assert written == (ROOT / f"docs/{name}.md").read_text(), "Run `make docs`."
+def test_the_reference_and_the_stubs_are_current():
+    program = """
+from docs.write_reference import ROOT, pages
+from docs.write_stubs import stubs
+print(*(path for path, text in (pages() | stubs()).items() if text != (ROOT / path).read_text()))
+"""
+    assert run_python("-c", program).split() == [], "Run `make docs`."
+
+
+@pytest.mark.slow
+@pytest.mark.tensorflow
+def test_the_page_of_coverage_is_current():
+    written = run_python("-c", "from docs.write_coverage import page; print(page(), end='')")
+    assert written == (ROOT / "docs/coverage.md").read_text(), "Run `make docs`."
 
 
 RUN_PAGES = """
@@ -79,31 +80,9 @@ def test_optical_flow_example():
     assert run_python("-m", "examples.optical_flow").count("pass the checker") == 3
 
 
-def test_the_op_shown_in_the_architecture_is_real():
-    page = (ROOT / "docs/architecture.md").read_text()
+def test_the_op_shown_to_contributors_is_real():
+    page = (ROOT / "CONTRIBUTING.md").read_text()
     shown = re.findall(r"`([\w/]+\.py)`[^`]*```py\n(.*?)```", page, re.DOTALL)
     assert len(shown) == 3
     for file, code in shown:
         assert code in (ROOT / file).read_text()
-
-
-@pytest.mark.parametrize(
-    "name",
-    [
-        "accelerate",
-        "bias_add",
-        "fractional_avg_pool",
-        "fractional_max_pool",
-        "fused_batch_norm",
-        "linear_cross_entropy",
-        "sparse_softmax_cross_entropy_with_logits",
-    ],
-)
-def test_a_docstrings_example_runs(name):
-    (example,) = doctest.DocTestFinder().find(
-        getattr(nn, name, None) or getattr(tfgrads, name),
-        globs={"jax": jax, "jnp": jnp, "nn": nn, "tfgrads": tfgrads},
-    )
-    with np.printoptions(precision=3, suppress=True):
-        failed, attempted = doctest.DocTestRunner().run(example)
-    assert attempted and not failed

@@ -214,7 +214,7 @@ from tfgrads.dtypes import *  # noqa: F403 (TensorFlow has all of them here too.
 
 space_to_batch_nd = space_to_batch
 newaxis = None
-__version__ = "0.1.0"
+__version__ = "0.3.0"  # The newest heading of CHANGELOG.md.
 
 
 def __getattr__(name: str) -> object:

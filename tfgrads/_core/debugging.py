@@ -6,13 +6,16 @@ What is computed here is never used, so XLA drops it.
 import contextlib
 import functools
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from tfgrads._jax.tracing import has_gradient
+
+_Parameters = ParamSpec("_Parameters")
+_Result = TypeVar("_Result")
 
 
 @contextlib.contextmanager
@@ -44,11 +47,11 @@ def show_indices(indices: jax.Array, size: int) -> None:
         axis.at[indices].get(mode="fill", wrap_negative_indices=False, out_sharding=out_sharding)
 
 
-def one_step(formula: Callable[..., Any]) -> Callable[..., Any]:
+def one_step(formula: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
     """For a formula that is not an op: the modes apply to its results, and not within it."""
 
     @functools.wraps(formula)
-    def run(*args: Any, **kwargs: Any) -> Any:
+    def run(*args: _Parameters.args, **kwargs: _Parameters.kwargs) -> _Result:
         with default_modes():
             results = formula(*args, **kwargs)
         show_nans(results)

@@ -68,7 +68,8 @@ class Definition:
     def __post_init__(self) -> None:
         if not callable(self.forward):
             raise TypeError(f"define_op: forward must be a function, got {self.forward!r}.")
-        parameters = dict(inspect.signature(self.forward).parameters)
+        declared = inspect.signature(self.forward)
+        parameters = dict(declared.parameters)
         if self.on_host:
             del parameters["name"]
         for p in parameters.values():
@@ -89,7 +90,8 @@ class Definition:
         self.dynamic = tuple(n for n in self.inputs if n not in self.static_inputs)
         self.static = (*self.static_inputs, *self.attrs)
         self.defaults = {n: p.default for n, p in parameters.items() if p.default is not p.empty}
-        self.signature = inspect.Signature([*parameters.values(), _NAME])
+        result = "jax.Array" if declared.return_annotation == "jax.Array" else declared.empty
+        self.signature = inspect.Signature([*parameters.values(), _NAME], return_annotation=result)
         self._parameter_names = frozenset(parameters)
 
     def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """`define_op`: from a forward function to an op that uses its registered gradient."""
 
+from __future__ import annotations
+
 import functools
 import inspect
 from collections.abc import Callable, Sequence
@@ -38,13 +40,24 @@ def define_op(
             inputs. Its keyword-only parameters are attributes, whose values must be concrete,
             except that one called `key` takes a random key.
         outputs: Names for several outputs, which then come as a named tuple.
-        static_inputs: Inputs that must be concrete, such as an axis or a shape. `forward` gets
-            them as Python numbers or tuples.
+        static_inputs: Inputs that must be concrete, such as an axis or a shape. `forward` gets them
+            as Python numbers or tuples.
         own_dtype: Inputs with a dtype of their own, such as indices. For the others, a Python
             number or list takes the dtype of the arrays beside it.
 
+    Returns:
+        The op, as a function with the parameters of `forward` and `name`.
+
     Raises:
         KeyError: An op of this name exists.
+
+    Example:
+        >>> cube = tfgrads.define_op("CubeInExample", lambda x: x**3)
+        >>> @tfgrads.RegisterGradient("CubeInExample")
+        ... def cube_gradient(op, grad):
+        ...     return grad * 3 * op.inputs[0] ** 2
+        >>> print(cube(2.0), jax.grad(cube)(2.0))
+        8.0 12.0
     """
     if not isinstance(op_type, str):
         raise TypeError(f"define_op: op_type must be a string, got {op_type!r}.")
@@ -96,8 +109,10 @@ def as_function(op: Op[P]) -> Function[P]:
             return op(*args[:-1], name=args[-1], **kwargs)
         return op(*args, **kwargs)
 
-    plain = [p.replace(kind=p.POSITIONAL_OR_KEYWORD, annotation=p.empty) for p in (*inputs, name)]
-    function.__signature__ = inspect.Signature(plain)  # type: ignore[attr-defined]
+    arrays = [p.replace(annotation="TensorLike") for p in inputs]
+    plain = [*arrays, name.replace(kind=name.POSITIONAL_OR_KEYWORD, annotation="str | None")]
+    signature = inspect.Signature(plain, return_annotation="jax.Array")
+    function.__signature__ = signature  # type: ignore[attr-defined]
     return _dispatched(definition, function)
 
 

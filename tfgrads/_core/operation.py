@@ -1,5 +1,7 @@
 """What a gradient function is given, and the checks on what it returns."""
 
+from __future__ import annotations
+
 import contextlib
 import contextvars
 import dataclasses

@@ -1,5 +1,7 @@
 """Replaces the gradients of ops within a `with` block."""
 
+from __future__ import annotations
+
 import contextlib
 from collections.abc import Collection, Iterator, Mapping
 
@@ -23,8 +25,16 @@ def gradient_override_map(op_type_map: Mapping[str, str | GradientFunction]) -> 
     Args:
         op_type_map: From an op's name to a registered gradient's name or a `gradient(op, *grads)`.
 
+    Returns:
+        A context manager.
+
     Raises:
         LookupError: An op or a gradient of that name does not exist.
+
+    Example:
+        >>> with tfgrads.gradient_override_map({"Relu": tfgrads.rules.pass_through}):
+        ...     print(jax.grad(nn.relu)(-1.0))
+        1.0
     """
     merged = dict(active.value) | resolve("gradient_override_map", op_type_map)
     with active(tuple(sorted(merged.items()))):

@@ -1,5 +1,7 @@
 """The ops and the gradient functions, each under its TensorFlow name."""
 
+from __future__ import annotations
+
 import difflib
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
@@ -26,6 +28,14 @@ class RegisterGradient:
 
     Raises:
         KeyError: The name already has a gradient.
+
+    Example:
+        >>> @tfgrads.RegisterGradient("HalvedInExample")
+        ... def halved(op, grad):
+        ...     return grad / 2
+        >>> with tfgrads.gradient_override_map({"Identity": "HalvedInExample"}):
+        ...     print(jax.grad(tfgrads.identity)(3.0))
+        0.5
     """
 
     def __init__(self, op_type: str) -> None:
@@ -39,15 +49,38 @@ class RegisterGradient:
 
 
 def no_gradient(op_type: str) -> None:
-    """Declares that no gradient flows through the op of this name."""
+    """Declares that no gradient flows through the op of this name.
+
+    Args:
+        op_type: The name of an op that has no registered gradient yet.
+
+    Example:
+        >>> level = tfgrads.define_op("LevelInExample", lambda x: 2 * x)
+        >>> tfgrads.no_gradient("LevelInExample")
+        >>> print(jax.grad(level)(1.0))
+        0.0
+    """
     _register(_checked_name("no_gradient", op_type), None)
 
 
 def get_gradient_function(op: Any) -> GradientFunction | None:
-    """Returns the gradient registered for a name or an `op`; None if it was given `no_gradient`.
+    """Looks up a registered gradient, so that an override can build on it.
+
+    Args:
+        op: A name, or the `Operation` that a gradient function was given.
+
+    Returns:
+        The function `gradient(op, *grads)`, or None if the op was given `no_gradient`.
 
     Raises:
         LookupError: Nothing is registered under the name.
+
+    Example:
+        >>> def doubled(op, grad):
+        ...     return tfgrads.get_gradient_function(op)(op, 2 * grad)
+        >>> with tfgrads.gradient_override_map({"Square": doubled}):
+        ...     print(jax.grad(tfgrads.square)(3.0))
+        12.0
     """
     name = _checked_name("get_gradient_function", getattr(op, "type", op))
     if name not in _gradients:
@@ -60,7 +93,15 @@ def get_gradient_function(op: Any) -> GradientFunction | None:
 
 
 def list_ops() -> list[str]:
-    """Returns the names of all ops in `raw_ops`, sorted."""
+    """The names of all the ops in `raw_ops`, with any that you have defined.
+
+    Returns:
+        A sorted list of names.
+
+    Example:
+        >>> "FusedBatchNormV3" in tfgrads.list_ops()
+        True
+    """
     return sorted(OPS)
 
 

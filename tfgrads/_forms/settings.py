@@ -1,5 +1,7 @@
 """Turns forms on, or forces them. Each setting is a user context, and so in every jit cache key."""
 
+from __future__ import annotations
+
 import contextlib
 import os
 import re
@@ -19,6 +21,12 @@ def pallas_kernels(enabled: bool) -> contextlib.AbstractContextManager[None]:
 
     They serve max pooling and the fractional pools, and leave to XLA what they do not cover. They
     start off, unless the environment has `TFGRADS_PALLAS=1`.
+
+    Args:
+        enabled: Whether the ops that are called within the block may use them.
+
+    Returns:
+        A context manager.
     """
     checks.flags(enabled=enabled)
     return _pallas(bool(enabled))

@@ -1,6 +1,6 @@
 """`load` and `from_tf`. What they need is imported only when they are called."""
 
-import jax
+from typing import Any
 
-Variables = dict[str, dict[str, jax.Array]]
+Variables = dict[str, Any]
 GROUPS = ("trainable", "non_trainable")

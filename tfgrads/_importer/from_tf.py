@@ -1,5 +1,7 @@
 """Imports a TensorFlow model as a pure JAX function."""
 
+from __future__ import annotations
+
 from typing import Any
 
 from tfgrads import _extras
@@ -44,6 +46,14 @@ def from_tf(
 
     Raises:
         NotImplementedError: Lists every op and attribute that cannot be imported.
+
+    Example:
+        >>> import tensorflow as tf
+        >>> scale = tf.Variable(3.0, name="scale")
+        >>> apply, variables = tfgrads.from_tf(lambda x: scale * x, np.float32(0))
+        >>> grads = jax.grad(lambda variables: apply(variables, 2.0)[0])(variables)
+        >>> print(grads["trainable"]["scale"])
+        2.0
     """
     _extras.require("tensorflow", "from_tf", "tensorflow")
     from tfgrads._importer import live_model

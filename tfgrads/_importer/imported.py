@@ -1,5 +1,7 @@
 """The pure function that `from_tf` and `load` return."""
 
+from __future__ import annotations
+
 import dataclasses
 import os
 from collections.abc import Mapping, Sequence
@@ -20,18 +22,30 @@ if TYPE_CHECKING:  # Importing tfgrads does not import the importer.
 class ImportedFunction:
     """A TensorFlow model as a pure JAX function. `load` and `from_tf` make one.
 
-    It holds the graph but not the variables, can be pickled, and does not need TensorFlow.
+    It holds the graph but not the variables, can be pickled, and does not need TensorFlow. The
+    guides call it `apply`.
+
+    Example:
+        >>> import tempfile
+        >>> names = {"input_names": "images", "output_names": "logits", "training": False}
+        >>> apply, variables = tfgrads.load("notebooks/digits_tf1", **names)
+        >>> apply.inputs["images:0"].shape
+        (None, 28, 28, 1)
+        >>> variables["trainable"]["head/bias"] = jnp.ones(10)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     print(tfgrads.train.load_variable(apply.save(variables, folder), "head/bias")[:3])
+        [1. 1. 1.]
     """
 
     __name__ = "apply"  # For JAX's messages and profiles.
 
-    _signature: "Signature"
-    _programs: Sequence["Program"]  # The first whose shapes fit is run.
-    _state: "State"
-    _constraints: "Program"
+    _signature: Signature
+    _programs: Sequence[Program]  # The first whose shapes fit is run.
+    _state: State
+    _constraints: Program
     _other_sizes: str = ""  # The advice for a shape that no program takes.
     _training: bool | None = None
-    _evaluation: "ImportedFunction | None" = None  # The same import with training=False.
+    _evaluation: ImportedFunction | None = None  # The same import with training=False.
     _origin: Origin | None = None
 
     def __call__(
@@ -113,13 +127,13 @@ class ImportedFunction:
                 live[name].assign(value)
 
     @property
-    def inputs(self) -> dict[str, "Spec"]:
+    def inputs(self) -> dict[str, Spec]:
         """The `shape` and TensorFlow's `dtype` of each array that it takes. None is any size."""
         names = [self._signature.names[i] for i in self._signature.arrays]
         return dict(zip(names, self._programs[-1].specs))
 
     @property
-    def outputs(self) -> dict[str, "Spec"]:
+    def outputs(self) -> dict[str, Spec]:
         """Likewise for each array that it returns. A shape that the graph does not hold is None."""
         return dict(self._programs[-1].results)
 
@@ -140,10 +154,10 @@ class ImportedFunction:
 
         vars(self).update(packing.unpacked(state))
 
-    def __deepcopy__(self, memo: Any) -> "ImportedFunction":
+    def __deepcopy__(self, memo: Any) -> ImportedFunction:
         return self
 
-    def _program_for(self, inputs: Sequence[Any]) -> "Program":
+    def _program_for(self, inputs: Sequence[Any]) -> Program:
         for program in self._programs:
             misfits = [
                 f"{self._signature.names[i]} must have shape {spec.shape}, got {x.shape}."
@@ -155,5 +169,5 @@ class ImportedFunction:
         raise checks.BadValue(f"{misfits[0]} {self._other_sizes}".strip())
 
 
-def _listed(specs: Mapping[str, "Spec"]) -> str:
+def _listed(specs: Mapping[str, Spec]) -> str:
     return ", ".join(f"{name}: {spec}" for name, spec in specs.items())

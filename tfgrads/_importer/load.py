@@ -1,5 +1,7 @@
 """Imports a stored model without TensorFlow."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Callable, Collection
 from typing import Any
@@ -35,8 +37,8 @@ def load(
         input_names: The tensors that become the positional arguments. Any may be cut at, also
             within a function, as in "StatefulPartitionedCall/ids". A Keras layer's name stands for
             its output. By default they are the signature's.
-        output_names: The name of the result, or a list or other structure of names. An op
-            without outputs, such as an update, is run and gives None.
+        output_names: The name of the result, or a list or other structure of names. An op without
+            outputs, such as an update, is run and gives None.
         trainable: Replaces TensorFlow's trainable set: names, patterns such as "head/*", or a test
             of a name. Float constants can be chosen too. True is TensorFlow's set, or for a frozen
             graph all float constants but scalars. False is none.
@@ -44,8 +46,8 @@ def load(
             False is inference. If the model differs between the two and this is left out, it runs,
             but differentiating its variables raises.
         with_losses: True makes the outputs a pair: the model's own, and the sum of the stored
-            penalties. False leaves them out. A model with penalties or constraints needs one of
-            the two before its variables are differentiated.
+            penalties. False leaves them out. A model with penalties or constraints needs one of the
+            two before its variables are differentiated.
 
     Returns:
         `apply` and `variables`, as from `from_tf`. A signature is called by its keywords, and
@@ -53,6 +55,13 @@ def load(
 
     Raises:
         NotImplementedError: Lists every op and attribute that cannot be imported.
+
+    Example:
+        >>> names = {"input_names": "images", "output_names": "logits", "training": False}
+        >>> apply, variables = tfgrads.load("notebooks/digits_tf1", **names)
+        >>> logits, variables = apply(variables, jnp.zeros((2, 28, 28, 1)))
+        >>> logits.shape, variables["trainable"]["head/bias"].shape
+        ((2, 10), (10,))
     """
     require_readers("load")
     from tfgrads._importer import stored_model

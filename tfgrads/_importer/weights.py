@@ -1,5 +1,7 @@
 """`tf.train`'s functions that read a checkpoint without its graph."""
 
+from __future__ import annotations
+
 import contextlib
 import os
 import pathlib
@@ -74,26 +76,67 @@ def load_checkpoint(ckpt_dir_or_file: _Path) -> CheckpointReader:
     Args:
         ckpt_dir_or_file: Its prefix, one of its files, a folder for the latest checkpoint there, or
             a SavedModel's folder.
+
+    Returns:
+        A reader, which reads a tensor only when you ask for it. It has TensorFlow's methods
+        `get_tensor(name)`, `has_tensor(name)`, `get_variable_to_shape_map()` and
+        `get_variable_to_dtype_map()`.
+
+    Example:
+        >>> reader = tfgrads.train.load_checkpoint("notebooks/digits_tf1")
+        >>> reader.get_tensor("head/weights").shape
+        (256, 10)
     """
     return _opened("load_checkpoint", ckpt_dir_or_file)
 
 
 def list_variables(ckpt_dir_or_file: _Path) -> list[tuple[str, list[int]]]:
-    """The name and the shape of each tensor in a checkpoint, sorted by name."""
+    """Lists the tensors in a checkpoint, without reading their values.
+
+    Args:
+        ckpt_dir_or_file: As for `load_checkpoint`.
+
+    Returns:
+        A list of pairs of a name and a shape, sorted by name.
+
+    Example:
+        >>> dict(tfgrads.train.list_variables("notebooks/digits_tf1"))["head/weights"]
+        [256, 10]
+    """
     return sorted(_opened("list_variables", ckpt_dir_or_file).get_variable_to_shape_map().items())
 
 
 def load_variable(ckpt_dir_or_file: _Path, name: str) -> Any:
-    """One tensor of a checkpoint, as a NumPy array. For many, `load_checkpoint` is quicker."""
+    """Reads one tensor of a checkpoint. For many, `load_checkpoint` is quicker.
+
+    Args:
+        ckpt_dir_or_file: As for `load_checkpoint`.
+        name: The tensor's name, as `list_variables` gives it.
+
+    Returns:
+        A NumPy array. A partitioned variable comes whole, and a string as bytes.
+
+    Example:
+        >>> tfgrads.train.load_variable("notebooks/digits_tf1", "head/bias").shape
+        (10,)
+    """
     reader = _opened("load_variable", ckpt_dir_or_file)
     return reader.get_tensor(name.removesuffix(":0") if isinstance(name, str) else name)
 
 
 def latest_checkpoint(checkpoint_dir: _Path, latest_filename: str | None = None) -> str | None:
-    """The prefix that a folder's `checkpoint` file names, or None if it has no such file.
+    """Finds the checkpoint that a folder's `checkpoint` file names as the latest.
 
-    Unlike TensorFlow's, this finds the checkpoint in a folder that has been moved, and raises if
-    the file names one that is not there. A program would take None as a reason to start afresh.
+    Args:
+        checkpoint_dir: The folder.
+        latest_filename: The name of that file, by default "checkpoint".
+
+    Returns:
+        The checkpoint's prefix, or None if the folder has no such file.
+
+    Example:
+        >>> tfgrads.train.latest_checkpoint("notebooks") is None
+        True
     """
     with _named("latest_checkpoint"):
         state = _path("latest_checkpoint", "checkpoint_dir", checkpoint_dir)

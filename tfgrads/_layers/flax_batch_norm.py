@@ -1,5 +1,7 @@
 """The BatchNorm layer."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,12 +21,20 @@ class BatchNorm(nnx.BatchNorm):
     With `mask` or `axis_index_groups`, which the op lacks, plain JAX finds the statistics. A
     channel with no elements leaves its averages as they are.
 
+    Its formula and gradients are those of `nn.fused_batch_norm`.
+
     Args:
         num_features: The size of the channel axis.
         epsilon: Added to the variance. Flax's default is 1e-5.
         use_fast_variance: Has no effect, since the variance always keeps its digits.
         bessel_correction: False averages the biased variance, as Flax and Keras 3 do.
         **kwargs: The other arguments of `nnx.BatchNorm`.
+
+    Example:
+        >>> from flax import nnx
+        >>> layer = tfgrads.flax.BatchNorm(1, momentum=0.5, rngs=nnx.Rngs(0))
+        >>> print(layer(jnp.array([[1.0], [3.0]])).ravel(), layer.mean[...], layer.var[...])
+        [-1.  1.] [1.] [1.5]
     """
 
     def __init__(

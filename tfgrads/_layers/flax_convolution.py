@@ -1,5 +1,7 @@
 """The convolution layers: Flax's own, with tfgrads' ops doing the arithmetic."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 
@@ -22,6 +24,11 @@ class Conv(nnx.Conv):
 
     `jax.lax` runs what the ops lack: `input_dilation`, `precision`, `preferred_element_type`,
     `out_sharding`, and more than three spatial axes.
+
+    Example:
+        >>> from flax import nnx
+        >>> tfgrads.flax.Conv(3, 8, (3, 3), rngs=nnx.Rngs(0))(jnp.ones((2, 9, 9, 3))).shape
+        (2, 9, 9, 8)
     """
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -42,6 +49,12 @@ class DepthwiseConv(Conv):
         in_features: The number of channels.
         kernel_size, strides, **kwargs: As for `nnx.Conv`.
         depth_multiplier: The number of outputs for each channel.
+
+    Example:
+        >>> from flax import nnx
+        >>> layer = tfgrads.flax.DepthwiseConv(3, (3, 3), depth_multiplier=2, rngs=nnx.Rngs(0))
+        >>> layer(jnp.ones((2, 9, 9, 3))).shape
+        (2, 9, 9, 6)
     """
 
     def __init__(
@@ -73,6 +86,12 @@ class ConvTranspose(nnx.ConvTranspose):
     Flax's default does not mirror the kernel. For TensorFlow's kernels and results, pass
     `transpose_kernel=True`. `jax.lax` runs what the ops lack: "CIRCULAR" padding, `precision`,
     `preferred_element_type`, and more than three spatial axes.
+
+    Example:
+        >>> from flax import nnx
+        >>> layer = tfgrads.flax.ConvTranspose(3, 8, (3, 3), (2, 2), rngs=nnx.Rngs(0))
+        >>> layer(jnp.ones((2, 9, 9, 3))).shape
+        (2, 18, 18, 8)
     """
 
     def __call__(self, inputs: jax.Array) -> jax.Array:

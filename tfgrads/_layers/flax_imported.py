@@ -1,5 +1,7 @@
 """An imported TensorFlow model as an NNX module."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -20,6 +22,12 @@ class Imported(nnx.Module):
         evaluate: Another import of the same model, which runs in place of `apply` after `eval()`.
             One with `training=True` brings its own, if the model has a form for inference.
         rngs: Until `eval()`, its "dropout" stream gives a key to each call that has no `key=`.
+
+    Example:
+        >>> names = {"input_names": "images", "output_names": "logits", "training": False}
+        >>> module = tfgrads.flax.Imported(*tfgrads.load("notebooks/digits_tf1", **names))
+        >>> module(jnp.zeros((2, 28, 28, 1))).shape, module.params["head/bias"].shape
+        ((2, 10), (10,))
     """
 
     def __init__(

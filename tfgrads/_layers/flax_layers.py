@@ -1,5 +1,7 @@
 """The layers that Flax has no counterpart of."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
@@ -55,25 +57,49 @@ class _FractionalPool(nnx.Module):
 class FractionalMaxPool(_FractionalPool):
     """Max pooling over regions that each call draws anew, in `eval()` too.
 
+    Its formula and gradient are those of `nn.fractional_max_pool`. `layer(x, rngs=key)` fixes the
+    regions.
+
     Args:
         pooling_ratio, pseudo_random, overlapping: As for `nn.fractional_max_pool`.
         rng_collection: The stream of `rngs` to use, if it has one; otherwise its default.
         rngs: Where the keys come from, unless each call gives them.
+
+    Example:
+        >>> from flax import nnx
+        >>> tfgrads.flax.FractionalMaxPool(1.5, rngs=nnx.Rngs(0))(jnp.ones((2, 9, 9, 3))).shape
+        (2, 6, 6, 3)
     """
 
     _pool = fractional_max_pool
 
 
 class FractionalAvgPool(_FractionalPool):
-    """Average pooling over random regions, with the arguments of `FractionalMaxPool`."""
+    """Average pooling over random regions, with the arguments of `FractionalMaxPool`.
+
+    Its formula and gradient are those of `nn.fractional_avg_pool`.
+
+    Example:
+        >>> from flax import nnx
+        >>> tfgrads.flax.FractionalAvgPool(1.5, rngs=nnx.Rngs(0))(jnp.ones((2, 9, 9, 3))).shape
+        (2, 6, 6, 3)
+    """
 
     _pool = fractional_avg_pool
 
 
 class GradientReversal(nnx.Module):
-    """Returns its input, and multiplies the gradient by `-strength`. It has no variables.
+    """Returns its input, and turns its gradient round. It has no variables.
 
-    For a schedule, give `strength` to each call. There it may be traced, so nothing recompiles.
+        dx = -strength * dy
+
+    Args:
+        strength: A number. For a schedule, give it to each call instead, as `layer(x, strength)`.
+            There it may be traced, so nothing recompiles.
+
+    Example:
+        >>> print(jax.grad(tfgrads.flax.GradientReversal(0.5))(3.0))
+        -0.5
     """
 
     def __init__(self, strength: float = 1.0) -> None:

@@ -1,5 +1,7 @@
 """The layers of `tfgrads.flax` for Linen. Here are their variables; they share the arithmetic."""
 
+from __future__ import annotations
+
 import dataclasses
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
@@ -34,6 +36,12 @@ class BatchNorm(linen.BatchNorm):
         use_fast_variance: Has no effect, since the variance always keeps its digits.
         force_float32_reductions: Sets only the averages' dtype. The sums are in float32 or better.
         bessel_correction: False averages the biased variance, as Linen and Keras 3 do.
+
+    Example:
+        >>> layer, x = tfgrads.linen.BatchNorm(False, momentum=0.5), jnp.array([[1.0], [3.0]])
+        >>> y, moved = layer.apply(layer.init(jax.random.key(0), x), x, mutable="batch_stats")
+        >>> print(y.ravel(), moved["batch_stats"]["var"])
+        [-1.  1.] [1.5]
     """
 
     epsilon: float = 1e-3
@@ -96,6 +104,11 @@ class Conv(linen.Conv):
 
     `jax.lax` runs what the ops lack: `input_dilation`, `precision`, and more than three spatial
     axes.
+
+    Example:
+        >>> layer, x = tfgrads.linen.Conv(8, (3, 3)), jnp.ones((2, 9, 9, 3))
+        >>> layer.apply(layer.init(jax.random.key(0), x), x).shape
+        (2, 9, 9, 8)
     """
 
     conv_general_dilated: Any = conv_general_dilated
@@ -113,6 +126,12 @@ class DepthwiseConv(linen.Module):
 
     Attributes:
         depth_multiplier: The number of outputs for each channel. The rest are as for `linen.Conv`.
+
+    Example:
+        >>> layer = tfgrads.linen.DepthwiseConv((3, 3), depth_multiplier=2)
+        >>> x = jnp.ones((2, 9, 9, 3))
+        >>> layer.apply(layer.init(jax.random.key(0), x), x).shape
+        (2, 9, 9, 6)
     """
 
     kernel_size: int | Sequence[int]
@@ -149,6 +168,11 @@ class ConvTranspose(linen.ConvTranspose):
     Linen's default does not mirror the kernel. For TensorFlow's kernels and results, pass
     `transpose_kernel=True`. `jax.lax` runs what the ops lack: "CIRCULAR" padding, `precision`,
     `preferred_element_type`, and more than three spatial axes.
+
+    Example:
+        >>> layer, x = tfgrads.linen.ConvTranspose(8, (3, 3), (2, 2)), jnp.ones((2, 9, 9, 3))
+        >>> layer.apply(layer.init(jax.random.key(0), x), x).shape
+        (2, 18, 18, 8)
     """
 
     @linen.compact
@@ -206,24 +230,48 @@ class _FractionalPool(linen.Module):
 class FractionalMaxPool(_FractionalPool):
     """Max pooling over regions that each call draws anew.
 
+    Its formula and gradient are those of `nn.fractional_max_pool`. `layer(x, rng=key)` fixes the
+    regions.
+
     Attributes:
         pooling_ratio, pseudo_random, overlapping: As for `nn.fractional_max_pool`.
         rng_collection: The entry of `apply`'s `rngs` that the keys come from.
+
+    Example:
+        >>> layer, x = tfgrads.linen.FractionalMaxPool(1.5), jnp.ones((2, 9, 9, 3))
+        >>> layer.apply({}, x, rngs={"pooling": jax.random.key(0)}).shape
+        (2, 6, 6, 3)
     """
 
     _pool = staticmethod(fractional_max_pool)
 
 
 class FractionalAvgPool(_FractionalPool):
-    """Average pooling over random regions, with the arguments of `FractionalMaxPool`."""
+    """Average pooling over random regions, with the arguments of `FractionalMaxPool`.
+
+    Its formula and gradient are those of `nn.fractional_avg_pool`.
+
+    Example:
+        >>> layer, x = tfgrads.linen.FractionalAvgPool(1.5), jnp.ones((2, 9, 9, 3))
+        >>> layer.apply({}, x, rngs={"pooling": jax.random.key(0)}).shape
+        (2, 6, 6, 3)
+    """
 
     _pool = staticmethod(fractional_avg_pool)
 
 
 class GradientReversal(linen.Module):
-    """Returns its input, and multiplies the gradient by `-strength`. It has no variables.
+    """Returns its input, and turns its gradient round. It has no variables.
 
-    For a schedule, give `strength` to each call. There it may be traced, so nothing recompiles.
+        dx = -strength * dy
+
+    Args:
+        strength: A number. For a schedule, give it to each call instead, as `layer(x, strength)`.
+            There it may be traced, so nothing recompiles.
+
+    Example:
+        >>> print(jax.grad(lambda x: tfgrads.linen.GradientReversal(0.5).apply({}, x))(3.0))
+        -0.5
     """
 
     strength: float = 1.0

@@ -1,5 +1,7 @@
 """Offers each C++ kernel as forms of its op, one for each instruction set."""
 
+from __future__ import annotations
+
 import contextlib
 import functools
 import itertools
@@ -33,6 +35,12 @@ def native_kernels(enabled: bool) -> contextlib.AbstractContextManager[None]:
 
     With them off, XLA runs every op, as it does on GPU and TPU. They start on, unless the
     environment has `TFGRADS_NATIVE=0`.
+
+    Args:
+        enabled: Whether the ops that are called within the block may use them.
+
+    Returns:
+        A context manager.
     """
     checks.flags(enabled=enabled)
     return _enabled(bool(enabled))

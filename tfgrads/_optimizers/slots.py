@@ -1,5 +1,7 @@
 """Makes an optax transformation of a rule for one variable, with TensorFlow's sparse semantics."""
 
+from __future__ import annotations
+
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -38,6 +40,11 @@ class OptimizerState(NamedTuple):
     Attributes:
         count: How many steps have been taken. Schedules are functions of it.
         slots: Under each of TensorFlow's slot names, a tree like the parameters.
+
+    Example:
+        >>> state = tfgrads.optimizers.Momentum(0.1, 0.9).init({"w": jnp.ones(2)})
+        >>> print(state.count, state.slots["momentum"]["w"])
+        0 [0. 0.]
     """
 
     count: jax.Array  # type: ignore[assignment]

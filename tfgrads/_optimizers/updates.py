@@ -1,5 +1,7 @@
 """TensorFlow 1's optimizers, as optax transformations with TensorFlow's arithmetic."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 
@@ -36,11 +38,22 @@ def _ratio(a: jax.Array, b: jax.Array) -> jax.Array:
 def GradientDescent(
     learning_rate: Hyperparameter, use_locking: bool = False, name: str = "GradientDescent"
 ) -> optax.GradientTransformation:
-    """update = -learning_rate * g.
+    """Plain gradient descent, as in `tf.compat.v1.train.GradientDescentOptimizer`.
 
-    Here and in the other optimizers, each number may be a schedule: a function of the step count,
-    which starts at 0. `use_locking` has no effect, and `name` is a named scope. A gradient may be
-    `IndexedSlices`, or None to skip its variable.
+        update = -learning_rate * g
+
+    Args:
+        learning_rate: A number, or a schedule: a function of the step count, which starts at 0.
+        use_locking: It has no effect.
+
+    Returns:
+        An optax transformation, whose state is an `OptimizerState`.
+
+    Example:
+        >>> optimizer, x = tfgrads.optimizers.GradientDescent(0.1), jnp.zeros(2)
+        >>> update, state = optimizer.update(jnp.array([1.0, -2.0]), optimizer.init(x))
+        >>> print(x + update)
+        [-0.1  0.2]
     """
 
     def rule(g: jax.Array, *, count: jax.Array, learning_rate: Any) -> Step:
@@ -57,10 +70,29 @@ def Momentum(
     name: str = "Momentum",
     use_nesterov: bool = False,
 ) -> optax.GradientTransformation:
-    """a = momentum * a + g, and update = -learning_rate * a. The slot is "momentum".
+    """Gradient descent with momentum, as in `tf.compat.v1.train.MomentumOptimizer`.
 
-    With `use_nesterov`, update = -learning_rate * (g + momentum * a). A sparse gradient moves only
-    its own rows: the others neither coast nor decay.
+        a = momentum * a + g
+        update = -learning_rate * a
+
+    The slot "momentum" holds a. A sparse gradient moves only its own rows: the others neither coast
+    nor decay.
+
+    Args:
+        learning_rate: A number, or a schedule: a function of the step count, which starts at 0.
+        momentum: The share of a that is kept at each step. It may be a schedule.
+        use_locking: It has no effect.
+        use_nesterov: Makes the update -learning_rate * (g + momentum * a).
+
+    Returns:
+        An optax transformation, whose state is an `OptimizerState`.
+
+    Example:
+        >>> optimizer, g = tfgrads.optimizers.Momentum(0.1, 0.9), jnp.ones(1)
+        >>> first, state = optimizer.update(g, optimizer.init(g))
+        >>> second, state = optimizer.update(g, state)
+        >>> print(first, second)
+        [-0.1] [-0.19]
     """
     checks.flags(use_nesterov=use_nesterov)
 
@@ -83,11 +115,29 @@ def Adam(
     name: str = "Adam",
     use_own_namescope_for_non_slot_vars: bool = False,
 ) -> optax.GradientTransformation:
-    """update = -learning_rate * sqrt(1 - beta2^t) / (1 - beta1^t) * m / (sqrt(v) + epsilon).
+    """Adam, as in `tf.compat.v1.train.AdamOptimizer`. At step t, counted from 1:
 
-    The slots "m" and "v" are moving averages of g and g². Unlike optax's, `epsilon` meets v before
-    its bias is corrected, so it weighs more in the early steps. As in TensorFlow, a sparse
-    gradient still moves every row. The last argument has no effect.
+        m = beta1 * m + (1 - beta1) * g
+        v = beta2 * v + (1 - beta2) * g²
+        update = -learning_rate * sqrt(1 - beta2^t) / (1 - beta1^t) * m / (sqrt(v) + epsilon)
+
+    The slots are "m" and "v". As in TensorFlow, a sparse gradient still moves every row.
+
+    Args:
+        learning_rate: A number, or a schedule: a function of the step count, which starts at 0.
+        beta1, beta2: The shares of m and v that are kept at each step. They may be schedules.
+        epsilon: Unlike optax's, it meets v before its bias is corrected, so it weighs more in the
+            early steps. It may be a schedule.
+        use_locking, use_own_namescope_for_non_slot_vars: They have no effect.
+
+    Returns:
+        An optax transformation, whose state is an `OptimizerState`.
+
+    Example:
+        >>> optimizer, g = tfgrads.optimizers.Adam(0.01), jnp.array([100.0, -0.1])
+        >>> update, state = optimizer.update(g, optimizer.init(g))
+        >>> print(update, sorted(state.slots))
+        [-0.01  0.01] ['m', 'v']
     """
 
     def rule(g: jax.Array, m: jax.Array, v: jax.Array, *, count: Any, **numbers: Any) -> Step:
@@ -111,11 +161,30 @@ def RMSProp(
     centered: bool = False,
     name: str = "RMSProp",
 ) -> optax.GradientTransformation:
-    """a = momentum * a + learning_rate * g / sqrt(rms + epsilon), and update = -a.
+    """RMSProp, as in `tf.compat.v1.train.RMSPropOptimizer`.
 
-    The slot "rms" is a moving average of g² that starts at 1, not at 0 as in optax; a is
-    "momentum". With `centered`, the square of "mg", a moving average of g, is taken from rms. A
-    sparse gradient moves only its own rows.
+        rms = decay * rms + (1 - decay) * g²
+        a = momentum * a + learning_rate * g / sqrt(rms + epsilon)
+        update = -a
+
+    The slot "rms" starts at 1, not at 0 as in optax. The slot "momentum" holds a. A sparse gradient
+    moves only its own rows.
+
+    Args:
+        learning_rate: A number, or a schedule: a function of the step count, which starts at 0.
+        decay, momentum, epsilon: As in the formulas. They may be schedules.
+        use_locking: It has no effect.
+        centered: Also keeps a moving average of g in the slot "mg", and takes its square from rms
+            under the root.
+
+    Returns:
+        An optax transformation, whose state is an `OptimizerState`.
+
+    Example:
+        >>> optimizer, g = tfgrads.optimizers.RMSProp(0.1), jnp.array([2.0])
+        >>> update, state = optimizer.update(g, optimizer.init(g))
+        >>> print(update, state.slots["rms"])
+        [-0.175] [1.3]
     """
     checks.flags(centered=centered)
 
@@ -140,9 +209,26 @@ def Adagrad(
     use_locking: bool = False,
     name: str = "Adagrad",
 ) -> optax.GradientTransformation:
-    """a += g², and update = -learning_rate * g / sqrt(a). The slot is "accumulator".
+    """Adagrad, as in `tf.compat.v1.train.AdagradOptimizer`.
 
-    There is no epsilon, so `initial_accumulator_value` must be positive.
+        a = a + g²
+        update = -learning_rate * g / sqrt(a)
+
+    The slot "accumulator" holds a. A sparse gradient moves only its own rows.
+
+    Args:
+        learning_rate: A number, or a schedule: a function of the step count, which starts at 0.
+        initial_accumulator_value: The first value of a. There is no epsilon, so it must be
+            positive.
+        use_locking: It has no effect.
+
+    Returns:
+        An optax transformation, whose state is an `OptimizerState`.
+
+    Example:
+        >>> optimizer, g = tfgrads.optimizers.Adagrad(1.0, 9.0), jnp.array([4.0])
+        >>> print(optimizer.update(g, optimizer.init(g))[0])
+        [-0.8]
     """
     if not isinstance(initial := initial_accumulator_value, Tracer):
         checks.number("initial_accumulator_value", freeze("initial_accumulator_value", initial))
@@ -165,10 +251,27 @@ def Adadelta(
     use_locking: bool = False,
     name: str = "Adadelta",
 ) -> optax.GradientTransformation:
-    """d = g * sqrt((accum_update + epsilon) / (accum + epsilon)), and update = -learning_rate * d.
+    """Adadelta, as in `tf.compat.v1.train.AdadeltaOptimizer`.
 
-    The slots "accum" and "accum_update" are moving averages of g² and d². A sparse gradient moves
-    only its own rows.
+        accum = rho * accum + (1 - rho) * g²
+        d = g * sqrt((accum_update + epsilon) / (accum + epsilon))
+        accum_update = rho * accum_update + (1 - rho) * d²
+        update = -learning_rate * d
+
+    The slots are "accum" and "accum_update". A sparse gradient moves only its own rows.
+
+    Args:
+        learning_rate: A number, or a schedule: a function of the step count, which starts at 0.
+        rho, epsilon: As in the formulas. They may be schedules.
+        use_locking: It has no effect.
+
+    Returns:
+        An optax transformation, whose state is an `OptimizerState`.
+
+    Example:
+        >>> optimizer, g = tfgrads.optimizers.Adadelta(1.0, epsilon=0.05), jnp.ones(1)
+        >>> print(optimizer.update(g, optimizer.init(g))[0])
+        [-0.707]
     """
 
     def rule(

@@ -1,5 +1,7 @@
 """Maps of which parts of an input drive a class's score."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any
 
@@ -48,13 +50,30 @@ def guided_backprop(f: Network, x: TensorLike, target: TensorLike | None = None)
 
     Returns:
         An array like `x`.
+
+    Example:
+        >>> scores = lambda x: nn.relu(x) @ jnp.array([[1.0], [-1.0]])
+        >>> print(tfgrads.saliency.guided_backprop(scores, jnp.ones((1, 2))))
+        [[1. 0.]]
     """
     return _with_relu_rule(rules.guided_relu, f, x, target)
 
 
 @checks.public
 def deconvnet(f: Network, x: TensorLike, target: TensorLike | None = None) -> jax.Array:
-    """As `guided_backprop`, but a ReLU passes positive gradients even where it was inactive."""
+    """As `guided_backprop`, but a ReLU passes positive gradients even where it was inactive.
+
+    Args:
+        f, x, target: As for `guided_backprop`.
+
+    Returns:
+        An array like `x`.
+
+    Example:
+        >>> scores = lambda x: nn.relu(x) @ jnp.array([[1.0], [-1.0]])
+        >>> print(tfgrads.saliency.deconvnet(scores, -jnp.ones((1, 2))))
+        [[1. 0.]]
+    """
     return _with_relu_rule(rules.deconvnet_relu, f, x, target)
 
 
@@ -69,6 +88,8 @@ def grad_cam(
 ) -> jax.Array:
     """Grad-CAM: the positive part of a layer's channels, weighted by their mean gradients.
 
+        map = max(Σ mean(d score / d channel) * channel, 0), summed over the channels
+
     Args:
         features: The network up to the layer. It returns [batch, height, width, channels], or any
             other number of spatial axes.
@@ -79,6 +100,11 @@ def grad_cam(
 
     Returns:
         A map of shape [batch, height, width], not normalised.
+
+    Example:
+        >>> x, head = jnp.array([[[[1.0], [3.0]]]]), lambda features: features.sum((1, 2))
+        >>> print(tfgrads.saliency.grad_cam(nn.relu, head, x))
+        [[[1. 3.]]]
     """
     x = as_array("x", x)
     maps = features(x)
@@ -96,6 +122,18 @@ def grad_cam(
 def guided_grad_cam(
     features: Network, head: Network, x: TensorLike, target: TensorLike | None = None
 ) -> jax.Array:
-    """`guided_backprop` times the resized `grad_cam`, whose arguments it takes. It is like `x`."""
+    """`guided_backprop` times the resized `grad_cam`, which is both sharp and specific to a class.
+
+    Args:
+        features, head, x, target: As for `grad_cam`.
+
+    Returns:
+        An array like `x`.
+
+    Example:
+        >>> x, head = jnp.array([[[[1.0], [3.0]]]]), lambda features: features.sum((1, 2))
+        >>> print(tfgrads.saliency.guided_grad_cam(nn.relu, head, x).ravel())
+        [1. 3.]
+    """
     guided = guided_backprop(lambda x: head(features(x)), x, target)
     return guided * grad_cam(features, head, x, target, resize=True)[..., None]

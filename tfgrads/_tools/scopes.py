@@ -1,5 +1,7 @@
 """TensorFlow's name scopes, as JAX's."""
 
+from __future__ import annotations
+
 import contextlib
 from collections.abc import Iterator
 from typing import Any
@@ -9,7 +11,14 @@ import jax
 
 @contextlib.contextmanager
 def name_scope(name: str) -> Iterator[str]:
-    """Names the ops within the block in profiles and lowered programs: `jax.named_scope`."""
+    """Names the ops within the block in profiles and lowered programs: `jax.named_scope`.
+
+    Args:
+        name: The prefix for the names of the ops.
+
+    Returns:
+        A context manager.
+    """
     if not isinstance(name, str):
         raise TypeError(f"name_scope: name must be a string, got {name!r}.")
     name = name.rstrip("/")

@@ -1,5 +1,7 @@
 """Functions that leave a value alone and change its gradient."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -40,20 +42,58 @@ def _scale_each(x: Any, argument: str, scale: jax.Array) -> Any:
 
 @checks.public
 def scale_gradient(x: Any, scale: TensorLike) -> Any:
-    """Returns `x`, an array or pytree, with its gradient times `scale`, which may be traced."""
+    """Passes `x` on unchanged, and multiplies its gradient.
+
+        dx = scale * dy
+
+    Args:
+        x: An array or a pytree.
+        scale: The factor, which may be traced.
+
+    Returns:
+        The same values.
+
+    Example:
+        >>> print(jax.grad(lambda x: tfgrads.scale_gradient(x, 0.25))(3.0))
+        0.25
+    """
     return _scale_each(x, "scale", as_array("scale", scale))
 
 
 @checks.public
 def flip_gradient(x: Any, l: TensorLike = 1.0) -> Any:  # noqa: E741
-    """Gradient reversal: returns `x`, and multiplies its gradient by `-l`, which may be traced."""
+    """Gradient reversal: passes `x` on unchanged, and turns its gradient round.
+
+        dx = -l * dy
+
+    Args:
+        x: An array or a pytree.
+        l: The strength, which may be traced.
+
+    Returns:
+        The same values.
+
+    Example:
+        >>> print(jax.grad(lambda x: tfgrads.flip_gradient(x, 0.5))(3.0))
+        -0.5
+    """
     return _scale_each(x, "l", -as_array("l", l))
 
 
 def grad_pass_through(f: Callable[..., Any]) -> Callable[..., Any]:
-    """Returns `f` with the gradient of the identity: a straight-through estimator.
+    """Gives `f` the gradient of the identity, which makes a straight-through estimator.
 
-    `f` must return one array for each array among its positional arguments, of the same shape.
+        y = f(x),    dx = dy
+
+    Args:
+        f: It returns one array for each array among its positional arguments, of the same shape.
+
+    Returns:
+        A function with the results of `f`.
+
+    Example:
+        >>> print(*jax.value_and_grad(tfgrads.grad_pass_through(jnp.round))(2.7))
+        3.0 1.0
     """
     return wrapped(f, _passing_through)
 
@@ -76,11 +116,23 @@ def _passing_through(f: Callable[..., Any], args: Any, kwargs: Any) -> Any:
 def custom_gradient(f: Callable[..., Any] | None = None) -> Callable[..., Any]:
     """Decorator for a function that returns its result and its own gradient function.
 
-    `f(*args, **kwargs)` returns `(y, grad_fn)`. `grad_fn` takes one gradient per array in `y`, and
-    returns a gradient or None per array in `args`. Both may close over traced values. Keyword
-    arguments and closed-over values that `y` depends on get their ordinary gradient.
+    Keyword arguments and closed-over values that the result depends on get their ordinary gradient.
 
-    Forward mode works if `grad_fn` is linear. `f` is traced, as under jit.
+    Args:
+        f: `f(*args, **kwargs)` returns `(y, grad_fn)`. `grad_fn` takes one gradient per array in
+            `y`, and returns a gradient or None per array in `args`. Both may close over traced
+            values. `f` is traced, as under jit.
+
+    Returns:
+        A function that returns only `y`, and is differentiated by `grad_fn`. Forward mode works if
+        `grad_fn` is linear.
+
+    Example:
+        >>> @tfgrads.custom_gradient
+        ... def clipped_gradient(x):
+        ...     return x, lambda dy: jnp.clip(dy, -1, 1)
+        >>> print(jax.grad(lambda x: 5 * clipped_gradient(x))(2.0))
+        1.0
     """
     return custom_gradient if f is None else wrapped(f, _with_custom_gradient)
 

@@ -1,5 +1,7 @@
 """`accelerate`."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
@@ -32,6 +34,9 @@ def accelerate(function: Callable[_Parameters, _Result]) -> Callable[_Parameters
             shard_map and custom derivatives. Its arguments and results may be any objects, and it
             may change them. It may be a layer, whose weights a model that holds the result still
             finds. It is traced on each call, so put jit outside.
+
+    Returns:
+        A function with the same arguments and results.
 
     Example:
         >>> def blur(x):

@@ -1,5 +1,7 @@
 """`explain`."""
 
+from __future__ import annotations
+
 import types
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -33,17 +35,26 @@ class Explanation(tuple[Row, ...]):
 
 
 def explain(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Explanation:
-    """Says which form each hot op of a call will run in under jit, and why not the fastest one.
+    """Says how each costly op of a call will run under jit, and why not in the fastest way.
 
-    Nothing is run or compiled. The arrays may be `jax.ShapeDtypeStruct`s, and their devices and
-    shardings count. Other arguments are static. For the backward pass, explain a function that
-    takes the gradient. Under `accelerate` it also lists the layers that were met, with the reason
-    for each that was left alone.
+    Nothing is run or compiled. For the backward pass, explain a function that takes the gradient.
+    Under `accelerate` it also lists the layers that were met, with the reason for each that was
+    left alone.
+
+    Args:
+        function: Any function that jit could trace.
+        *args, **kwargs: Its arguments. The arrays may be `jax.ShapeDtypeStruct`s, and their devices
+            and shardings count. Other arguments are static.
 
     Returns:
         A tuple that prints as a table, with a row for each op at each size. A row has the strings
         `op`, `inputs`, `form` and `reason`, which is empty for the fastest form. "reference" is
         the form that plain XLA runs. The names of forms and the wording of reasons may change.
+
+    Example:
+        >>> (row,) = tfgrads.explain(nn.softmax, jax.ShapeDtypeStruct((8, 1000), jnp.float16))
+        >>> row.op, row.inputs
+        ('Softmax', 'float16 8x1000')
     """
     if not callable(function):
         raise TypeError(f"explain: function must be callable, got {function!r}.")

@@ -1,5 +1,7 @@
 """The functional form of `tf.gradients`."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -36,6 +38,12 @@ def gradients(
         A list with one gradient per x. One that `f` reads only through `gather` or
         `nn.embedding_lookup` gets `IndexedSlices`, unless that happens inside a loop, a cond, a
         checkpoint or a shard_map within `f`. A sparse x gets a gradient with its own indices.
+
+    Example:
+        >>> table = jnp.ones((1000, 4))
+        >>> (grad,) = tfgrads.gradients(lambda table: nn.embedding_lookup(table, [7, 42]), [table])
+        >>> print(grad.indices, grad.values.shape)
+        [ 7 42] (2, 4)
     """
     if not callable(f):
         raise checks.BadType(f"f must be a function of xs, got {f!r:.80}.")

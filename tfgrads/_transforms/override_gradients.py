@@ -1,5 +1,7 @@
 """Overrides for functions that were not written with tfgrads."""
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -34,9 +36,17 @@ def override_gradients(
         f: Any JAX function, such as a Flax model's `apply`.
         op_type_map: As for `gradient_override_map`.
 
+    Returns:
+        A function with the same arguments and results.
+
     Raises:
         ValueError: On a call, if `f` uses none of the ops in the map, or uses one inside a
             construct that cannot be rewritten, or with a slope that is an array.
+
+    Example:
+        >>> leaky = tfgrads.override_gradients(jax.nn.relu, {"Relu": tfgrads.rules.pass_through})
+        >>> print(jax.grad(leaky)(-1.0))
+        1.0
     """
     rules = overrides.resolve("override_gradients", op_type_map, {*registry.OPS, *_NAMES})
     for_our_ops = [(name, rule) for name, rule in op_type_map.items() if name in registry.OPS]

@@ -1,5 +1,7 @@
 """`IndexedSlices`: a sparse gradient, as some rows of a table."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 
@@ -33,6 +35,11 @@ class IndexedSlices(Indexed):
         values: The rows, of shape [n, ...].
         indices: A vector of n integers. -1 beside a row of zeros is padding.
         dense_shape: The whole table's shape, which must be concrete. It is needed to make it dense.
+
+    Example:
+        >>> rows = tfgrads.IndexedSlices(jnp.ones((2, 1)), jnp.array([2, 2]), (3, 1))
+        >>> print(tfgrads.convert_to_tensor(rows).ravel())
+        [0. 0. 2.]
     """
 
     dense_shape: tuple[int, ...] | None
@@ -64,7 +71,7 @@ class IndexedSlices(Indexed):
     def dtype(self) -> np.dtype:
         return self.values.dtype
 
-    def __neg__(self) -> "IndexedSlices":
+    def __neg__(self) -> IndexedSlices:
         return with_values(self, -self.values)
 
     def __add__(self, other: Any) -> Any:
@@ -95,7 +102,7 @@ class IndexedSlices(Indexed):
         return flattened(self, ("values", "indices"))
 
     @classmethod
-    def tree_unflatten(cls, dense_shape: Any, leaves: Sequence[Any]) -> "IndexedSlices":
+    def tree_unflatten(cls, dense_shape: Any, leaves: Sequence[Any]) -> IndexedSlices:
         return unflattened(cls, dense_shape, *leaves)
 
 

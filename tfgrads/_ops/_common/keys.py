@@ -1,5 +1,7 @@
 """Where a draw gets its key: from `key=`, from `seed=`, or in eager code from the process."""
 
+from __future__ import annotations
+
 import collections
 import functools
 import inspect
@@ -38,6 +40,9 @@ def set_seed(seed: int | None) -> None:
     """Makes the eager draws that have no `key=` repeat from run to run. None makes them fresh.
 
     As in TensorFlow, it also changes the regions that `seed=` gives a fractional pool.
+
+    Args:
+        seed: An integer, or None.
     """
     global _global_seed
     check_no_stray_key([("seed", seed)])

@@ -1,5 +1,7 @@
 """`SparseTensor`: an array given by the coordinates and the values of its entries."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 
@@ -39,6 +41,11 @@ class SparseTensor(Indexed):
         indices: Integers of shape [entries, rank].
         values: A vector with a value for each entry.
         dense_shape: The whole array's shape, which must be concrete.
+
+    Example:
+        >>> x = tfgrads.SparseTensor([[0, 1], [1, 0]], [5.0, 7.0], dense_shape=(2, 2))
+        >>> tfgrads.sparse.to_dense(x).tolist()
+        [[0.0, 5.0], [7.0, 0.0]]
     """
 
     dense_shape: Shape
@@ -63,7 +70,7 @@ class SparseTensor(Indexed):
     def get_shape(self) -> Shape:
         return self.dense_shape
 
-    def with_values(self, new_values: TensorLike) -> "SparseTensor":
+    def with_values(self, new_values: TensorLike) -> SparseTensor:
         """The same entries with other values, of any dtype."""
         with checks.errors_named("SparseTensor.with_values"):
             values = as_array("new_values", new_values)
@@ -71,7 +78,7 @@ class SparseTensor(Indexed):
         return with_values(self, values)
 
     @classmethod
-    def from_bcoo(cls, matrix: Any) -> "SparseTensor":
+    def from_bcoo(cls, matrix: Any) -> SparseTensor:
         """The entries of a `jax.experimental.sparse.BCOO`, of any layout."""
         from jax.experimental.sparse import BCOO
 
@@ -95,12 +102,12 @@ class SparseTensor(Indexed):
         values = nan_unless(inside | padding, self.values)
         return BCOO((jnp.where(padding, jnp.zeros_like(values), values), indices), shape=self.shape)
 
-    def __mul__(self, other: TensorLike) -> "SparseTensor":
+    def __mul__(self, other: TensorLike) -> SparseTensor:
         return self._with_dense("SparseDenseCwiseMul", other)
 
     __rmul__ = __mul__
 
-    def __truediv__(self, other: TensorLike) -> "SparseTensor":
+    def __truediv__(self, other: TensorLike) -> SparseTensor:
         is_integer = jnp.issubdtype(self.dtype, jnp.integer)
         if is_integer and not isinstance(other, SparseTensor):  # As `/` does for arrays.
             dtype = jnp.result_type(float) if self.dtype.itemsize > 2 else np.float32
@@ -108,10 +115,10 @@ class SparseTensor(Indexed):
             return self.with_values(self.values.astype(dtype)) / other
         return self._with_dense("SparseDenseCwiseDiv", other)
 
-    def __neg__(self) -> "SparseTensor":
+    def __neg__(self) -> SparseTensor:
         return self.with_values(-self.values)
 
-    def _with_dense(self, op_type: str, dense: TensorLike) -> "SparseTensor":
+    def _with_dense(self, op_type: str, dense: TensorLike) -> SparseTensor:
         return self.with_values(registry.OPS[op_type](self.indices, self.values, self.shape, dense))
 
     def __repr__(self) -> str:
@@ -121,7 +128,7 @@ class SparseTensor(Indexed):
         return flattened(self, ("indices", "values"))
 
     @classmethod
-    def tree_unflatten(cls, dense_shape: Any, leaves: Sequence[Any]) -> "SparseTensor":
+    def tree_unflatten(cls, dense_shape: Any, leaves: Sequence[Any]) -> SparseTensor:
         indices, values = leaves
         return unflattened(cls, dense_shape, values, indices)
 

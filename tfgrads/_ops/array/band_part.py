@@ -1,5 +1,7 @@
 """Zeroing a matrix outside a band."""
 
+from __future__ import annotations
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -23,8 +25,14 @@ def _band_part(input: jax.Array, num_lower: jax.Array, num_upper: jax.Array) -> 
 def band_part(
     input: TensorLike, num_lower: TensorLike, num_upper: TensorLike, name: str | None = None
 ) -> jax.Array:
-    """Keeps each main diagonal, `num_lower` diagonals below it and `num_upper` above it.
+    """Keeps a band round the main diagonal of each matrix, and sets the rest to zero.
 
-    The rest is zero. A negative count keeps that whole triangle. The counts may be traced.
+    Args:
+        input: Matrices in the last two axes.
+        num_lower, num_upper: How many diagonals to keep below the main one, and above it. A
+            negative count keeps that whole triangle. They may be traced.
+
+    Returns:
+        An array like `input`, with zeros outside the band.
     """
     return _band_part(input, num_lower, num_upper, name=name)

@@ -1,5 +1,7 @@
 """Moving blocks of an image between its spatial axes and its batch or channels."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 
@@ -144,7 +146,13 @@ def space_to_depth(
 ) -> jax.Array:
     """Makes one pixel of each square block, with channels ordered by row, column and channel.
 
-    `data_format` is "NHWC", "NCHW" or "NCHW_VECT_C".
+    Args:
+        input: Images whose height and width are multiples of `block_size`.
+        block_size: The side of a block.
+        data_format: "NHWC", "NCHW" or "NCHW_VECT_C".
+
+    Returns:
+        Smaller images, with `block_size` squared times as many channels.
     """
     return _space_to_depth(input, block_size=block_size, data_format=data_format, name=name)
 
@@ -152,7 +160,16 @@ def space_to_depth(
 def depth_to_space(
     input: TensorLike, block_size: int, data_format: str = "NHWC", name: str | None = None
 ) -> jax.Array:
-    """Undoes `space_to_depth`: spreads the channels of each pixel over a square block."""
+    """Undoes `space_to_depth`: spreads the channels of each pixel over a square block.
+
+    Args:
+        input: Images whose number of channels is a multiple of `block_size` squared.
+        block_size: The side of a block.
+        data_format: "NHWC", "NCHW" or "NCHW_VECT_C".
+
+    Returns:
+        Images that are `block_size` times as high and as wide, with fewer channels.
+    """
     return _depth_to_space(input, block_size=block_size, data_format=data_format, name=name)
 
 
@@ -179,7 +196,10 @@ def space_to_batch(
         input: Shaped [batch, *spatial, *rest].
         block_shape: The block's size along each spatial axis. It must divide the padded size.
         paddings: How many zeros go before and after each spatial axis.
-        name: A named scope for the op.
+
+    Returns:
+        An array whose batch is multiplied, and whose spatial axes are divided, by the block's
+        sizes.
     """
     return _space_to_batch_nd(input, block_shape, paddings, name=name)
 
@@ -188,7 +208,16 @@ def space_to_batch(
 def batch_to_space(
     input: TensorLike, block_shape: TensorLike, crops: TensorLike, name: str | None = None
 ) -> jax.Array:
-    """Undoes `space_to_batch`. A single number as `block_shape` means a square block."""
+    """Undoes `space_to_batch`: moves entries from the batch axis back into blocks of space.
+
+    Args:
+        input: Shaped [batch, *spatial, *rest]. The batch is a multiple of the entries in a block.
+        block_shape: The block's size along each spatial axis. One number means a square block.
+        crops: How many entries to remove from the start and the end of each spatial axis.
+
+    Returns:
+        An array with a smaller batch and larger spatial axes.
+    """
     block = freeze("block_shape", block_shape)
     return _batch_to_space_nd(input, block if isinstance(block, tuple) else (block, block), crops)
 
@@ -201,7 +230,7 @@ def space_to_batch_v1(
     name: str | None = None,
     block_shape: int | None = None,
 ) -> jax.Array:
-    """`space_to_batch` for NHWC images and square blocks, whose size has two names."""
+    """`space_to_batch` for NHWC images and square blocks, of side `block_size`."""
     size = either(block_size=block_size, block_shape=block_shape)
     return _space_to_batch(input, paddings, block_size=size)
 
@@ -214,7 +243,7 @@ def batch_to_space_v1(
     name: str | None = None,
     block_shape: int | None = None,
 ) -> jax.Array:
-    """`batch_to_space` for NHWC images and square blocks, whose size has two names."""
+    """`batch_to_space` for NHWC images and square blocks, of side `block_size`."""
     size = either(block_size=block_size, block_shape=block_shape)
     return _batch_to_space(input, crops, block_size=size)
 
@@ -233,6 +262,9 @@ def required_space_to_batch_paddings(
         block_shape: The block's size along each.
         base_paddings: Padding to start from, which the crops leave in place.
         name: Ignored: the results are NumPy arrays, even under `jax.jit`.
+
+    Returns:
+        `paddings` and `crops`, each with a pair for each spatial axis.
     """
     sizes = integers("input_shape", freeze("input_shape", input_shape), least=0)
     block = integers("block_shape", freeze("block_shape", block_shape), least=1)

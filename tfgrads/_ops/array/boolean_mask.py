@@ -1,5 +1,7 @@
 """Keeping the slices that a mask selects."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import jax
@@ -26,9 +28,11 @@ def boolean_mask(
         tensor: The array to read.
         mask: Has the shape of one or more consecutive axes of `tensor`, which the result merges.
         axis: The first of those axes; by default 0.
-        name: A named scope for the op.
         size: The length of the merged axis, needed when `mask` is traced. Zeros follow the selected
             slices. If more are selected, a concrete mask raises and a traced one gives NaN.
+
+    Returns:
+        The selected slices, along one axis in place of those of `mask`.
     """
     x, flags, known = as_array("tensor", tensor), as_array("mask", mask), checks.concrete(mask)
     checks.min_rank("mask", flags, 1)

@@ -1,5 +1,7 @@
 """The ops with which a graph asks for memory and writes into it. JAX's arrays never change."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import jax

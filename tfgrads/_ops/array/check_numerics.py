@@ -1,5 +1,7 @@
 """Checking that values and their gradients are finite."""
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -87,13 +89,28 @@ def check_numerics(tensor: TensorLike, message: str, name: str | None = None) ->
     `jax.vmap`, `gradients` or a loop, the check does nothing unless the whole function, with any
     `jax.grad`, is wrapped in `jax.experimental.checkify.checkify`, which returns the error. JAX can
     serialize an exported function only if it is so wrapped.
+
+    Args:
+        tensor: Floats.
+        message: The start of the error's text.
+
+    Returns:
+        `tensor`, unchanged.
     """
     return _check_numerics(tensor, message=message, name=name)
 
 
 @checks.public
 def assert_all_finite(x: TensorLike, message: str, name: str | None = None) -> jax.Array:
-    """As `check_numerics`, but the gradient is not checked."""
+    """As `check_numerics`, but the gradient is not checked.
+
+    Args:
+        x: Floats.
+        message: The start of the error's text.
+
+    Returns:
+        `x`, unchanged.
+    """
     array = as_array("x", x)
     checks.floating("x", array)
     _check("CheckNumerics", array if checks.concrete(x) is None else x, message)

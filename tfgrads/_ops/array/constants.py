@@ -1,5 +1,7 @@
 """Arrays from Python's values, in the dtypes that TensorFlow would give them."""
 
+from __future__ import annotations
+
 import contextlib
 import math
 from typing import Any
@@ -59,7 +61,9 @@ def constant(
         value: A number, an array, or nested lists. Python's floats and ints get 32 bits.
         dtype: The result's dtype.
         shape: `value` is reshaped to it, or fills it if it has one element.
-        name: A named scope for the op.
+
+    Returns:
+        An array that is concrete even under `jax.jit`.
     """
     return _constant(value, dtype, shape, repeats_last=False)
 

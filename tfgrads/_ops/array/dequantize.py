@@ -1,5 +1,7 @@
 """From the integers in which a converter stored some weights, back to floats."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import jax
@@ -71,10 +73,12 @@ def dequantize(
         min_range, max_range: The floats for the ends of the integers' range.
         mode: "MIN_COMBINED" spreads the integers evenly over the range. "MIN_FIRST" also moves it,
             so that 0 is exact. "SCALED" only multiplies them.
-        name: A named scope for the op.
         axis: Gives each slice along this axis a range of its own.
         narrow_range: In "SCALED" mode, the lowest signed integer is not used.
         dtype: float32 or bfloat16.
+
+    Returns:
+        Floats in the shape of `input`.
     """
     x = as_array("input", input)
     along_axis = -1 if axis is None else checks.axis("axis", axis, x.ndim)

@@ -1,5 +1,7 @@
 """Making, reading and replacing the diagonals of matrices."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import jax
@@ -208,13 +210,15 @@ def diag(
     Args:
         diagonal: Holds a diagonal along its last axis. For several, they are its last rows, the
             highest first.
-        name: A named scope for the op.
         k: A diagonal, or the lowest and highest of several. 0 is the main one, and 1 is above it.
         num_rows: -1 for as few as fit. If `num_cols` is -1 too, the matrices are square.
         num_cols: Likewise.
         padding_value: Fills the rest of each matrix.
         align: Which end of its row a short diagonal lies at: "LEFT" or "RIGHT" for those above the
             main one, then "_", then the same for those below.
+
+    Returns:
+        A matrix for each diagonal, or for each set of diagonals.
     """
     x = as_array("diagonal", diagonal)
     return _diag_v3(x, k, num_rows, num_cols, _padding_for(x, padding_value), align=align)
@@ -230,7 +234,13 @@ def diag_part(
 ) -> jax.Array:
     """The diagonals `k` of each matrix, packed as `diag` takes them.
 
-    `padding_value` fills out the rows of those that are shorter than the longest.
+    Args:
+        input: Matrices in the last two axes.
+        k, align: As for `diag`.
+        padding_value: Fills out the diagonals that are shorter than the longest.
+
+    Returns:
+        An array with a diagonal along its last axis. Several diagonals are its last rows.
     """
     x = as_array("input", input)
     return _part_v3(x, k, _padding_for(x, padding_value), align=align)
@@ -243,5 +253,13 @@ def set_diag(
     k: Any = 0,
     align: str = "RIGHT_LEFT",
 ) -> jax.Array:
-    """`input`, with the diagonals `k` of each matrix replaced. They are packed as for `diag`."""
+    """`input`, with the diagonals `k` of each matrix replaced. They are packed as for `diag`.
+
+    Args:
+        input: Matrices in the last two axes.
+        diagonal, k, align: As for `diag`.
+
+    Returns:
+        A new array like `input`.
+    """
     return _set_v3(input, diagonal, k, align=align, name=name)

@@ -1,5 +1,7 @@
 """TensorFlow's dtype objects, in a form that JAX and NumPy accept."""
 
+from __future__ import annotations
+
 import dataclasses
 from typing import Any
 
@@ -51,5 +53,12 @@ class DType:
 
 @checks.public
 def as_dtype(type_value: Any) -> DType:
-    """The dtype of tfgrads for a name, or for a dtype of NumPy, JAX or TensorFlow."""
+    """The dtype of tfgrads for a name, or for a dtype of NumPy, JAX or TensorFlow.
+
+    Args:
+        type_value: A name such as "float32", or a dtype.
+
+    Returns:
+        A dtype that JAX accepts, with TensorFlow's attributes, such as `max` and `is_floating`.
+    """
     return DType(host_dtype("type_value", type_value))

@@ -1,5 +1,7 @@
 """Rounding to evenly spaced levels that include zero, as quantisation-aware training does."""
 
+from __future__ import annotations
+
 from typing import Any, NamedTuple
 
 import jax
@@ -179,6 +181,15 @@ def fake_quant_with_min_max_args(
 
     The levels span [min, max], shifted by the least that makes zero one of them. The gradient is 1
     within the levels and 0 outside.
+
+    Args:
+        inputs: Floats.
+        min, max: The concrete ends of the range.
+        num_bits: There are 2^num_bits levels.
+        narrow_range: Leaves out one level, so that their number is odd.
+
+    Returns:
+        The rounded values, as floats like `inputs`.
     """
     return _args(inputs, min=min, max=max, num_bits=num_bits, narrow_range=narrow_range, name=name)
 
@@ -192,7 +203,15 @@ def fake_quant_with_min_max_args_gradient(
     narrow_range: bool = False,
     name: str | None = None,
 ) -> jax.Array:
-    """The gradient of `fake_quant_with_min_max_args`, given that of its result."""
+    """The gradient of `fake_quant_with_min_max_args`, given that of its result.
+
+    Args:
+        gradients: The gradient of the result, in the shape of `inputs`.
+        inputs, min, max, num_bits, narrow_range: Those of the forward call.
+
+    Returns:
+        The gradient of `inputs`.
+    """
     return _args_grad(
         gradients, inputs, min=min, max=max, num_bits=num_bits, narrow_range=narrow_range, name=name
     )
@@ -210,6 +229,15 @@ def fake_quant_with_min_max_vars(
 
     Each gets the gradients of the inputs beyond it. If both are 0, the result is 0 and the whole
     gradient goes to `inputs`.
+
+    Args:
+        inputs: Floats.
+        min, max: The ends of the range, as scalars.
+        num_bits: There are 2^num_bits levels.
+        narrow_range: Leaves out one level, so that their number is odd.
+
+    Returns:
+        The rounded values, as floats like `inputs`.
     """
     return _vars(inputs, min, max, num_bits=num_bits, narrow_range=narrow_range, name=name)
 
@@ -223,7 +251,15 @@ def fake_quant_with_min_max_vars_gradient(
     narrow_range: bool = False,
     name: str | None = None,
 ) -> tuple[jax.Array, jax.Array, jax.Array]:
-    """The three gradients of `fake_quant_with_min_max_vars`, given that of its result."""
+    """The three gradients of `fake_quant_with_min_max_vars`, given that of its result.
+
+    Args:
+        gradients: The gradient of the result, in the shape of `inputs`.
+        inputs, min, max, num_bits, narrow_range: Those of the forward call.
+
+    Returns:
+        The gradients of `inputs`, `min` and `max`.
+    """
     return _vars_grad(
         gradients, inputs, min, max, num_bits=num_bits, narrow_range=narrow_range, name=name
     )
@@ -237,7 +273,17 @@ def fake_quant_with_min_max_vars_per_channel(
     narrow_range: bool = False,
     name: str | None = None,
 ) -> jax.Array:
-    """As `fake_quant_with_min_max_vars`, with a range for each position along the last axis."""
+    """As `fake_quant_with_min_max_vars`, with a range for each position along the last axis.
+
+    Args:
+        inputs: Floats.
+        min, max: Vectors, with an entry for each position along the last axis.
+        num_bits: There are 2^num_bits levels.
+        narrow_range: Leaves out one level, so that their number is odd.
+
+    Returns:
+        The rounded values, as floats like `inputs`.
+    """
     return _channels(inputs, min, max, num_bits=num_bits, narrow_range=narrow_range, name=name)
 
 
@@ -250,7 +296,15 @@ def fake_quant_with_min_max_vars_per_channel_gradient(
     narrow_range: bool = False,
     name: str | None = None,
 ) -> tuple[jax.Array, jax.Array, jax.Array]:
-    """The three gradients of `fake_quant_with_min_max_vars_per_channel`, given its result's."""
+    """The three gradients of `fake_quant_with_min_max_vars_per_channel`, given its result's.
+
+    Args:
+        gradients: The gradient of the result, in the shape of `inputs`.
+        inputs, min, max, num_bits, narrow_range: Those of the forward call.
+
+    Returns:
+        The gradients of `inputs`, `min` and `max`.
+    """
     return _channels_grad(
         gradients, inputs, min, max, num_bits=num_bits, narrow_range=narrow_range, name=name
     )

@@ -1,5 +1,7 @@
 """Arrays made of one or two values."""
 
+from __future__ import annotations
+
 import math
 from typing import Any
 
@@ -66,7 +68,16 @@ def _template(argument: str, value: TensorLike, dtype: Any) -> jax.Array:
 def fill(
     dims: TensorLike, value: TensorLike, name: str | None = None, layout: None = None
 ) -> jax.Array:
-    """An array of shape `dims` that holds the scalar `value` everywhere."""
+    """An array of shape `dims` that holds the scalar `value` everywhere.
+
+    Args:
+        dims: The result's shape, which must be concrete.
+        value: A scalar. Its gradient is the sum of the result's.
+        layout: It must be None. Place an array with JAX's shardings instead.
+
+    Returns:
+        An array with the dtype of `value`.
+    """
     _check_no_layout(layout)
     return _fill(dims, value)
 
@@ -75,7 +86,16 @@ def fill(
 def zeros(
     shape: TensorLike, dtype: Any = np.float32, name: str | None = None, layout: None = None
 ) -> jax.Array:
-    """An array of zeros."""
+    """An array of zeros.
+
+    Args:
+        shape: The result's shape, which must be concrete.
+        dtype: The result's dtype.
+        layout: It must be None. Place an array with JAX's shardings instead.
+
+    Returns:
+        An array of that shape and dtype.
+    """
     return fill(shape, np.zeros((), jax_dtype("dtype", dtype)), layout=layout)
 
 
@@ -83,7 +103,16 @@ def zeros(
 def ones(
     shape: TensorLike, dtype: Any = np.float32, name: str | None = None, layout: None = None
 ) -> jax.Array:
-    """An array of ones."""
+    """An array of ones.
+
+    Args:
+        shape: The result's shape, which must be concrete.
+        dtype: The result's dtype.
+        layout: It must be None. Place an array with JAX's shardings instead.
+
+    Returns:
+        An array of that shape and dtype.
+    """
     return fill(shape, np.ones((), jax_dtype("dtype", dtype)), layout=layout)
 
 
@@ -91,7 +120,16 @@ def ones(
 def zeros_like(
     input: TensorLike, dtype: Any = None, name: str | None = None, layout: None = None
 ) -> jax.Array:
-    """Zeros of the shape of `input`, and by default of its dtype."""
+    """Zeros of the shape of `input`, and by default of its dtype.
+
+    Args:
+        input: An array of any dtype.
+        dtype: The result's dtype, by default that of `input`.
+        layout: It must be None. Place an array with JAX's shardings instead.
+
+    Returns:
+        An array in the shape of `input`, which passes it no gradient.
+    """
     _check_no_layout(layout)
     return _zeros_like(_template("input", input, dtype))
 
@@ -100,7 +138,16 @@ def zeros_like(
 def ones_like(
     input: TensorLike, dtype: Any = None, name: str | None = None, layout: None = None
 ) -> jax.Array:
-    """Ones of the shape of `input`, and by default of its dtype."""
+    """Ones of the shape of `input`, and by default of its dtype.
+
+    Args:
+        input: An array of any dtype.
+        dtype: The result's dtype, by default that of `input`.
+        layout: It must be None. Place an array with JAX's shardings instead.
+
+    Returns:
+        An array in the shape of `input`, which passes it no gradient.
+    """
     _check_no_layout(layout)
     return _ones_like(_template("input", input, dtype))
 
@@ -108,14 +155,14 @@ def ones_like(
 def zeros_like_v1(
     tensor: TensorLike, dtype: Any = None, name: str | None = None, optimize: bool = True
 ) -> jax.Array:
-    """As `zeros_like`. `optimize` is ignored."""
+    """As `zeros_like`, with `tensor` as its input. `optimize` is ignored."""
     return zeros_like(tensor, dtype, name)
 
 
 def ones_like_v1(
     tensor: TensorLike, dtype: Any = None, name: str | None = None, optimize: bool = True
 ) -> jax.Array:
-    """As `ones_like`. `optimize` is ignored."""
+    """As `ones_like`, with `tensor` as its input. `optimize` is ignored."""
     return ones_like(tensor, dtype, name)
 
 
@@ -127,7 +174,16 @@ def eye(
     dtype: Any = np.float32,
     name: str | None = None,
 ) -> jax.Array:
-    """A matrix with ones on its diagonal, by default square, or a batch of them."""
+    """A matrix with ones on its diagonal, by default square, or a batch of them.
+
+    Args:
+        num_rows, num_columns: The size of a matrix. By default it is square.
+        batch_shape: The sizes of any leading axes.
+        dtype: The result's dtype.
+
+    Returns:
+        An array of shape [*batch_shape, num_rows, num_columns].
+    """
     rows = integer("num_rows", num_rows, least=0)
     columns = rows if num_columns is None else integer("num_columns", num_columns, least=0)
     batch = () if batch_shape is None else as_shape("batch_shape", batch_shape)
@@ -155,7 +211,9 @@ def one_hot(
         off_value: What stands elsewhere, by default 0.
         axis: Where the new axis goes, by default last.
         dtype: By default that of the two values, or float32 if neither is given.
-        name: A named scope for the op.
+
+    Returns:
+        An array with the axes of `indices`, and one more of size `depth`.
     """
     values = {"on_value": on_value, "off_value": off_value}
     given = {argument: value for argument, value in values.items() if value is not None}
@@ -177,7 +235,14 @@ def sequence_mask(
 ) -> jax.Array:
     """Marks the first `lengths[...]` of `maxlen` positions along a new last axis.
 
-    `maxlen` is by default the longest length, so it must be given when `lengths` is traced.
+    Args:
+        lengths: Integers of any shape.
+        maxlen: The size of the new axis. By default it is the longest length, so it is needed if
+            `lengths` is traced.
+        dtype: The result's dtype.
+
+    Returns:
+        An array of shape [*lengths.shape, maxlen], which is true or 1 within each length.
     """
     x = as_array("lengths", lengths)
     checks.real("lengths", x)

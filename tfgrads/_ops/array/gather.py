@@ -1,5 +1,7 @@
 """Gathering slices along an axis, and looking up embeddings."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any
 
@@ -108,7 +110,10 @@ def gather(
         validate_indices: Ignored: they always are.
         axis: By default the first after the batch axes.
         batch_dims: How many leading axes `params` and `indices` share.
-        name: A named scope for the op.
+
+    Returns:
+        An array like `params`, with the axes of `indices` in place of `axis`. The batch axes appear
+        once.
     """
     shared: Any = freeze("batch_dims", batch_dims)
     checks.whole_number("batch_dims", shared)

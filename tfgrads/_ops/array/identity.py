@@ -1,5 +1,7 @@
 """Ops that return their input and differ only in their gradient."""
 
+from __future__ import annotations
+
 import jax
 
 from tfgrads._core import Operation, as_function, builtin_op, gradient_of
@@ -8,7 +10,14 @@ from tfgrads._core import Operation, as_function, builtin_op, gradient_of
 @as_function
 @builtin_op("Identity")
 def identity(input: jax.Array) -> jax.Array:
-    """Returns `input`. It is the usual place to attach an override."""
+    """Returns `input`. It is the usual place to attach an override.
+
+    Args:
+        input: An array of any dtype.
+
+    Returns:
+        The same values.
+    """
     return input
 
 
@@ -20,7 +29,18 @@ def _identity_gradient(op: Operation, grad: jax.Array) -> jax.Array:
 @as_function
 @builtin_op("StopGradient", gradient="none")
 def stop_gradient(input: jax.Array) -> jax.Array:
-    """Returns `input`, through which no gradient flows."""
+    """Returns `input`, through which no gradient flows.
+
+    Args:
+        input: An array of any dtype.
+
+    Returns:
+        The same values.
+
+    Example:
+        >>> print(jax.grad(lambda x: x * tfgrads.stop_gradient(x))(3.0))
+        3.0
+    """
     return input
 
 

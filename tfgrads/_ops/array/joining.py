@@ -1,5 +1,7 @@
 """Joining arrays along an axis, and taking them apart again."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 
@@ -131,6 +133,13 @@ def concat(values: Sequence[TensorLike], axis: int, name: str | None = "concat")
 
     Under `jax.jit`, Python or NumPy vectors of integers give a NumPy vector, so that
     `concat([shape(x)[:-1], [2, -1]], 0)` can serve as a shape.
+
+    Args:
+        values: A list of arrays of one dtype. Their shapes may differ only along `axis`.
+        axis: The concrete axis to join along.
+
+    Returns:
+        One array, whose size along `axis` is the sum of theirs.
     """
     if not isinstance(values, list | tuple):
         return identity(values, name=name)
@@ -141,13 +150,28 @@ def concat(values: Sequence[TensorLike], axis: int, name: str | None = "concat")
 
 
 def stack(values: Sequence[TensorLike], axis: int = 0, name: str | None = "stack") -> jax.Array:
-    """Stacks arrays of one shape along a new axis. Like `concat`, it can make a shape under jit."""
+    """Stacks arrays of one shape along a new axis. Like `concat`, it can make a shape under jit.
+
+    Args:
+        values: A list of arrays of one shape and dtype.
+        axis: The position of the new axis in the result.
+
+    Returns:
+        An array with one more axis, of size `len(values)`.
+    """
     shape = _as_shape(values, 0, axis)
     return _pack(values, axis=axis, name=name) if shape is None else shape
 
 
 def parallel_stack(values: Sequence[TensorLike], name: str | None = "parallel_stack") -> jax.Array:
-    """Stacks arrays of one shape along a new first axis."""
+    """Stacks arrays of one shape along a new first axis.
+
+    Args:
+        values: A list of arrays of one shape and dtype.
+
+    Returns:
+        An array of shape [len(values), ...].
+    """
     return stack(values, 0, name)
 
 
@@ -155,7 +179,16 @@ def parallel_stack(values: Sequence[TensorLike], name: str | None = "parallel_st
 def unstack(
     value: TensorLike, num: int | None = None, axis: int = 0, name: str | None = "unstack"
 ) -> list[jax.Array]:
-    """The slices of `value` along an axis, each without that axis. `num` checks how many."""
+    """The slices of `value` along an axis, each without that axis.
+
+    Args:
+        value: An array with one axis or more.
+        num: The size of that axis, which is only checked.
+        axis: The axis to take apart.
+
+    Returns:
+        A list with an array for each position along `axis`.
+    """
     x = as_array("value", value)
     return _unpack(x, num=x.shape[_axis_of(x, axis)] if num is None else num, axis=axis)
 
@@ -176,7 +209,9 @@ def split(
             for the rest.
         axis: The axis to cut.
         num: The length of that list, which is only checked.
-        name: A named scope for the op.
+
+    Returns:
+        A list of the parts.
     """
     parts = freeze("num_or_size_splits", num_or_size_splits)
     if isinstance(parts, tuple):

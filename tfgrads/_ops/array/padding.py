@@ -1,5 +1,7 @@
 """Padding with a constant or a mirror image."""
 
+from __future__ import annotations
+
 import jax
 import jax.numpy as jnp
 
@@ -113,7 +115,9 @@ def pad(
         mode: In either case, "CONSTANT", or a mirror image: "SYMMETRIC" repeats the edge, and
             "REFLECT" does not. The image must be long enough to fill the padding.
         constant_values: The scalar for "CONSTANT". Unlike in TensorFlow, it gets a gradient.
-        name: A named scope for the op.
+
+    Returns:
+        The padded array.
     """
     mode = str(freeze("mode", mode)).upper()
     checks.one_of("mode", mode, ("CONSTANT", *_EDGE_SKIPPED))

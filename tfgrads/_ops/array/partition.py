@@ -1,5 +1,7 @@
 """Dealing the rows of an array into several."""
 
+from __future__ import annotations
+
 import itertools
 from collections.abc import Sequence
 from typing import Any
@@ -74,9 +76,11 @@ def dynamic_partition(
         data: Its shape starts with that of `partitions`.
         partitions: Integers in [0, num_partitions).
         num_partitions: The length of the list.
-        name: A named scope for the op.
         size: How many rows each array has, as one number or a list. It is needed if `partitions` is
             traced, and zeros fill it out. Too few rows, or a partition out of range, raise if
             `partitions` is concrete. If it is traced, all is NaN, or 0 for integers.
+
+    Returns:
+        A list of `num_partitions` arrays.
     """
     return _dynamic_partition(data, partitions, num_partitions=num_partitions, size=size, name=name)

@@ -1,5 +1,7 @@
 """Copying each sliding window of an image or a volume into the channels."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -75,7 +77,6 @@ def extract_patches(
         strides: The distance between patches, in the same form.
         rates: The distance between the pixels of a patch, in the same form.
         padding: "VALID", or "SAME" to pad with zeros.
-        name: A named scope for the op.
 
     Returns:
         A grid of patches for each image, each flattened by row, then column, then channel.
@@ -106,9 +107,16 @@ def extract_volume_patches(
     padding: str,
     name: str | None = None,
 ) -> jax.Array:
-    """`image.extract_patches` for volumes of shape [batch, depth, height, width, channels].
+    """Copies each sliding window of the volumes into the last axis, like `image.extract_patches`.
 
-    `ksizes` and `strides` have the form [1, planes, rows, columns, 1].
+    Args:
+        input: Of shape [batch, depth, height, width, channels].
+        ksizes: The size of a patch, as [1, planes, rows, columns, 1].
+        strides: The distance between patches, in the same form.
+        padding: "VALID", or "SAME" to pad with zeros.
+
+    Returns:
+        A grid of patches for each volume, each flattened into the last axis.
     """
     return _extract_volume_patches(
         input, ksizes=ksizes, strides=strides, padding=padding, name=name

@@ -1,5 +1,7 @@
 """Rounding to a grid of integers times a step, with a gradient that passes straight through."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any
 
@@ -248,9 +250,11 @@ quantize_and_dequantize = _function(
         range_given: True clips `input` to what the integers cover. False takes the range from
             `input` instead.
         round_mode: "HALF_TO_EVEN" or "HALF_UP".
-        name: A named scope for the op.
         narrow_range: Leaves out the lowest signed integer, so that they are symmetric.
         axis: Gives each slice along this axis a range of its own.
+
+    Returns:
+        The rounded values, as floats like `input`.
     """,
 )
 quantize_and_dequantize_v2 = _function(
@@ -259,5 +263,8 @@ quantize_and_dequantize_v2 = _function(
     """As `quantize_and_dequantize`, but no gradient flows outside [input_min, input_max].
 
     As in TensorFlow, that holds even when `range_given` is False.
+
+    Returns:
+        The rounded values, as floats like `input`.
     """,
 )

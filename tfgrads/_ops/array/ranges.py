@@ -1,5 +1,7 @@
 """Evenly spaced numbers."""
 
+from __future__ import annotations
+
 import math
 from typing import Any
 
@@ -164,9 +166,11 @@ def range(
         limit: Where to stop. It is an error if `delta` leads away from it.
         delta: The step.
         dtype: By default the widest of the arguments', where Python's numbers have 32 bits.
-        name: A named scope for the op.
         size: How many numbers there are, needed when an argument is traced. It then takes the place
             of `limit`.
+
+    Returns:
+        A vector.
     """
     start, limit = (0, start) if limit is None else (start, limit)
     return _range(start, limit, delta, dtype, size)
@@ -178,7 +182,14 @@ def linspace(
 ) -> jax.Array:
     """`num` evenly spaced values from `start` to `stop`, both included, along a new axis.
 
-    `start` and `stop` broadcast together. Integers give floats, of 64 bits if JAX allows them.
+    Args:
+        start, stop: The two ends, which broadcast together. Integers give floats, of 64 bits if JAX
+            allows them.
+        num: The concrete number of values.
+        axis: The position of the new axis in the result.
+
+    Returns:
+        An array with the axes of `start` and `stop`, and one more of size `num`.
     """
     first, last = as_arrays(start=start, stop=stop)
     checks.numeric("start", first)

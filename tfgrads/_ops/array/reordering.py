@@ -1,5 +1,7 @@
 """Reversing and rolling the elements along axes."""
 
+from __future__ import annotations
+
 import functools
 import itertools
 from collections.abc import Sequence
@@ -28,7 +30,15 @@ def _reverse(tensor: jax.Array, dims: Sequence[bool]) -> jax.Array:
 @as_function
 @layout_op("ReverseV2", "axis")
 def reverse(tensor: jax.Array, axis: Sizes) -> jax.Array:
-    """Reverses the listed axes."""
+    """Reverses the listed axes.
+
+    Args:
+        tensor: An array of any dtype.
+        axis: A list of the axes to reverse.
+
+    Returns:
+        An array like `tensor`.
+    """
     return jnp.flip(tensor, reduction_axes("axis", integers("axis", axis), tensor.ndim))
 
 
@@ -129,7 +139,9 @@ def reverse_sequence(
             it is concrete; if it is traced, that example and its gradient are NaN.
         seq_axis: The axis of the steps, which must be given.
         batch_axis: The axis of the examples, by default 0.
-        name: A named scope for the op.
+
+    Returns:
+        An array like `input`.
     """
     batch_dim = 0 if batch_axis is None else batch_axis
     return _reverse_sequence(input, seq_lengths, seq_dim=seq_axis, batch_dim=batch_dim, name=name)
@@ -154,5 +166,15 @@ def reverse_sequence_v1(
 def roll(
     input: TensorLike, shift: TensorLike, axis: TensorLike, name: str | None = None
 ) -> jax.Array:
-    """Moves the elements along one axis or several, wrapping round. `shift` may be traced."""
+    """Moves the elements along one axis or several. Those that leave one end come in at the other.
+
+    Args:
+        input: An array of any dtype.
+        shift: How far to move, towards higher indices. It is one integer for each axis, and may be
+            traced.
+        axis: An axis, or a list of them.
+
+    Returns:
+        An array like `input`.
+    """
     return _roll(input, shift, axis, name=name)

@@ -1,5 +1,7 @@
 """Ops that keep every element, and change at most the shape or the order of the axes."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -16,7 +18,15 @@ from tfgrads._ops._common.shapes import Sizes, check_length, integer, integers, 
 @as_function
 @layout_op("Reshape", "shape")
 def reshape(tensor: jax.Array, shape: Sizes) -> jax.Array:
-    """The elements of `tensor`, in order, in a new shape. One size may be -1, to be inferred."""
+    """The elements of `tensor`, in row-major order, in a new shape.
+
+    Args:
+        tensor: An array of any dtype.
+        shape: The concrete new shape. One size may be -1, which is then inferred.
+
+    Returns:
+        An array of that shape.
+    """
     sizes = list(integers("shape", shape, least=-1))
     if sizes.count(-1) > 1:
         raise checks.BadValue(f"shape may have only one size of -1, got {shape}.")
@@ -34,7 +44,15 @@ def reshape(tensor: jax.Array, shape: Sizes) -> jax.Array:
 @as_function
 @layout_op("ExpandDims", "axis")
 def expand_dims(input: jax.Array, axis: int) -> jax.Array:
-    """Inserts an axis of size 1, which becomes axis `axis` of the result."""
+    """Inserts an axis of size 1, which becomes axis `axis` of the result.
+
+    Args:
+        input: An array of any dtype.
+        axis: The position of the new axis. A negative one counts from the end of the result.
+
+    Returns:
+        The same elements, with one more axis.
+    """
     return jnp.expand_dims(input, checks.axis("axis", integer("axis", axis), input.ndim + 1))
 
 
@@ -90,7 +108,14 @@ def _identity_n(input: list[jax.Array]) -> list[jax.Array]:
 
 
 def identity_n(input: Sequence[TensorLike], name: str | None = None) -> list[jax.Array]:
-    """Returns a list of arrays as it is. An override on it sees all their gradients at once."""
+    """Returns a list of arrays as it is. An override on it sees all their gradients at once.
+
+    Args:
+        input: A list of arrays.
+
+    Returns:
+        A list of the same values.
+    """
     return _identity_n(input, name=name)
 
 
@@ -110,7 +135,15 @@ def expand_dims_v1(
 def squeeze(
     input: TensorLike, axis: TensorLike | None = None, name: str | None = None
 ) -> jax.Array:
-    """Removes the given axes, which must have size 1, or by default all those that do."""
+    """Removes axes of size 1.
+
+    Args:
+        input: An array of any dtype.
+        axis: An axis or a list of them, each of size 1. By default, all that have size 1.
+
+    Returns:
+        The same elements, with fewer axes.
+    """
     return _squeeze(input, axis=() if axis is None else axis, name=name)
 
 
@@ -132,7 +165,16 @@ def transpose(
     conjugate: bool = False,
     name: str | None = "transpose",
 ) -> jax.Array:
-    """Permutes the axes of `a`, by default into reverse order, and conjugates it if asked."""
+    """Puts the axes of an array in another order.
+
+    Args:
+        a: An array of any dtype.
+        perm: A concrete permutation of the axes. By default they are reversed.
+        conjugate: Whether to conjugate complex numbers too.
+
+    Returns:
+        An array whose axis `i` is axis `perm[i]` of `a`.
+    """
     checks.flags(conjugate=conjugate)
     x = as_array("a", a)
     op = _conjugate_transpose if conjugate and jnp.iscomplexobj(x) else _transpose
@@ -159,18 +201,41 @@ def _swap_last_axes(argument: str, value: TensorLike, conjugate: bool) -> jax.Ar
 def matrix_transpose(
     a: TensorLike, name: str | None = "matrix_transpose", conjugate: bool = False
 ) -> jax.Array:
-    """Swaps the last two axes of `a`, and conjugates it if asked."""
+    """Swaps the last two axes of `a`, and conjugates it if asked.
+
+    Args:
+        a: An array with two axes or more.
+        conjugate: Whether to conjugate complex numbers too.
+
+    Returns:
+        The transpose of each matrix.
+    """
     return _swap_last_axes("a", a, conjugate)
 
 
 @checks.public
 def adjoint(matrix: TensorLike, name: str | None = None) -> jax.Array:
-    """The conjugate transpose of each matrix in the last two axes."""
+    """The conjugate transpose of each matrix in the last two axes.
+
+    Args:
+        matrix: An array with two axes or more.
+
+    Returns:
+        An array with the last two axes swapped.
+    """
     return _swap_last_axes("matrix", matrix, conjugate=True)
 
 
 def ensure_shape(
     x: TensorLike, shape: Sequence[int | None] | None, name: str | None = None
 ) -> jax.Array:
-    """Returns `x`, and raises ValueError unless it has this shape. None matches any size."""
+    """Returns `x`, and raises a ValueError unless it has this shape.
+
+    Args:
+        x: An array of any dtype.
+        shape: A size for each axis. None matches any size.
+
+    Returns:
+        `x`, unchanged.
+    """
     return _ensure_shape(x, shape=shape, name=name)

@@ -1,5 +1,7 @@
 """Gathering and scattering slices at index vectors."""
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -151,11 +153,13 @@ def gather_nd(
     Args:
         params: The array to read.
         indices: Integers. A vector of length n indexes the first n axes after the batch axes. One
-            out of range raises if it is concrete; if it is traced, its slice is NaN, and so is
-            the gradient of `params` unless that slice is masked.
+            out of range raises if it is concrete; if it is traced, its slice is NaN, and so is the
+            gradient of `params` unless that slice is masked.
         batch_dims: How many leading axes `params` and `indices` share.
-        name: A named scope for the op.
         bad_indices_policy: "IGNORE" reads zeros at an index out of range.
+
+    Returns:
+        An array with the leading axes of `indices`, followed by those of one slice.
     """
     shared: Any = freeze("batch_dims", batch_dims)
     checks.whole_number("batch_dims", shared, least=0)
@@ -199,7 +203,9 @@ def scatter_nd(
         updates: A slice for each index vector. Those at the same index add up.
         shape: The result's shape, which must be concrete.
         bad_indices_policy: "IGNORE" drops the slices that are out of range.
-        name: A named scope for the op.
+
+    Returns:
+        An array of that shape, with the dtype of `updates`.
     """
     return _scatter_nd(indices, updates, shape, bad_indices_policy=bad_indices_policy, name=name)
 
@@ -215,7 +221,9 @@ def tensor_scatter_nd_update(
             and the gradient of its own update, NaN.
         updates: A slice for each index vector. Of those at the same index the last one stays, on
             every platform, but as in TensorFlow each gets the gradient.
-        name: A named scope for the op.
+
+    Returns:
+        A new array like `tensor`.
     """
     return _update(tensor, indices, updates, name=name)
 
@@ -231,10 +239,18 @@ def _tensor_scatter_function(op: OpFunction, suffix: str, details: str) -> Calla
         return op(tensor, indices, updates, bad_indices_policy=bad_indices_policy, name=name)
 
     function.__name__ = f"tensor_scatter_nd_{suffix}"
-    function.__doc__ = (
-        f"{op.__doc__}\n\n{details}\nThe arguments are as for `tensor_scatter_nd_update`, and "
-        '`bad_indices_policy="IGNORE"` drops\nthe slices that are out of range.'
-    )
+    function.__doc__ = f"""{op.__doc__}
+
+    {details}
+
+    Args:
+        tensor, indices: As for `tensor_scatter_nd_update`.
+        updates: A slice for each index vector.
+        bad_indices_policy: "IGNORE" drops the slices that are out of range.
+
+    Returns:
+        A new array like `tensor`.
+    """
     return function
 
 

@@ -3,6 +3,8 @@
 A NaN equals nothing, not even itself. An entry's gradient goes to the place that it was taken from.
 """
 
+from __future__ import annotations
+
 import functools
 import math
 from typing import Any
@@ -174,10 +176,12 @@ def unique(
     Args:
         x: A vector. Each NaN in it is distinct.
         out_idx: The dtype of `idx`, int32 or int64.
-        name: A named scope for the op.
         size: The length of `y`, needed if x is traced. Zeros fill it out, after `idx.max() + 1`
             entries. Too short a one raises if x is concrete; if x is traced, the first entries are
             kept, and `idx` points past the end for the others.
+
+    Returns:
+        A named tuple of `y` and `idx`.
     """
     return _unique(x, out_idx=out_idx, size=size, name=name)
 
@@ -185,7 +189,14 @@ def unique(
 def unique_with_counts(
     x: TensorLike, out_idx: Any = np.int32, name: str | None = None, *, size: int | None = None
 ) -> tuple[jax.Array, jax.Array, jax.Array]:
-    """As `unique`, and the `count` of each entry of `y`. That of a spare one is 0."""
+    """As `unique`, and the `count` of each entry of `y`. That of a spare one is 0.
+
+    Args:
+        x, out_idx, size: As for `unique`.
+
+    Returns:
+        A named tuple of `y`, `idx` and `count`.
+    """
     return _with_counts(x, out_idx=out_idx, size=size, name=name)
 
 
@@ -197,8 +208,14 @@ def setdiff1d(
     *,
     size: int | None = None,
 ) -> tuple[jax.Array, jax.Array]:
-    """The entries `out` of the vector x that y lacks, repeats included, and their positions `idx`.
+    """The entries of one vector that another lacks, repeats included, and their positions.
 
-    `size` is their length, as in `unique`. Spare positions hold -1.
+    Args:
+        x, y: Vectors of one dtype. The entries are taken from `x`.
+        index_dtype: The dtype of the positions.
+        size: The length of the results, as for `unique`. Spare positions hold -1.
+
+    Returns:
+        A named tuple of `out` and `idx`.
     """
     return _list_diff(x, y, out_idx=index_dtype, size=size, name=name)

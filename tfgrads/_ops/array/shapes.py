@@ -1,5 +1,7 @@
 """Shapes and permutations, as NumPy arrays that stay concrete under `jax.jit`."""
 
+from __future__ import annotations
+
 import itertools
 import math
 from collections.abc import Callable, Sequence
@@ -136,7 +138,15 @@ def InvertPermutation(x: TensorLike, *, name: str | None = None) -> Any:
 
 
 def shape(input: TensorLike, out_type: Any = None, name: str | None = None) -> np.ndarray:
-    """The shape of `input`, as a NumPy vector even under `jax.jit`; int32 by default."""
+    """The size of each axis of an array.
+
+    Args:
+        input: An array of any dtype.
+        out_type: The result's integer dtype, by default int32.
+
+    Returns:
+        A NumPy vector, even under `jax.jit`, so it can serve as another op's shape.
+    """
     return Shape(input, out_type=np.int32 if out_type is None else out_type, name=name)
 
 
@@ -148,12 +158,28 @@ def shape_v1(input: TensorLike, name: str | None = None, out_type: Any = None) -
 def shape_n(
     input: Sequence[TensorLike], out_type: Any = np.int32, name: str | None = None
 ) -> list[np.ndarray]:
-    """The shape of each array in a list, as NumPy vectors even under `jax.jit`."""
+    """The shape of each array in a list.
+
+    Args:
+        input: A list of arrays.
+        out_type: The result's integer dtype, by default int32.
+
+    Returns:
+        A list of NumPy vectors, even under `jax.jit`.
+    """
     return ShapeN(input, out_type=out_type, name=name)
 
 
 def size(input: TensorLike, out_type: Any = None, name: str | None = None) -> np.ndarray:
-    """The number of elements of `input`, in NumPy even under `jax.jit`; int32 by default."""
+    """The number of elements of an array.
+
+    Args:
+        input: An array of any dtype.
+        out_type: The result's integer dtype, by default int32.
+
+    Returns:
+        A NumPy scalar, even under `jax.jit`.
+    """
     return Size(input, out_type=np.int32 if out_type is None else out_type, name=name)
 
 
@@ -163,18 +189,40 @@ def size_v1(input: TensorLike, name: str | None = None, out_type: Any = None) ->
 
 
 def rank(input: TensorLike, name: str | None = None) -> np.ndarray:
-    """The number of axes of `input`, in NumPy even under `jax.jit`."""
+    """The number of axes of an array.
+
+    Args:
+        input: An array of any dtype.
+
+    Returns:
+        A NumPy scalar, even under `jax.jit`.
+    """
     return Rank(input, name=name)
 
 
 def broadcast_dynamic_shape(shape_x: TensorLike, shape_y: TensorLike) -> np.ndarray:
-    """The shape that two concrete shapes broadcast to, as a NumPy vector."""
+    """The shape that two concrete shapes broadcast to.
+
+    Args:
+        shape_x, shape_y: Vectors of sizes.
+
+    Returns:
+        A NumPy vector of sizes.
+    """
     return BroadcastArgs(shape_x, shape_y)
 
 
 @checks.public
 def broadcast_static_shape(shape_x: Any, shape_y: Any) -> tuple[int | None, ...] | None:
-    """The shape that two shapes broadcast to, as a tuple. None is an unknown size, or rank."""
+    """The shape that two shapes broadcast to, where some sizes may be unknown.
+
+    Args:
+        shape_x, shape_y: Sequences of sizes. None stands for an unknown size, or for a shape of
+            unknown rank.
+
+    Returns:
+        A tuple of sizes, or None if a rank is unknown.
+    """
     if shape_x is None or shape_y is None:
         return None
     sizes = []
@@ -190,5 +238,11 @@ def invert_permutation(x: TensorLike, name: str | None = None) -> Any:
 
     A concrete `x` gives a NumPy vector even under `jax.jit`, and raises if it is no permutation. A
     traced one that is none gives -1 throughout.
+
+    Args:
+        x: A vector that holds each of the integers below its length once.
+
+    Returns:
+        A vector like `x`.
     """
     return InvertPermutation(x, name=name)

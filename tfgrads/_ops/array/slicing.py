@@ -1,5 +1,7 @@
 """Slices, with strides or without, from a start that may be traced."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import jax
@@ -67,8 +69,14 @@ def slice(
 ) -> jax.Array:
     """The box of shape `size` that starts at `begin`.
 
-    A size of -1 reaches the end of its axis. Along the other axes `begin` may be traced; a box that
-    then leaves the array is NaN, as is its gradient.
+    Args:
+        input_: An array of any dtype.
+        begin: The first position along each axis. It may be traced where `size` is not -1. If the
+            box then leaves the array, it is NaN, and so is its gradient.
+        size: The concrete length along each axis. -1 reaches the end of its axis.
+
+    Returns:
+        An array with as many axes as `input_`.
     """
     return _slice(input_, begin, size, name=name)
 
@@ -102,7 +110,9 @@ def strided_slice(
         new_axis_mask: Bit `i` makes it None, a new axis.
         shrink_axis_mask: Bit `i` makes it the single position `begin[i]`, which drops the axis.
         var: Ignored: there are no variables to assign to.
-        name: A named scope for the op.
+
+    Returns:
+        The selected part of `input_`.
     """
     return _strided_slice(
         input_,

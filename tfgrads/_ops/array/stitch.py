@@ -1,5 +1,7 @@
 """Interleaving the slices of several arrays into one."""
 
+from __future__ import annotations
+
 import functools
 import itertools
 from collections.abc import Sequence
@@ -90,8 +92,10 @@ def dynamic_stitch(
         indices: Arrays of integers in [0, size). One outside that range raises if it is concrete;
             if it is traced, the result is NaN.
         data: For each array of indices, one with a row for each index.
-        name: A named scope for the op.
         size: How many rows the result has. By default one more than the largest index, so it is
             needed when the indices are traced.
+
+    Returns:
+        An array of `size` rows.
     """
     return _dynamic_stitch(indices, data, size=size, name=name)

@@ -1,5 +1,7 @@
 """Ops that copy their input: broadcasts, tiles, repeats and grids."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import jax
@@ -17,7 +19,15 @@ from tfgrads._ops._common.shapes import Sizes, check_length, integers
 @as_function
 @layout_op("BroadcastTo", "shape", sums=True)
 def broadcast_to(input: jax.Array, shape: Sizes) -> jax.Array:
-    """Copies `input` along new leading axes, and along its axes of size 1, to fill `shape`."""
+    """Copies `input` along new leading axes, and along its axes of size 1, to fill `shape`.
+
+    Args:
+        input: An array of any dtype.
+        shape: The result's shape, which must be concrete.
+
+    Returns:
+        An array of that shape.
+    """
     sizes = integers("shape", shape, least=0)
     checks.broadcasts_to("input", input, "shape", sizes)
     return jnp.broadcast_to(input, sizes)
@@ -26,7 +36,15 @@ def broadcast_to(input: jax.Array, shape: Sizes) -> jax.Array:
 @as_function
 @layout_op("Tile", "multiples", sums=True)
 def tile(input: jax.Array, multiples: Sizes) -> jax.Array:
-    """Lays `multiples[i]` copies of `input` end to end along each axis `i`."""
+    """Lays `multiples[i]` copies of `input` end to end along each axis `i`.
+
+    Args:
+        input: An array of any dtype.
+        multiples: A concrete count for each axis.
+
+    Returns:
+        An array whose axis `i` is `multiples[i]` times as long.
+    """
     counts = integers("multiples", multiples, least=0)
     check_length("multiples", counts, input.ndim, f"axis of input {input.shape}")
     return jnp.tile(input, counts)
@@ -47,9 +65,11 @@ def repeat(
         input: The array to repeat.
         repeats: How many copies to make: one number for all slices, or one for each.
         axis: By default, `input` is flattened.
-        name: A named scope for the op.
-        size: The total number of copies, needed when `repeats` is traced. If it is then wrong, or
-            a count is negative, the result is NaN.
+        size: The total number of copies, needed when `repeats` is traced. If it is then wrong, or a
+            count is negative, the result is NaN.
+
+    Returns:
+        An array in which each slice is followed by its copies.
     """
     x = jnp.atleast_1d(as_array("input", input))
     x, along = (
@@ -95,8 +115,11 @@ def meshgrid(*args: TensorLike, **kwargs: Any) -> list[jax.Array]:
 
     Args:
         *args: The vectors, of one dtype. Other shapes are flattened.
-        **kwargs: `indexing="ij"` gives the vectors an axis each, in order. The default, "xy",
-            swaps the first two axes. `name` is a named scope.
+        **kwargs: `indexing="ij"` gives the vectors an axis each, in order. The default, "xy", swaps
+            the first two axes. `name` is a named scope.
+
+    Returns:
+        A list of the N arrays.
     """
     for argument in kwargs:
         checks.one_of("each keyword", argument, ("indexing", "name"))

@@ -1,5 +1,7 @@
 """Contrast, brightness, standardization and flips."""
 
+from __future__ import annotations
+
 import math
 from typing import Any
 
@@ -41,7 +43,14 @@ def convert_image_dtype(
 ) -> jax.Array:
     """Converts an image and scales it. Floats run from 0 to 1, and integers to their largest.
 
-    A float out of range always saturates. `saturate` makes a negative integer 0 in an unsigned one.
+    Args:
+        image: Floats or integers of any shape.
+        dtype: The result's dtype.
+        saturate: Makes a negative integer 0 in an unsigned dtype. A float out of range always
+            saturates.
+
+    Returns:
+        The image in that dtype.
     """
     x, new = as_array("image", image), jax_dtype("dtype", dtype)
     checks.real("image", x)
@@ -103,7 +112,12 @@ def _adjust_contrast_gradient(op: Operation, grad: jax.Array) -> list[jax.Array]
 def adjust_contrast(images: TensorLike, contrast_factor: TensorLike) -> jax.Array:
     """Computes `(images - mean) * contrast_factor + mean`, with a mean for each image and channel.
 
-    The last three axes are height, width and channels. Integer images saturate.
+    Args:
+        images: An array whose last three axes are height, width and channels.
+        contrast_factor: A scalar.
+
+    Returns:
+        An array like `images`. Integers saturate.
     """
     x = as_array("images", images)
     if jnp.issubdtype(x.dtype, jnp.floating):
@@ -113,7 +127,16 @@ def adjust_contrast(images: TensorLike, contrast_factor: TensorLike) -> jax.Arra
 
 @checks.public
 def adjust_brightness(image: TensorLike, delta: TensorLike) -> jax.Array:
-    """Adds `delta`. For an integer image, 1 stands for the largest value, and sums saturate."""
+    """Adds the same amount to each channel of each pixel.
+
+    Args:
+        image: An image of shape [height, width, channels], or a batch of them.
+        delta: A scalar. For an integer image, 1 stands for the dtype's largest value, and sums
+            saturate.
+
+    Returns:
+        An array like `image`.
+    """
     x, change = as_array("image", image), as_array("delta", delta)
     checks.real("delta", change)
     common_shape(image=x.shape, delta=change.shape)
@@ -135,10 +158,15 @@ def _standardized(image: jax.Array) -> jax.Array:
 
 @checks.public
 def per_image_standardization(image: TensorLike) -> jax.Array:
-    """Gives each image, in the last three axes, mean 0 and variance 1.
+    """Gives each image a mean of 0 and a variance of 1.
 
-    An image of N values is divided by at least 1 / sqrt(N), so a flat one becomes zeros. The result
-    is float32, or float64 for a float64 image.
+    An image of N values is divided by at least 1 / sqrt(N), so a flat one becomes zeros.
+
+    Args:
+        image: An image of shape [height, width, channels], or a batch of them.
+
+    Returns:
+        An array of the same shape: float32, or float64 for a float64 image.
     """
     x = as_array("image", image)
     checks.real("image", x)
@@ -148,11 +176,25 @@ def per_image_standardization(image: TensorLike) -> jax.Array:
 
 @checks.public
 def flip_left_right(image: TensorLike) -> jax.Array:
-    """Reverses the width of an image of shape [height, width, channels], or of a batch of them."""
+    """Mirrors an image by reversing its width axis.
+
+    Args:
+        image: An image of shape [height, width, channels], or a batch of them.
+
+    Returns:
+        An array like `image`.
+    """
     return jnp.flip(as_image_or_batch("image", image), -2)
 
 
 @checks.public
 def flip_up_down(image: TensorLike) -> jax.Array:
-    """Reverses the height of an image of shape [height, width, channels], or of a batch of them."""
+    """Turns an image upside down by reversing its height axis.
+
+    Args:
+        image: An image of shape [height, width, channels], or a batch of them.
+
+    Returns:
+        An array like `image`.
+    """
     return jnp.flip(as_image_or_batch("image", image), -3)

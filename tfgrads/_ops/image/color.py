@@ -1,5 +1,7 @@
 """Conversions between RGB, HSV and grey."""
 
+from __future__ import annotations
+
 from typing import NamedTuple
 
 import jax
@@ -28,7 +30,7 @@ class Hexcone(NamedTuple):
     turn: jax.Array  # The hue's offset from the leader's, in sixths of a circle.
 
     @classmethod
-    def of(cls, red: jax.Array, green: jax.Array, blue: jax.Array) -> "Hexcone":
+    def of(cls, red: jax.Array, green: jax.Array, blue: jax.Array) -> Hexcone:
         largest = jnp.maximum(jnp.maximum(red, green), blue)
         smallest = jnp.minimum(jnp.minimum(red, green), blue)
         is_red, is_green = ((x == largest) | jnp.isnan(x) for x in (red, green))
@@ -50,6 +52,12 @@ def rgb_to_hsv(images: jax.Array) -> jax.Array:
 
     The gradient makes TensorFlow's choices: of equal channels the first is the largest and the last
     the smallest, and a channel of exactly 0 gets nothing from the saturation.
+
+    Args:
+        images: Floats whose last axis has size 3.
+
+    Returns:
+        An array like `images`.
     """
     cone = Hexcone.of(*rgb_channels(images))
     hue = (cone.turn + 2 * cone.leader) / 6
@@ -96,6 +104,12 @@ def hsv_to_rgb(images: jax.Array) -> jax.Array:
     """Converts a last axis of hue, saturation and value, all in [0, 1], to red, green and blue.
 
     A hue outside [0, 1] gives red: it does not wrap round.
+
+    Args:
+        images: Floats whose last axis has size 3.
+
+    Returns:
+        An array like `images`.
     """
     return _rgb(images)
 
@@ -114,5 +128,12 @@ def _grayscale(images: jax.Array) -> jax.Array:
 
 @checks.public
 def rgb_to_grayscale(images: TensorLike, name: str | None = None) -> jax.Array:
-    """Replaces a last axis of red, green and blue by one of size 1 with their luma."""
+    """Replaces a last axis of red, green and blue by one of size 1 with their luma.
+
+    Args:
+        images: Floats or integers whose last axis has size 3.
+
+    Returns:
+        An array of the same dtype, whose last axis has size 1.
+    """
     return _grayscale(as_array("images", images))

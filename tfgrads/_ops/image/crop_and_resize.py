@@ -1,5 +1,7 @@
 """Cutting boxes out of images, and sampling each on a grid of one size."""
 
+from __future__ import annotations
+
 import functools
 import math
 from collections.abc import Sequence
@@ -305,7 +307,6 @@ def crop_and_resize(
         crop_size: The height and width of the crops, which must be concrete.
         method: "bilinear" or "nearest". The boxes get the bilinear gradient under both.
         extrapolation_value: The value of samples outside the image.
-        name: A named scope for the op.
 
     Returns:
         Crops of shape [boxes, *crop_size, channels]: float32, or float64 for a float64 image.

@@ -1,5 +1,7 @@
 """Turning a colour's hue and scaling its saturation, without the round trip through HSV."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import jax
@@ -55,7 +57,15 @@ def _on_any_image(op: OpFunction, image: TensorLike, amount: Any) -> jax.Array:
 
 @checks.public
 def adjust_hue(image: TensorLike, delta: TensorLike, name: str | None = None) -> jax.Array:
-    """Turns the hue of a last axis of red, green and blue by `delta`, where 1 is a full circle."""
+    """Turns the hue of each pixel round the colour circle.
+
+    Args:
+        image: An array whose last axis holds red, green and blue.
+        delta: A scalar, where 1 is a full circle.
+
+    Returns:
+        An array like `image`.
+    """
     return _on_any_image(_adjust_hue, image, delta)
 
 
@@ -63,5 +73,13 @@ def adjust_hue(image: TensorLike, delta: TensorLike, name: str | None = None) ->
 def adjust_saturation(
     image: TensorLike, saturation_factor: TensorLike, name: str | None = None
 ) -> jax.Array:
-    """Multiplies the saturation of a last axis of red, green and blue, and clips it to [0, 1]."""
+    """Multiplies the saturation of each pixel, and clips it to [0, 1].
+
+    Args:
+        image: An array whose last axis holds red, green and blue.
+        saturation_factor: A scalar.
+
+    Returns:
+        An array like `image`.
+    """
     return _on_any_image(_adjust_saturation, image, saturation_factor)

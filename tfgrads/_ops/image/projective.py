@@ -1,5 +1,7 @@
 """Warping images by a projective map, as Keras's random rotations, zooms and shifts do."""
 
+from __future__ import annotations
+
 import math
 from typing import Any
 

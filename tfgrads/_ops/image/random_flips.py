@@ -1,5 +1,7 @@
 """Flips each image of a batch, or not, by the toss of a coin."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import jax
@@ -26,7 +28,15 @@ def _flipped(image: TensorLike, axis: int, source: Any) -> jax.Array:
 def random_flip_left_right(
     image: TensorLike, seed: int | None = None, *, key: jax.Array | None = None
 ) -> jax.Array:
-    """`flip_left_right` for half of the images. `seed` and `key` are as for `random.uniform`."""
+    """Applies `flip_left_right` to each image with a probability of one half.
+
+    Args:
+        image: An image of shape [height, width, channels], or a batch of them.
+        seed, key: As for `random.uniform`.
+
+    Returns:
+        An array like `image`.
+    """
     return _flipped(image, -2, key_of(key, seed))
 
 
@@ -34,17 +44,41 @@ def random_flip_left_right(
 def random_flip_up_down(
     image: TensorLike, seed: int | None = None, *, key: jax.Array | None = None
 ) -> jax.Array:
-    """`flip_up_down` for half of the images. `seed` and `key` are as for `random.uniform`."""
+    """Applies `flip_up_down` to each image with a probability of one half.
+
+    Args:
+        image: An image of shape [height, width, channels], or a batch of them.
+        seed, key: As for `random.uniform`.
+
+    Returns:
+        An array like `image`.
+    """
     return _flipped(image, -3, key_of(key, seed))
 
 
 @drawing
 def stateless_random_flip_left_right(image: TensorLike, seed: TensorLike) -> jax.Array:
-    """`flip_left_right` for the images that TensorFlow flips with this seed of two integers."""
+    """`flip_left_right` for the images that TensorFlow flips with this seed of two integers.
+
+    Args:
+        image: An image of shape [height, width, channels], or a batch of them.
+        seed: Two integers, which may be traced.
+
+    Returns:
+        An array like `image`.
+    """
     return _flipped(image, -2, stream_of(checked_seed(seed)))
 
 
 @drawing
 def stateless_random_flip_up_down(image: TensorLike, seed: TensorLike) -> jax.Array:
-    """`flip_up_down` for the images that TensorFlow flips with this seed of two integers."""
+    """`flip_up_down` for the images that TensorFlow flips with this seed of two integers.
+
+    Args:
+        image: An image of shape [height, width, channels], or a batch of them.
+        seed: Two integers, which may be traced.
+
+    Returns:
+        An array like `image`.
+    """
     return _flipped(image, -3, stream_of(checked_seed(seed)))

@@ -4,6 +4,8 @@ The taps are found with NumPy while tracing. Coordinates are float32, as in Tens
 their rounding decides which pixels are read.
 """
 
+from __future__ import annotations
+
 import dataclasses
 import functools
 from collections.abc import Callable, Sequence

@@ -1,5 +1,7 @@
 """`image.resize`, and TensorFlow 1's resizing functions."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any
 
@@ -18,7 +20,11 @@ from tfgrads._ops.image.scale_and_translate import scale_and_translate_op
 
 
 class ResizeMethod:
-    """The methods of `image.resize`."""
+    """The methods of `image.resize`, as constants.
+
+    They are BILINEAR, NEAREST_NEIGHBOR, BICUBIC, AREA, LANCZOS3, LANCZOS5, GAUSSIAN and
+    MITCHELLCUBIC. Each is its own name in lower case, except that the second is "nearest".
+    """
 
     BILINEAR = "bilinear"
     NEAREST_NEIGHBOR = "nearest"
@@ -31,7 +37,7 @@ class ResizeMethod:
 
 
 class ResizeMethodV1:
-    """The methods of `compat.v1.image.resize`."""
+    """The methods of `compat.v1.image.resize`: BILINEAR, NEAREST_NEIGHBOR, BICUBIC and AREA."""
 
     BILINEAR = 0
     NEAREST_NEIGHBOR = 1
@@ -86,7 +92,6 @@ def resize(
         method: One of `ResizeMethod`.
         preserve_aspect_ratio: Gives the largest size within `size` that keeps the proportions.
         antialias: Widens the kernel when shrinking. It has no effect on "nearest" and "area".
-        name: A named scope for the op.
 
     Returns:
         Float32, except that float64 stays float64 and "nearest" keeps any dtype.
@@ -120,8 +125,14 @@ def resize_images(
 ) -> jax.Array:
     """TensorFlow 1's `image.resize`, which puts each pixel's value at its top left corner.
 
-    `align_corners` maps the first and last pixels onto the first and last. Images that already have
-    the size come back as they are, in their own dtype.
+    Args:
+        images, size, preserve_aspect_ratio: As for `image.resize`.
+        method: One of `compat.v1.image.ResizeMethod`.
+        align_corners: Maps the first and last pixels onto the first and last.
+
+    Returns:
+        The resized images. Those that already have the size come back as they are, in their own
+        dtype.
     """
     ops: dict[Any, Any] = dict(enumerate(_OPS.values()))
     ops.update(_OPS)
@@ -153,7 +164,15 @@ def _function_of(op: Callable[..., jax.Array], public_name: str) -> Callable[...
         )
 
     function.__name__ = public_name
-    function.__doc__ = op.__doc__
+    function.__doc__ = f"""{str(op.__doc__).rstrip()}
+
+    Args:
+        images, size, align_corners: As for `compat.v1.image.resize_area`.
+        half_pixel_centers: Puts each pixel's value at its centre, as `image.resize` does.
+
+    Returns:
+        Images of shape [batch, *size, channels].
+    """
     return function
 
 
@@ -165,5 +184,14 @@ resize_nearest_neighbor = _function_of(resize_nearest_neighbor_op, "resize_neare
 def resize_area(
     images: TensorLike, size: TensorLike, align_corners: bool = False, name: str | None = None
 ) -> jax.Array:
-    """Resizes NHWC images to `size` by averaging the area that each output pixel covers."""
+    """Resizes NHWC images to `size` by averaging the area that each output pixel covers.
+
+    Args:
+        images: Of shape [batch, height, width, channels].
+        size: The concrete new height and width.
+        align_corners: Maps the first and last pixels onto the first and last.
+
+    Returns:
+        The resized images: float32, or float64 for float64 images.
+    """
     return resize_area_op(images, size, align_corners=align_corners, name=name)

@@ -1,5 +1,7 @@
 """Resampling with a choice of kernels, at a scale and offset that may be traced."""
 
+from __future__ import annotations
+
 import functools
 import math
 from collections.abc import Callable, Sequence

@@ -4,6 +4,8 @@ Entry i of a band lies in row i. A band's offset says how far right of the diago
 offsets descend by one from `top`, that of the first band.
 """
 
+from __future__ import annotations
+
 from typing import Any
 
 import jax
@@ -138,6 +140,8 @@ def banded_triangular_solve(
         rhs: [..., M, N]. Its batch axes broadcast with those of `bands`.
         lower: Whether the main diagonal is the first band, or else the last.
         adjoint: Solves with the conjugate transpose.
-        name: A named scope for the op.
+
+    Returns:
+        The solutions, [..., M, N].
     """
     return banded_solve_op(bands, rhs, lower=lower, adjoint=adjoint, name=name)

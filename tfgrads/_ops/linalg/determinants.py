@@ -1,5 +1,7 @@
 """Determinants. The derivatives of every order are right at singular matrices too."""
 
+from __future__ import annotations
+
 import itertools
 
 import jax
@@ -168,15 +170,36 @@ def _log_determinant_gradient(
 
 
 def det(input: TensorLike, name: str | None = None) -> jax.Array:
-    """The determinant of each matrix. Its gradient is the cofactors, even if it is singular."""
+    """The determinant of each matrix. Its gradient is the cofactors, even if it is singular.
+
+    Args:
+        input: Square matrices of floats or complex numbers, [..., M, M].
+
+    Returns:
+        A number for each matrix.
+    """
     return determinant_op(input, name=name)
 
 
 def slogdet(input: TensorLike, name: str | None = None) -> Pair:
-    """The sign and the log of the magnitude of each determinant: 0 and -inf if it is singular."""
+    """The sign and the log of the magnitude of each determinant: 0 and -inf if it is singular.
+
+    Args:
+        input: Square matrices of floats or complex numbers, [..., M, M].
+
+    Returns:
+        A named tuple of `sign` and `log_abs_determinant`, each with a number for each matrix.
+    """
     return log_determinant_op(input, name=name)
 
 
 def logdet(matrix: TensorLike, name: str | None = None) -> jax.Array:
-    """The log of the magnitude of each determinant. The matrices need not be positive definite."""
+    """The log of the magnitude of each determinant. The matrices need not be positive definite.
+
+    Args:
+        matrix: Square matrices of floats or complex numbers, [..., M, M].
+
+    Returns:
+        A number for each matrix.
+    """
     return log_determinant_op(matrix, name=name)[1]

@@ -1,5 +1,7 @@
 """Eigenvalues and eigenvectors, of Hermitian matrices and of any."""
 
+from __future__ import annotations
+
 import functools
 from typing import Any
 
@@ -132,21 +134,41 @@ def _eig_gradient(op: Operation, e_grad: jax.Array | None, v_grad: jax.Array | N
 def eigh(tensor: TensorLike, name: str | None = None) -> Pair:
     """Ascending eigenvalues, and eigenvectors as columns, of Hermitian matrices.
 
-    Only the lower triangle is read, and only it gets a gradient. docs/linalg.md says which
-    gradients are right at repeated eigenvalues.
+    Only the lower triangle is read, and only it gets a gradient. The gradient is finite at repeated
+    eigenvalues, and the guide to linear algebra says for which losses it is right there.
+
+    Args:
+        tensor: Square matrices of floats or complex numbers, [..., M, M].
+
+    Returns:
+        The values, [..., M], and the vectors, [..., M, M].
     """
     e, v = eigh_op(tensor, name=name)
     return e, v
 
 
 def eigvalsh(tensor: TensorLike, name: str | None = None) -> jax.Array:
-    """The ascending eigenvalues of Hermitian matrices. Only the lower triangle is read."""
+    """The ascending eigenvalues of Hermitian matrices. Only the lower triangle is read.
+
+    Args:
+        tensor: Square matrices of floats or complex numbers, [..., M, M].
+
+    Returns:
+        The values, [..., M].
+    """
     return eigh_op(tensor, compute_v=False, name=name)[0]
 
 
 @checks.public
 def eig(tensor: TensorLike, name: str | None = None) -> Pair:
-    """Complex eigenvalues by ascending magnitude, and eigenvectors of length 1 as columns."""
+    """Complex eigenvalues by ascending magnitude, and eigenvectors of length 1 as columns.
+
+    Args:
+        tensor: Square matrices of floats or complex numbers, [..., M, M].
+
+    Returns:
+        The values, [..., M], and the vectors, [..., M, M].
+    """
     x = as_array("tensor", tensor)
     e, v = eig_op(x, Tout=_complex_dtype(x))
     return e, v
@@ -154,6 +176,13 @@ def eig(tensor: TensorLike, name: str | None = None) -> Pair:
 
 @checks.public
 def eigvals(tensor: TensorLike, name: str | None = None) -> jax.Array:
-    """The complex eigenvalues of each matrix, by ascending magnitude."""
+    """The complex eigenvalues of each matrix, by ascending magnitude.
+
+    Args:
+        tensor: Square matrices of floats or complex numbers, [..., M, M].
+
+    Returns:
+        The values, [..., M].
+    """
     x = as_array("tensor", tensor)
     return eig_op(x, Tout=_complex_dtype(x), compute_v=False)[0]

@@ -1,5 +1,7 @@
 """The matrix exponential, with derivatives of every order that need no eigenvectors."""
 
+from __future__ import annotations
+
 import functools
 import math
 from collections.abc import Callable
@@ -99,7 +101,14 @@ def _expm_derivative_gradient(op: Operation, grad: jax.Array) -> list[jax.Array]
 
 @checks.public
 def expm(input: TensorLike, name: str | None = None) -> jax.Array:
-    """The exponential I + A + A²/2 + ... of each matrix. One that is not finite gives NaN."""
+    """The exponential I + A + A²/2 + ... of each matrix. One that is not finite gives NaN.
+
+    Args:
+        input: Square matrices of floats or complex numbers, [..., M, M].
+
+    Returns:
+        Matrices like `input`.
+    """
     matrix = as_array("input", input)
     check_matrices(True, input=matrix)
     return _expm(widened(matrix)).astype(matrix.dtype)

@@ -1,5 +1,7 @@
 """Linear least squares, by QR rather than the normal equations, which lose half the digits."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import jax
@@ -149,6 +151,8 @@ def lstsq(
         l2_regularizer: A number, at least 0. It may be traced, and has a gradient.
         fast: Solves by QR, which needs full rank or a regularizer: otherwise it raises, or gives
             NaN if traced. False solves by SVD at any rank, and ignores the regularizer.
-        name: A named scope for the op.
+
+    Returns:
+        For a matrix [..., M, N] and right-hand sides [..., M, K], the solutions [..., N, K].
     """
     return least_squares_op(matrix, rhs, l2_regularizer, fast=fast, name=name)

@@ -1,5 +1,7 @@
 """The LU decomposition with partial pivoting, and the solver and inverse built on it."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import jax
@@ -135,22 +137,45 @@ def _inverse_gradient(op: Operation, grad: jax.Array) -> jax.Array:
 
 
 def lu(input: TensorLike, output_idx_type: Any = np.int32, name: str | None = None) -> Pair:
-    """L and U in one matrix, without L's diagonal of ones, and the p with `input[p] = L @ U`."""
+    """Factors each matrix into a lower and an upper triangle, so that `input[p] = L @ U`.
+
+    Args:
+        input: Square matrices of floats or complex numbers, [..., M, M].
+        output_idx_type: The dtype of `p`, int32 or int64.
+
+    Returns:
+        A named tuple of `lu`, which holds L and U without L's diagonal of ones, and the order of
+        the rows, `p`.
+    """
     return lu_op(input, output_idx_type=output_idx_type, name=name)
 
 
 def solve(
     matrix: TensorLike, rhs: TensorLike, adjoint: bool = False, name: str | None = None
 ) -> jax.Array:
-    """Solves `matrix @ x = rhs`, or the adjoint system. The batch axes broadcast.
+    """Solves `matrix @ x = rhs`. A singular matrix raises, or gives NaN if it is traced.
 
-    A singular matrix raises, or gives NaN if it is traced.
+    Args:
+        matrix: Square matrices of floats or complex numbers, [..., M, M].
+        rhs: The right-hand sides, [..., M, K]. Its batch axes broadcast with those of the matrices.
+        adjoint: Uses the conjugate transpose of each matrix in its place.
+
+    Returns:
+        The solutions x, [..., M, K].
     """
     return solve_op(matrix, rhs, adjoint=adjoint, name=name)
 
 
 def inv(input: TensorLike, adjoint: bool = False, name: str | None = None) -> jax.Array:
-    """The inverse of each matrix, or of its adjoint. A singular one raises, or is NaN if traced."""
+    """The inverse of each matrix, or of its adjoint. A singular one raises, or is NaN if traced.
+
+    Args:
+        input: Square matrices of floats or complex numbers, [..., M, M].
+        adjoint: Uses the conjugate transpose of each matrix in its place.
+
+    Returns:
+        Matrices like `input`.
+    """
     return inverse_op(input, adjoint=adjoint, name=name)
 
 
@@ -175,7 +200,16 @@ def lu_solve(
     validate_args: bool = False,
     name: str | None = None,
 ) -> jax.Array:
-    """Solves `a @ x = rhs`, given `lower_upper, perm = lu(a)`. Arguments are always validated."""
+    """Solves `a @ x = rhs`, given `lower_upper, perm = lu(a)`.
+
+    Args:
+        lower_upper, perm: What `lu` returned.
+        rhs: The right-hand sides, [..., M, K]. Its batch axes broadcast with those of the matrices.
+        validate_args: It is ignored, since arguments are always validated.
+
+    Returns:
+        The solutions x, [..., M, K].
+    """
     packed, b = as_arrays(lower_upper=lower_upper, rhs=rhs)
     order, valid = _checked_order(perm, packed)
     check_matrices(True, lower_upper=packed, rhs=b)
@@ -190,7 +224,15 @@ def lu_solve(
 def lu_matrix_inverse(
     lower_upper: TensorLike, perm: TensorLike, validate_args: bool = False, name: str | None = None
 ) -> jax.Array:
-    """The inverse of `a`, given `lower_upper, perm = lu(a)`. Arguments are always validated."""
+    """The inverse of `a`, given `lower_upper, perm = lu(a)`.
+
+    Args:
+        lower_upper, perm: What `lu` returned.
+        validate_args: It is ignored, since arguments are always validated.
+
+    Returns:
+        Matrices like `lower_upper`.
+    """
     packed = as_array("lower_upper", lower_upper)
     check_matrices(True, lower_upper=packed)
     return lu_solve(packed, perm, identity_like(packed))
@@ -200,7 +242,15 @@ def lu_matrix_inverse(
 def lu_reconstruct(
     lower_upper: TensorLike, perm: TensorLike, validate_args: bool = False, name: str | None = None
 ) -> jax.Array:
-    """The matrix `a`, given `lower_upper, perm = lu(a)`. Arguments are always validated."""
+    """The matrix `a`, given `lower_upper, perm = lu(a)`.
+
+    Args:
+        lower_upper, perm: What `lu` returned.
+        validate_args: It is ignored, since arguments are always validated.
+
+    Returns:
+        Matrices like `lower_upper`.
+    """
     packed = as_array("lower_upper", lower_upper)
     order, valid = _checked_order(perm, packed)
     wide = widened(packed)

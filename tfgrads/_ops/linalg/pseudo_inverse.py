@@ -1,5 +1,7 @@
 """The pseudo-inverse, with a gradient at repeated and zero singular values, and the rank."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import jax
@@ -99,7 +101,9 @@ def pinv(
         rcond: Singular values up to this times the largest count as 0. It broadcasts with the batch
             axes. By default, those count as 0 that rounding could have made of a 0.
         validate_args: Ignored, as arguments are always validated.
-        name: A named scope for the op.
+
+    Returns:
+        For matrices [..., M, N], their inverses [..., N, M].
     """
     matrix = as_array("a", a)
     check_matrices(False, a=matrix)
@@ -118,10 +122,16 @@ def matrix_rank(
     validate_args: bool = False,
     name: str | None = None,
 ) -> jax.Array:
-    """How many singular values of each matrix exceed `tol`, as int32.
+    """How many singular values of each matrix exceed `tol`.
 
-    `tol` broadcasts with the singular values. By default, all count but those that rounding could
-    have made of a 0. Arguments are always validated.
+    Args:
+        a: Real or complex matrices, [..., M, N].
+        tol: It broadcasts with the singular values. By default, all count but those that rounding
+            could have made of a 0.
+        validate_args: It is ignored, since arguments are always validated.
+
+    Returns:
+        An int32 for each matrix.
     """
     matrix = as_array("a", a)
     check_matrices(False, a=matrix)

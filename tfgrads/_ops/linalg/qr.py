@@ -1,5 +1,7 @@
 """The QR decomposition."""
 
+from __future__ import annotations
+
 import jax
 import jax.numpy as jnp
 
@@ -61,6 +63,14 @@ def _qr_gradient(op: Operation, q_grad: jax.Array | None, r_grad: jax.Array | No
 def qr(input: TensorLike, full_matrices: bool = False, name: str | None = None) -> Pair:
     """Orthonormal columns q and an upper triangular r, with `input = q @ r`.
 
-    `full_matrices` makes q square. The gradient needs the leading columns to be independent.
+    The gradient needs the leading columns to be independent.
+
+    Args:
+        input: Real or complex matrices, [..., M, N].
+        full_matrices: Makes q square.
+
+    Returns:
+        A named tuple of `q`, [..., M, K], and `r`, [..., K, N]. By default K is the smaller of M
+        and N.
     """
     return qr_op(input, full_matrices=full_matrices, name=name)

@@ -4,6 +4,8 @@ Both follow chapter 6 of Higham's "Functions of matrices". The reference works i
 accelerator first tries Newton's iteration, which needs only inverses and products.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any
 
@@ -182,5 +184,11 @@ def sqrtm(input: TensorLike, name: str | None = None) -> jax.Array:
 
     A matrix that has none, such as a real one with a negative eigenvalue, raises, or gives NaN if
     it is traced. A negative eigenvalue that is only rounding counts as 0.
+
+    Args:
+        input: Square matrices of floats or complex numbers, [..., M, M].
+
+    Returns:
+        Matrices like `input`.
     """
     return square_root_op(input, name=name)

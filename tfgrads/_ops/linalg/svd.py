@@ -1,5 +1,7 @@
 """The singular value decomposition."""
 
+from __future__ import annotations
+
 import jax
 import jax.numpy as jnp
 
@@ -77,10 +79,19 @@ def svd(
     compute_uv: bool = True,
     name: str | None = None,
 ) -> Triple | jax.Array:
-    """Descending real s, and u and v, with `tensor = u diag(s) vᴴ`; or s alone.
+    """The singular values s in descending order, and u and v, with `tensor = u diag(s) vᴴ`.
 
-    Unlike NumPy's, it gives s first, and v rather than vᴴ. `full_matrices` makes u and v square.
-    docs/linalg.md says which gradients are right at repeated and zero singular values.
+    The gradient is finite at repeated and zero values, and the guide to linear algebra says for
+    which losses it is right there.
+
+    Args:
+        tensor: Real or complex matrices, [..., M, N].
+        full_matrices: Makes u and v square. Otherwise each has a column for each singular value.
+        compute_uv: False leaves out u and v.
+
+    Returns:
+        s, u and v; or only s, without `compute_uv`. Unlike NumPy's, it gives s first, and v rather
+        than vᴴ.
     """
     s, u, v = svd_op(tensor, compute_uv=compute_uv, full_matrices=full_matrices, name=name)
     return (s.real, u, v) if compute_uv else s.real

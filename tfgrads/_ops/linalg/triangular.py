@@ -1,5 +1,7 @@
 """Triangular systems, and the Cholesky decomposition."""
 
+from __future__ import annotations
+
 import jax
 import jax.numpy as jnp
 
@@ -85,6 +87,12 @@ def cholesky(input: TensorLike, name: str | None = None) -> jax.Array:
 
     The gradient is Hermitian, as in TensorFlow. A matrix that is not positive definite raises, or
     gives NaN if it is traced.
+
+    Args:
+        input: Square matrices of floats or complex numbers, [..., M, M].
+
+    Returns:
+        Matrices like `input`.
     """
     return cholesky_op(input, name=name)
 
@@ -96,13 +104,31 @@ def triangular_solve(
     adjoint: bool = False,
     name: str | None = None,
 ) -> jax.Array:
-    """Solves `matrix @ x = rhs`, or the adjoint system, reading one triangle of `matrix`."""
+    """Solves `matrix @ x = rhs`, reading only one triangle of `matrix`.
+
+    Args:
+        matrix: Square matrices of floats or complex numbers, [..., M, M].
+        rhs: The right-hand sides, [..., M, K]. Its batch axes broadcast with those of the matrices.
+        lower: Whether to read the lower triangle, or else the upper.
+        adjoint: Uses the conjugate transpose of each matrix in its place.
+
+    Returns:
+        The solutions x, [..., M, K].
+    """
     return triangular_solve_op(matrix, rhs, lower=lower, adjoint=adjoint, name=name)
 
 
 @checks.public
 def cholesky_solve(chol: TensorLike, rhs: TensorLike, name: str | None = None) -> jax.Array:
-    """Solves `a @ x = rhs`, given `chol = cholesky(a)`."""
+    """Solves `a @ x = rhs`, given `chol = cholesky(a)`.
+
+    Args:
+        chol: What `cholesky` returned.
+        rhs: The right-hand sides, [..., M, K]. Its batch axes broadcast with those of the matrices.
+
+    Returns:
+        The solutions x, [..., M, K].
+    """
     factor, b = as_arrays(chol=chol, rhs=rhs)
     check_matrices(True, chol=factor, rhs=b)
     check_system("chol", factor, factor.shape[-1], b)

@@ -1,5 +1,7 @@
 """Products and systems with tridiagonal matrices."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 
@@ -113,7 +115,15 @@ def tridiagonal_matmul(
     diagonals_format: str = "compact",
     name: str | None = None,
 ) -> jax.Array:
-    """Multiplies `rhs` by a tridiagonal matrix, in any of `tridiagonal_solve`'s formats."""
+    """Multiplies `rhs` by a tridiagonal matrix, in any of `tridiagonal_solve`'s formats.
+
+    Args:
+        diagonals, diagonals_format: As for `tridiagonal_solve`.
+        rhs: Matrices [..., M, K].
+
+    Returns:
+        The products, [..., M, K].
+    """
     bands, b = _compact(diagonals, diagonals_format, rhs)
     return tridiagonal_matmul_op(*jnp.split(bands, 3, -2), b)
 
@@ -139,9 +149,11 @@ def tridiagonal_solve(
         diagonals_format: "compact" for one array [..., 3, M], "sequence" for a list of three, in
             which the padding may be left out, or "matrix" for whole matrices [..., M, M].
         transpose_rhs, conjugate_rhs: Whether to do that to `rhs` first.
-        name: A named scope for the op.
         partial_pivoting: A hint. It pivots wherever that is needed.
         perturb_singular: Raises pivots that are nearly 0, as inverse iteration needs.
+
+    Returns:
+        The solutions, as matrices or vectors like `rhs`.
     """
     checks.flags(transpose_rhs=transpose_rhs, conjugate_rhs=conjugate_rhs)
     bands, b = _compact(diagonals, diagonals_format, rhs)

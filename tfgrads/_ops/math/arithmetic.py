@@ -1,5 +1,7 @@
 """Sums, differences and products."""
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Sequence
 from typing import Any
@@ -17,7 +19,14 @@ from tfgrads._ops._common.poles import product_of_nonzeros, times
 
 @elementwise("AddV2", "Add", check=checks.numeric, keeps_zeros=True)
 def add(x: jax.Array, y: jax.Array) -> jax.Array:
-    """x + y, with broadcasting."""
+    """x + y, with broadcasting.
+
+    Args:
+        x, y: Numbers of one dtype, which broadcast together.
+
+    Returns:
+        An array of their dtype, in the shape that they broadcast to.
+    """
     return x + y
 
 
@@ -28,7 +37,14 @@ def _add_gradient(op: Operation, grad: jax.Array) -> Pair:
 
 @elementwise("Sub", check=checks.numeric, keeps_zeros=True)
 def subtract(x: jax.Array, y: jax.Array) -> jax.Array:
-    """x - y, with broadcasting."""
+    """x - y, with broadcasting.
+
+    Args:
+        x, y: Numbers of one dtype, which broadcast together.
+
+    Returns:
+        An array of their dtype, in the shape that they broadcast to.
+    """
     return x - y
 
 
@@ -39,7 +55,14 @@ def _subtract_gradient(op: Operation, grad: jax.Array) -> Pair:
 
 @elementwise("Neg", check=checks.numeric, keeps_zeros=True)
 def negative(x: jax.Array) -> jax.Array:
-    """-x."""
+    """The negative of each entry, -x.
+
+    Args:
+        x: Numbers of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     return -x
 
 
@@ -50,7 +73,14 @@ def _negative_gradient(op: Operation, grad: jax.Array) -> jax.Array:
 
 @elementwise("Mul", check=checks.numeric, keeps_zeros=True)
 def multiply(x: jax.Array, y: jax.Array) -> jax.Array:
-    """x * y, with broadcasting."""
+    """x * y, with broadcasting.
+
+    Args:
+        x, y: Numbers of one dtype, which broadcast together.
+
+    Returns:
+        An array of their dtype, in the shape that they broadcast to.
+    """
     return x * y
 
 
@@ -62,7 +92,14 @@ def _multiply_gradient(op: Operation, grad: jax.Array) -> Pair:
 
 @elementwise("MulNoNan", check=checks.numeric, linear_in=["x", "y"], keeps_zeros=True)
 def multiply_no_nan(x: jax.Array, y: jax.Array) -> jax.Array:
-    """x * y, with broadcasting, but 0 wherever y is 0, even if x is infinite or NaN."""
+    """x * y, with broadcasting, but 0 wherever y is 0, even if x is infinite or NaN.
+
+    Args:
+        x, y: Numbers of one dtype, which broadcast together.
+
+    Returns:
+        An array of their dtype, in the shape that they broadcast to.
+    """
     return jnp.where(y == 0, 0, x * y)
 
 
@@ -120,9 +157,15 @@ def accumulate_n(
     tensor_dtype: Any = None,
     name: str | None = None,
 ) -> jax.Array:
-    """The sum of a list of arrays, which must have `shape` and `tensor_dtype` if those are given.
+    """The sum of a list of arrays.
 
-    None in `shape` stands for any size.
+    Args:
+        inputs: Arrays of one shape and dtype.
+        shape: If given, the inputs must have it. None in it stands for any size.
+        tensor_dtype: If given, the inputs must have it.
+
+    Returns:
+        An array like each of the inputs.
     """
     total = add_n_op(inputs)
     _check_partial_shape(total, shape)
@@ -135,7 +178,15 @@ def accumulate_n(
 
 @checks.public
 def polyval(coeffs: Sequence[TensorLike], x: TensorLike, name: str | None = None) -> jax.Array:
-    """The polynomial with these coefficients, highest power first, at x. All of them broadcast."""
+    """The value of a polynomial at each entry of `x`.
+
+    Args:
+        coeffs: A list of numbers or arrays, with the highest power first.
+        x: Numbers.
+
+    Returns:
+        An array in the shape that the coefficients and `x` broadcast to.
+    """
     if not isinstance(coeffs, list | tuple):
         raise checks.BadValue(f"coeffs must be a list, got {coeffs!r:.80}.")
     named = {"x": x} | {f"coeffs[{i}]": coefficient for i, coefficient in enumerate(coeffs)}

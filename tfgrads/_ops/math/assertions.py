@@ -1,5 +1,7 @@
 """`tf.debugging`'s assertions. One on values raises eagerly, and tells `checkify` under jit."""
 
+from __future__ import annotations
+
 import contextlib
 import operator
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -15,10 +17,18 @@ from tfgrads._ops._common.shapes import common_shape
 from tfgrads._ops.array.check_numerics import report_to_checkify
 
 _Assertion = Callable[..., None]
-_UNDER_JIT = """
+_DOC = """Checks that `{condition}` for every entry.
 
     Under `jax.jit` or `jax.vmap` it does nothing, unless the function is wrapped in
-    `jax.experimental.checkify.checkify`. `summarize` is how many entries the error shows.
+    `jax.experimental.checkify.checkify`.
+
+    Args:
+        {operands}
+        message: The start of the error's text.
+        summarize: How many entries the error shows.
+
+    Raises:
+        ValueError: Some entry fails the check.
     """
 
 
@@ -49,10 +59,10 @@ def _check(
         raise _failure(message, f"{detail}.")
 
 
-def _published(name: str, doc: str, *functions: Any) -> list[_Assertion]:
-    for function in functions:
-        function.__name__, function.__doc__ = name, doc
-    return [*map(checks.public, functions)]
+def _published(name: str, doc: str, v2: Any, v1: Any) -> list[_Assertion]:
+    v2.__name__ = v1.__name__ = name
+    v2.__doc__, v1.__doc__ = doc, f"As `debugging.{name}`. `data` stands in for `message`."
+    return [checks.public(v2), checks.public(v1)]
 
 
 def _operands(**given: TensorLike) -> Sequence[Any]:
@@ -94,7 +104,7 @@ def _comparison(title: str, sign: str, test: Callable[..., Any]) -> list[_Assert
     ) -> None:
         v2(x, y, message or data, summarize)
 
-    doc = f"Raises a ValueError unless `x {sign} y` for every entry. They broadcast.{_UNDER_JIT}"
+    doc = _DOC.format(condition=f"x {sign} y", operands="x, y: Arrays that broadcast together.")
     return _published(title, doc, turned if sign == "!=" else v2, v1)
 
 
@@ -111,7 +121,7 @@ def _sign(title: str, sign: str, test: Callable[..., Any]) -> list[_Assertion]:
     ) -> None:
         v2(x, message or data, summarize)
 
-    doc = f"Raises a ValueError unless `x {sign} 0` for every entry.{_UNDER_JIT}"
+    doc = _DOC.format(condition=f"x {sign} 0", operands="x: Real numbers of any shape.")
     return _published(title, doc, v2, v1)
 
 
@@ -133,7 +143,16 @@ assert_non_positive, assert_non_positive_v1 = _sign("assert_non_positive", "<=",
 def Assert(
     condition: TensorLike, data: Any, summarize: int | None = None, name: str | None = None
 ) -> None:
-    """Raises a ValueError that shows `data` unless the condition holds. See `assert_equal`."""
+    """Checks a condition. Under jit it behaves as `assert_equal` does.
+
+    Args:
+        condition: A boolean scalar.
+        data: A list of strings and arrays for the error to show.
+        summarize: How many entries the error shows.
+
+    Raises:
+        ValueError: The condition is false.
+    """
     with _now_if_known(condition):
         holds = as_array("condition", condition)
         checks.shape("condition", holds, (), "as a scalar")
@@ -152,9 +171,16 @@ def assert_near(
     summarize: int | None = None,
     name: str | None = None,
 ) -> None:
-    """Raises a ValueError unless `|x - y| <= atol + rtol * |y|`. See `assert_equal`.
+    """Checks that `|x - y| <= atol + rtol * |y|`. Under jit it behaves as `assert_equal` does.
 
-    Each tolerance is by default ten times the epsilon of the dtype.
+    Args:
+        x, y: Floats or complex numbers that broadcast together.
+        rtol, atol: The tolerances. Each is by default ten times the epsilon of the dtype.
+        message: The start of the error's text.
+        summarize: How many entries the error shows.
+
+    Raises:
+        ValueError: Some entries are further apart.
     """
     with _now_if_known(x, y, rtol, atol):
         a, b = _operands(x=x, y=y)
@@ -175,7 +201,7 @@ def assert_near_v1(
     message: Any = None,
     name: Any = None,
 ) -> None:
-    """As `assert_near`, with TensorFlow 1's order of arguments."""
+    """As `debugging.assert_near`. `data` stands in for `message`."""
     assert_near(x, y, rtol, atol, message or data, summarize)
 
 
@@ -186,7 +212,16 @@ def _check_rank(x: TensorLike, holds: Callable[[int], Any], wanted: str, message
 
 @checks.public
 def assert_rank(x: TensorLike, rank: int, message: Any = None, name: str | None = None) -> None:
-    """Raises a ValueError unless x has this many axes, under jit too."""
+    """Checks the number of axes of an array, under jit too.
+
+    Args:
+        x: An array.
+        rank: How many it must have.
+        message: The start of the error's text.
+
+    Raises:
+        ValueError: `x` has another number.
+    """
     _check_rank(x, lambda own: own == freeze("rank", rank), str(rank), message)
 
 
@@ -194,7 +229,16 @@ def assert_rank(x: TensorLike, rank: int, message: Any = None, name: str | None 
 def assert_rank_at_least(
     x: TensorLike, rank: int, message: Any = None, name: str | None = None
 ) -> None:
-    """Raises a ValueError unless x has at least this many axes, under jit too."""
+    """Checks that an array has enough axes, under jit too.
+
+    Args:
+        x: An array.
+        rank: The fewest that it may have.
+        message: The start of the error's text.
+
+    Raises:
+        ValueError: `x` has fewer.
+    """
     _check_rank(x, lambda own: own >= rank, f"{rank} or more", message)
 
 
@@ -202,7 +246,16 @@ def assert_rank_at_least(
 def assert_rank_in(
     x: TensorLike, ranks: Iterable[int], message: Any = None, name: str | None = None
 ) -> None:
-    """Raises a ValueError unless x has one of these numbers of axes, under jit too."""
+    """Checks that the number of axes of an array is one of several, under jit too.
+
+    Args:
+        x: An array.
+        ranks: The numbers that are allowed.
+        message: The start of the error's text.
+
+    Raises:
+        ValueError: `x` has another number.
+    """
     allowed = [*map(int, ranks)]
     _check_rank(x, allowed.__contains__, f"one of {allowed}", message)
 
@@ -215,7 +268,7 @@ def assert_rank_v1(
     message: Any = None,
     name: Any = None,
 ) -> None:
-    """As `assert_rank`, with TensorFlow 1's order of arguments."""
+    """As `debugging.assert_rank`. `data` stands in for `message`; `summarize` is unused."""
     assert_rank(x, rank, message or data)
 
 
@@ -227,7 +280,7 @@ def assert_rank_at_least_v1(
     message: Any = None,
     name: Any = None,
 ) -> None:
-    """As `assert_rank_at_least`, with TensorFlow 1's order of arguments."""
+    """As `assert_rank_at_least`. `data` stands in for `message`; `summarize` is unused."""
     assert_rank_at_least(x, rank, message or data)
 
 
@@ -239,13 +292,21 @@ def assert_rank_in_v1(
     message: Any = None,
     name: Any = None,
 ) -> None:
-    """As `assert_rank_in`, with TensorFlow 1's order of arguments."""
+    """As `debugging.assert_rank_in`. `data` stands in for `message`; `summarize` is unused."""
     assert_rank_in(x, ranks, message or data)
 
 
 @checks.public
 def assert_scalar(tensor: TensorLike, message: Any = None, name: str | None = None) -> None:
-    """Raises a ValueError unless the tensor has no axes, under jit too."""
+    """Checks that an array has no axes, under jit too.
+
+    Args:
+        tensor: An array.
+        message: The start of the error's text.
+
+    Raises:
+        ValueError: It has one axis or more.
+    """
     if shape := shape_of(tensor):
         raise _failure(message, f"tensor must be a scalar, got shape {shape}.")
 
@@ -260,7 +321,16 @@ def assert_scalar_v1(tensor: Any, name: Any = None, message: Any = None) -> Any:
 def assert_type(
     tensor: TensorLike, tf_type: Any, message: Any = None, name: str | None = None
 ) -> None:
-    """Raises a TypeError unless the tensor has this dtype, or the one that JAX narrows it to."""
+    """Checks the dtype of an array.
+
+    Args:
+        tensor: An array.
+        tf_type: The dtype that it must have. The one that JAX narrows this to is accepted too.
+        message: The start of the error's text.
+
+    Raises:
+        TypeError: It has another dtype.
+    """
     own, wanted = as_array("tensor", tensor).dtype, jax_dtype("tf_type", tf_type)
     if jax_dtype("tensor", own) != wanted:
         raise _failure(message, f"tensor must have dtype {wanted}, got {own}.", checks.BadType)
@@ -268,14 +338,30 @@ def assert_type(
 
 @checks.public
 def assert_integer(x: TensorLike, message: Any = None, name: str | None = None) -> None:
-    """Raises a TypeError unless x has an integer dtype."""
+    """Checks that an array has an integer dtype.
+
+    Args:
+        x: An array.
+        message: The start of the error's text.
+
+    Raises:
+        TypeError: It has another dtype.
+    """
     if (dtype := as_array("x", x).dtype).kind not in "iu":
         raise _failure(message, f"x must have an integer dtype, got {dtype}.", checks.BadType)
 
 
 @checks.public
 def assert_same_float_dtype(tensors: Any = None, dtype: Any = None) -> np.dtype:
-    """Returns the one float dtype of the tensors and `dtype`: float32 if neither is given."""
+    """Checks that some arrays share one float dtype.
+
+    Args:
+        tensors: A list of arrays.
+        dtype: If given, the dtype that they must have.
+
+    Returns:
+        That dtype, or float32 if neither argument is given.
+    """
     given = [as_array("tensors", x).dtype for x in tensors or () if x is not None]
     found = {jax_dtype("dtype", x) for x in [*given, *[dtype] * (dtype is not None)]}
     if len(found) > 1 or not all(jnp.issubdtype(x, jnp.floating) for x in found):
@@ -285,7 +371,14 @@ def assert_same_float_dtype(tensors: Any = None, dtype: Any = None) -> np.dtype:
 
 @checks.public
 def assert_proper_iterable(values: Any) -> None:
-    """Raises a TypeError unless this is a collection, and neither an array nor a string."""
+    """Checks that a value is a collection, and neither an array nor a string.
+
+    Args:
+        values: Any object.
+
+    Raises:
+        TypeError: It is not such a collection.
+    """
     if (
         hasattr(values, "shape")
         or isinstance(values, str | bytes)
@@ -302,7 +395,7 @@ def assert_shapes(
     message: Any = None,
     name: str | None = None,
 ) -> None:
-    """Raises a ValueError unless each array has its shape, under jit too.
+    """Checks the shapes of several arrays against each other, under jit too.
 
     Args:
         shapes: Pairs of an array and its shape, as in `[(x, ("N", 3)), (y, ("N",))]`. Sizes of one
@@ -310,6 +403,9 @@ def assert_shapes(
             axes. A scalar may stand for a vector of one entry.
         data, message: Either is put before the error's own words.
         summarize, name: They have no effect.
+
+    Raises:
+        ValueError: An array does not have its shape.
     """
     named: dict[Any, Any] = {}
     for i, (x, wanted) in enumerate(shapes.items() if isinstance(shapes, Mapping) else shapes):

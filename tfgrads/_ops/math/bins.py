@@ -1,5 +1,7 @@
 """Putting values into bins, and counting them there."""
 
+from __future__ import annotations
+
 import functools
 import math
 from collections.abc import Sequence
@@ -93,9 +95,11 @@ def bincount(
         maxlength: The most; larger integers are left out. If `arr` is traced, it must be equal to
             `minlength`.
         dtype: That of the counts, without weights.
-        name: A named scope for the op.
         axis: None or 0 counts the whole array, and -1 each row of a matrix.
         binary_output: Gives 1 for any count above 0.
+
+    Returns:
+        A vector with an entry for each bin, or such a row for each row of `arr`.
     """
     bins, axis_given = as_indices("arr", as_array("arr", arr)), freeze("axis", axis)
     checks.one_of("axis", axis_given, (None, 0, -1))
@@ -190,6 +194,15 @@ def histogram_fixed_width(
 
     Values outside it count in the first or the last. A NaN, or a range that does not increase,
     raises if it is concrete; if it is traced, the NaN or every value is left out.
+
+    Args:
+        values: Real numbers of any shape.
+        value_range: The lower and the upper end.
+        nbins: The concrete number of parts.
+        dtype: The integer dtype of the counts.
+
+    Returns:
+        A vector of `nbins` counts.
     """
     return _histogram(values, value_range, nbins, dtype=dtype, name=name)
 
@@ -238,9 +251,16 @@ def searchsorted(
     out_type: Any = np.int32,
     name: str | None = None,
 ) -> jax.Array:
-    """Where each value would go in the last axis of `sorted_sequence`. The other axes are a batch.
+    """Where each value would go in a sorted sequence, to keep it sorted. NaN is the largest value.
 
-    `side`, "left" or "right", is that of any equal entries. NaN is the largest value.
+    Args:
+        sorted_sequence: Ascending along its last axis. The other axes are a batch.
+        values: The values to place, with the same batch axes.
+        side: "left" goes before any equal entries, and "right" after them.
+        out_type: The dtype of the positions, int32 or int64.
+
+    Returns:
+        Positions, in the shape of `values`.
     """
     checks.one_of("side", side, ("left", "right"))
     rows, sought = as_arrays(sorted_sequence=sorted_sequence, values=values)

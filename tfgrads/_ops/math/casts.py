@@ -1,5 +1,7 @@
 """Changing the dtype of an array, keeping either its values or its bits."""
 
+from __future__ import annotations
+
 import functools
 from typing import Any
 
@@ -52,6 +54,13 @@ def cast(x: TensorLike, dtype: Any, name: str | None = None) -> jax.Array:
     Floats become integers by rounding towards zero; they stop at the integers' limits, and NaN
     gives 0. Complex numbers become real by losing their imaginary part. 64-bit dtypes mean 32-bit
     ones unless JAX's x64 mode is on.
+
+    Args:
+        x: Numbers or booleans.
+        dtype: The new dtype.
+
+    Returns:
+        An array of that dtype, in the shape of `x`.
     """
     target = jax_dtype("dtype", dtype)
     x = as_array("x", x)
@@ -74,7 +83,15 @@ def _towards_zero(limit: int, dtype: np.dtype) -> Any:
 
 @checks.public
 def saturate_cast(value: TensorLike, dtype: Any, name: str | None = None) -> jax.Array:
-    """As `cast`, after clipping `value` to the finite range of `dtype`."""
+    """As `cast`, after clipping `value` to the finite range of `dtype`.
+
+    Args:
+        value: Numbers.
+        dtype: The new dtype.
+
+    Returns:
+        An array of that dtype, in the shape of `value`.
+    """
     x, target = as_array("value", value), numeric_dtype("dtype", dtype)
     checks.numeric("value", x)
     lows, highs = zip(_limits(x.dtype), _limits(target))
@@ -125,5 +142,13 @@ def bitcast_op(input: jax.Array, *, type: Any) -> jax.Array:
 
 
 def bitcast(input: TensorLike, type: Any, name: str | None = None) -> jax.Array:
-    """The bits of `input`, read as another dtype. A change of width adds or uses a last axis."""
+    """The bits of `input`, read as another dtype.
+
+    Args:
+        input: Numbers. For a wider dtype, the last axis must hold the parts of one new number.
+        type: The new dtype.
+
+    Returns:
+        An array of that dtype. A narrower one gains a last axis, and a wider one loses it.
+    """
     return bitcast_op(input, type=type, name=name)

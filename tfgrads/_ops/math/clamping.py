@@ -1,5 +1,7 @@
 """The larger or smaller of two arrays, and clipping between two bounds."""
 
+from __future__ import annotations
+
 import functools
 
 import jax
@@ -18,6 +20,12 @@ def maximum(x: jax.Array, y: jax.Array) -> jax.Array:
     """The larger of x and y, with broadcasting, or NaN if either is.
 
     At a tie x takes the whole gradient, and at a NaN y does.
+
+    Args:
+        x, y: Floats or integers of one dtype, which broadcast together.
+
+    Returns:
+        An array of their dtype, in the shape that they broadcast to.
     """
     return jnp.maximum(x, y)
 
@@ -33,6 +41,12 @@ def minimum(x: jax.Array, y: jax.Array) -> jax.Array:
     """The smaller of x and y, with broadcasting, or NaN if either is.
 
     At a tie x takes the whole gradient, and at a NaN y does.
+
+    Args:
+        x, y: Floats or integers of one dtype, which broadcast together.
+
+    Returns:
+        An array of their dtype, in the shape that they broadcast to.
     """
     return jnp.minimum(x, y)
 
@@ -82,9 +96,16 @@ def _clip_by_value_gradient(op: Operation, grad: jax.Array) -> list[jax.Array]:
 def clip_by_value(
     t: TensorLike, clip_value_min: TensorLike, clip_value_max: TensorLike, name: str | None = None
 ) -> jax.Array:
-    """t, kept between two bounds that broadcast to it. On a bound, t takes the gradient.
+    """Keeps each entry between two bounds. On a bound, `t` takes the gradient.
 
     As in TensorFlow, this is Minimum and then Maximum, so of crossed bounds the lower one wins.
+
+    Args:
+        t: Real numbers.
+        clip_value_min, clip_value_max: The bounds, which broadcast to `t`.
+
+    Returns:
+        An array like `t`.
     """
     t, low, high = as_arrays(t=t, clip_value_min=clip_value_min, clip_value_max=clip_value_max)
     checks.real("t", t)

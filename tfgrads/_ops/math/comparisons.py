@@ -1,5 +1,7 @@
 """Comparisons, tests and logic. They give bools, and so have no gradient."""
 
+from __future__ import annotations
+
 import functools
 
 import jax
@@ -40,76 +42,167 @@ def not_equal_op(x: jax.Array, y: jax.Array, *, incompatible_shape_error: bool =
 
 
 def equal(x: TensorLike, y: TensorLike, name: str | None = None) -> jax.Array:
-    """x == y, with broadcasting."""
+    """x == y, with broadcasting.
+
+    Args:
+        x, y: Numbers or booleans of one dtype, which broadcast together.
+
+    Returns:
+        Booleans in the shape that they broadcast to.
+    """
     return equal_op(x, y, name=name)
 
 
 def not_equal(x: TensorLike, y: TensorLike, name: str | None = None) -> jax.Array:
-    """x != y, with broadcasting."""
+    """x != y, with broadcasting.
+
+    Args:
+        x, y: Numbers or booleans of one dtype, which broadcast together.
+
+    Returns:
+        Booleans in the shape that they broadcast to.
+    """
     return not_equal_op(x, y, name=name)
 
 
 @_ordering("Less")
 def less(x: jax.Array, y: jax.Array) -> jax.Array:
-    """x < y, with broadcasting."""
+    """x < y, with broadcasting.
+
+    Args:
+        x, y: Floats or integers of one dtype, which broadcast together.
+
+    Returns:
+        Booleans in the shape that they broadcast to.
+    """
     return x < y
 
 
 @_ordering("LessEqual")
 def less_equal(x: jax.Array, y: jax.Array) -> jax.Array:
-    """x <= y, with broadcasting."""
+    """x <= y, with broadcasting.
+
+    Args:
+        x, y: Floats or integers of one dtype, which broadcast together.
+
+    Returns:
+        Booleans in the shape that they broadcast to.
+    """
     return x <= y
 
 
 @_ordering("Greater")
 def greater(x: jax.Array, y: jax.Array) -> jax.Array:
-    """x > y, with broadcasting."""
+    """x > y, with broadcasting.
+
+    Args:
+        x, y: Floats or integers of one dtype, which broadcast together.
+
+    Returns:
+        Booleans in the shape that they broadcast to.
+    """
     return x > y
 
 
 @_ordering("GreaterEqual")
 def greater_equal(x: jax.Array, y: jax.Array) -> jax.Array:
-    """x >= y, with broadcasting."""
+    """x >= y, with broadcasting.
+
+    Args:
+        x, y: Floats or integers of one dtype, which broadcast together.
+
+    Returns:
+        Booleans in the shape that they broadcast to.
+    """
     return x >= y
 
 
 @_float_test("IsNan")
 def is_nan(x: jax.Array) -> jax.Array:
-    """Whether x is NaN."""
+    """Whether x is NaN.
+
+    Args:
+        x: Floats of any shape.
+
+    Returns:
+        Booleans in the shape of `x`.
+    """
     return jnp.isnan(x)
 
 
 @_float_test("IsInf")
 def is_inf(x: jax.Array) -> jax.Array:
-    """Whether x is infinite, of either sign."""
+    """Whether x is infinite, of either sign.
+
+    Args:
+        x: Floats of any shape.
+
+    Returns:
+        Booleans in the shape of `x`.
+    """
     return jnp.isinf(x)
 
 
 @_float_test("IsFinite")
 def is_finite(x: jax.Array) -> jax.Array:
-    """Whether x is neither infinite nor NaN."""
+    """Whether x is neither infinite nor NaN.
+
+    Args:
+        x: Floats of any shape.
+
+    Returns:
+        Booleans in the shape of `x`.
+    """
     return jnp.isfinite(x)
 
 
 @elementwise("LogicalNot", check=check_boolean, gradient="none")
 def logical_not(x: jax.Array) -> jax.Array:
-    """Whether x is false."""
+    """Whether x is false.
+
+    Args:
+        x: Booleans of any shape.
+
+    Returns:
+        Booleans in the shape of `x`.
+    """
     return ~x
 
 
 @_connective("LogicalAnd")
 def logical_and(x: jax.Array, y: jax.Array) -> jax.Array:
-    """Whether both x and y are true, with broadcasting."""
+    """Whether both x and y are true, with broadcasting.
+
+    Args:
+        x, y: Booleans that broadcast together.
+
+    Returns:
+        Booleans in the shape that they broadcast to.
+    """
     return x & y
 
 
 @_connective("LogicalOr")
 def logical_or(x: jax.Array, y: jax.Array) -> jax.Array:
-    """Whether x or y or both are true, with broadcasting."""
+    """Whether x or y or both are true, with broadcasting.
+
+    Args:
+        x, y: Booleans that broadcast together.
+
+    Returns:
+        Booleans in the shape that they broadcast to.
+    """
     return x | y
 
 
 @checks.public
 def logical_xor(x: TensorLike, y: TensorLike, name: str | None = "LogicalXor") -> jax.Array:
-    """Whether just one of x and y is true, with broadcasting."""
+    """Whether just one of x and y is true, with broadcasting.
+
+    Args:
+        x, y: Booleans that broadcast together.
+
+    Returns:
+        Booleans in the shape that they broadcast to.
+    """
     return logical_and(logical_or(x, y), not_equal(x, y))

@@ -1,5 +1,7 @@
 """The parts of a number: real and imaginary, or size and sign."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import jax
@@ -111,7 +113,14 @@ def _abs_gradient(op: Operation, grad: jax.Array) -> jax.Array:
 
 @elementwise("Sign", check=checks.numeric, keeps_zeros=True)
 def sign(x: jax.Array) -> jax.Array:
-    """x / |x|, and 0 at 0. The gradient is 0, except for complex numbers other than 0."""
+    """x / |x|, and 0 at 0. The gradient is 0, except for complex numbers other than 0.
+
+    Args:
+        x: Numbers of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     return jax.lax.sign(x)
 
 
@@ -133,25 +142,53 @@ def _of_any_number(complex_op: OpFunction, formula: Formula, argument: str, x: A
 
 @checks.public
 def abs(x: TensorLike, name: str | None = None) -> jax.Array:
-    """|x|, which is real even for complex x. The gradient at 0 is 0."""
+    """|x|, which is real even for complex x. The gradient at 0 is 0.
+
+    Args:
+        x: Numbers of any shape.
+
+    Returns:
+        Real numbers, in the shape and the precision of the input.
+    """
     return _of_any_number(complex_abs, _real_abs, "x", x)
 
 
 @checks.public
 def real(input: TensorLike, name: str | None = None) -> jax.Array:
-    """The real part; of a real number, itself."""
+    """The real part; of a real number, itself.
+
+    Args:
+        input: Numbers of any shape.
+
+    Returns:
+        Real numbers, in the shape and the precision of the input.
+    """
     return _of_any_number(real_op, jnp.real, "input", input)
 
 
 @checks.public
 def imag(input: TensorLike, name: str | None = None) -> jax.Array:
-    """The imaginary part; of a real number, 0."""
+    """The imaginary part; of a real number, 0.
+
+    Args:
+        input: Numbers of any shape.
+
+    Returns:
+        Real numbers, in the shape and the precision of the input.
+    """
     return _of_any_number(imag_op, jnp.zeros_like, "input", input)
 
 
 @checks.public
 def angle(input: TensorLike, name: str | None = None) -> jax.Array:
-    """The angle in the complex plane, in [-π, π]; of a float, π if it is negative, or else 0."""
+    """The angle in the complex plane, in [-π, π]; of a float, π if it is negative, or else 0.
+
+    Args:
+        input: Floats or complex numbers of any shape.
+
+    Returns:
+        Real numbers, in the shape and the precision of the input.
+    """
 
     def of_real(x: jax.Array) -> jax.Array:
         checks.inexact("input", x)
@@ -161,12 +198,26 @@ def angle(input: TensorLike, name: str | None = None) -> jax.Array:
 
 
 def conj(x: TensorLike, name: str | None = None) -> jax.Array:
-    """The complex conjugate; of a real number, itself."""
+    """The complex conjugate; of a real number, itself.
+
+    Args:
+        x: Numbers of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     return conj_op(x, name=name)
 
 
 @checks.public
 def complex(real: TensorLike, imag: TensorLike, name: str | None = None) -> jax.Array:
-    """real + i imag, with broadcasting: complex128 from float64, and otherwise complex64."""
+    """real + i imag, with broadcasting: complex128 from float64, and otherwise complex64.
+
+    Args:
+        real, imag: Floats of one dtype, which broadcast together.
+
+    Returns:
+        Complex numbers, in the shape that the parts broadcast to.
+    """
     real, imag = as_arrays(real=real, imag=imag)
     return complex_op(real, imag, Tout=np.complex128 if real.dtype == np.float64 else np.complex64)

@@ -1,5 +1,7 @@
 """Quotients and remainders."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import jax
@@ -34,7 +36,14 @@ def _exact_quotient(x: jax.Array, y: jax.Array) -> jax.Array:
 
 @elementwise("RealDiv", "Div", check=checks.numeric, prepare=_check_divisor, keeps_zeros=True)
 def realdiv(x: jax.Array, y: jax.Array) -> jax.Array:
-    """x / y, with broadcasting. A quotient of integers is rounded towards zero."""
+    """x / y, with broadcasting. A quotient of integers is rounded towards zero.
+
+    Args:
+        x, y: Numbers of one dtype, which broadcast together.
+
+    Returns:
+        An array of their dtype, in the shape that they broadcast to.
+    """
     return _quotient(x, y)
 
 
@@ -67,7 +76,14 @@ def divisor_of(x: jax.Array, y: jax.Array) -> jax.Array:
 
 @elementwise("Xdivy", linear_in=["x"], keeps_zeros=True)
 def xdivy(x: jax.Array, y: jax.Array) -> jax.Array:
-    """x / y, with broadcasting, but 0 wherever x is 0. There both gradients are 0 too."""
+    """x / y, with broadcasting, but 0 wherever x is 0. There both gradients are 0 too.
+
+    Args:
+        x, y: Floats or complex numbers of one dtype, which broadcast together.
+
+    Returns:
+        An array of their dtype, in the shape that they broadcast to.
+    """
     return jnp.where(x == 0, 0, x / y)
 
 
@@ -80,19 +96,40 @@ def _xdivy_gradient(op: Operation, grad: jax.Array) -> Pair:
 
 @elementwise("FloorDiv", check=checks.real, prepare=_check_divisor, gradient="none")
 def floordiv(x: jax.Array, y: jax.Array) -> jax.Array:
-    """x / y rounded down, with broadcasting. It has no gradient."""
+    """x / y rounded down, with broadcasting. It has no gradient.
+
+    Args:
+        x, y: Floats or integers of one dtype, which broadcast together.
+
+    Returns:
+        An array of their dtype, in the shape that they broadcast to.
+    """
     return x // y if _is_integer(x) else jnp.floor(_exact_quotient(x, y))
 
 
 @elementwise("TruncateDiv", check=checks.real, prepare=_check_divisor, gradient="none")
 def truncatediv(x: jax.Array, y: jax.Array) -> jax.Array:
-    """x / y rounded towards zero, with broadcasting. It has no gradient."""
+    """x / y rounded towards zero, with broadcasting. It has no gradient.
+
+    Args:
+        x, y: Floats or integers of one dtype, which broadcast together.
+
+    Returns:
+        An array of their dtype, in the shape that they broadcast to.
+    """
     return _quotient(x, y) if _is_integer(x) else jnp.trunc(_exact_quotient(x, y))
 
 
 @elementwise("FloorMod", check=checks.real, prepare=_check_divisor)
 def floormod(x: jax.Array, y: jax.Array) -> jax.Array:
-    """The remainder of x / y that has the sign of y, with broadcasting."""
+    """The remainder of x / y that has the sign of y, with broadcasting.
+
+    Args:
+        x, y: Floats or integers of one dtype, which broadcast together.
+
+    Returns:
+        An array of their dtype, in the shape that they broadcast to.
+    """
     return jnp.mod(x, y)
 
 
@@ -104,7 +141,14 @@ def _floormod_gradient(op: Operation, grad: jax.Array) -> Pair:
 
 @elementwise("TruncateMod", "Mod", check=checks.real, prepare=_check_divisor)
 def truncatemod(x: jax.Array, y: jax.Array) -> jax.Array:
-    """The remainder of x / y that has the sign of x, with broadcasting."""
+    """The remainder of x / y that has the sign of x, with broadcasting.
+
+    Args:
+        x, y: Floats or integers of one dtype, which broadcast together.
+
+    Returns:
+        An array of their dtype, in the shape that they broadcast to.
+    """
     return jnp.fmod(x, y)
 
 
@@ -129,29 +173,63 @@ def truediv(x: TensorLike, y: TensorLike, name: str | None = None) -> jax.Array:
     """x / y, with broadcasting.
 
     Integers become floats first: float32 up to 16 bits, and beyond that float64 in JAX's x64 mode.
+
+    Args:
+        x, y: Numbers of one dtype, which broadcast together.
+
+    Returns:
+        Floats or complex numbers, in the shape that `x` and `y` broadcast to.
     """
     return realdiv(*_as_inexact(x, y))
 
 
 @dispatched("x", "y")
 def divide(x: TensorLike, y: TensorLike, name: str | None = None) -> jax.Array:
-    """x / y, with broadcasting. Integers become floats, as in `truediv`."""
+    """x / y, with broadcasting. Integers become floats, as in `truediv`.
+
+    Args:
+        x, y: Numbers of one dtype, which broadcast together.
+
+    Returns:
+        Floats or complex numbers, in the shape that `x` and `y` broadcast to.
+    """
     return truediv(x, y, name)
 
 
 @dispatched("x", "y")
 @checks.public
 def divide_no_nan(x: TensorLike, y: TensorLike, name: str | None = None) -> jax.Array:
-    """As `divide`, but 0 wherever y is 0. There both gradients are 0 too."""
+    """As `divide`, but 0 wherever y is 0. There both gradients are 0 too.
+
+    Args:
+        x, y: Numbers of one dtype, which broadcast together.
+
+    Returns:
+        Floats or complex numbers, in the shape that `x` and `y` broadcast to.
+    """
     return _div_no_nan(*_as_inexact(x, y))
 
 
 def reciprocal_no_nan(x: TensorLike, name: str | None = None) -> jax.Array:
-    """1 / x, but 0 wherever x is 0. There the gradient is 0 too."""
+    """1 / x, but 0 wherever x is 0. There the gradient is 0 too.
+
+    Args:
+        x: Floats or complex numbers of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     return _div_no_nan(1, x, name)
 
 
 @checks.public
 def div(x: TensorLike, y: TensorLike, name: str | None = None) -> jax.Array:
-    """x / y as in Python 2: a quotient of integers is rounded down."""
+    """x / y as in Python 2: a quotient of integers is rounded down.
+
+    Args:
+        x, y: Numbers of one dtype, which broadcast together.
+
+    Returns:
+        An array of their dtype, in the shape that they broadcast to.
+    """
     return (floordiv if _is_integer(as_arrays(x=x, y=y)[0]) else realdiv)(x, y)

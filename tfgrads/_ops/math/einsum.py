@@ -1,5 +1,7 @@
 """Contractions by labelled axes: `einsum` and `tensordot`."""
 
+from __future__ import annotations
+
 import collections
 import re
 import string
@@ -98,11 +100,14 @@ def einsum(equation: str, *inputs: TensorLike, **kwargs: Any) -> jax.Array:
     """Multiplies the inputs, and sums over each label that the equation's output lacks.
 
     Args:
-        equation: Such as "bij,bjk->bik": a letter for each axis, and "..." for axes that
-            broadcast. Without "->", the output is "..." and the letters that occur once, sorted.
+        equation: Such as "bij,bjk->bik": a letter for each axis, and "..." for axes that broadcast.
+            Without "->", the output is "..." and the letters that occur once, sorted.
         *inputs: Numbers of one dtype.
         **kwargs: `name`, a named scope for the op; and `optimize`, which is ignored, since JAX
             chooses the order of the products.
+
+    Returns:
+        An array with an axis for each label of the output.
     """
     for keyword in kwargs:
         checks.one_of("a keyword argument", keyword, ("name", "optimize"))
@@ -144,7 +149,9 @@ def tensordot(a: TensorLike, b: TensorLike, axes: Any, name: str | None = None) 
         a, b: Numbers of one dtype.
         axes: A count n, for the last n axes of `a` and the first n of `b`; or a pair, of the axes
             of `a` and their partners in `b`.
-        name: A named scope for the op.
+
+    Returns:
+        An array with the unpaired axes of `a`, and then those of `b`.
     """
     x, y = as_arrays(a=a, b=b)
     checks.same_dtype(a=x, b=y)

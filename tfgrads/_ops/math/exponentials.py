@@ -1,5 +1,7 @@
 """Exponentials, logarithms, and the sigmoid and tanh that are made of them."""
 
+from __future__ import annotations
+
 import jax
 import jax.numpy as jnp
 
@@ -12,7 +14,14 @@ from tfgrads._ops.math.division import divisor_of
 
 @elementwise("Exp", keeps_zeros=True)
 def exp(x: jax.Array) -> jax.Array:
-    """e to the power x."""
+    """e to the power x.
+
+    Args:
+        x: Floats or complex numbers of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     return jax.lax.exp(x)
 
 
@@ -23,7 +32,14 @@ def _exp_gradient(op: Operation, grad: jax.Array) -> jax.Array:
 
 @elementwise("Expm1")
 def expm1(x: jax.Array) -> jax.Array:
-    """exp(x) - 1, which keeps its digits near 0."""
+    """exp(x) - 1, which keeps its digits near 0.
+
+    Args:
+        x: Floats or complex numbers of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     return jax.lax.expm1(x)
 
 
@@ -34,7 +50,14 @@ def _expm1_gradient(op: Operation, grad: jax.Array) -> jax.Array:
 
 @elementwise("Log", keeps_zeros=True)
 def log(x: jax.Array) -> jax.Array:
-    """The natural logarithm."""
+    """The natural logarithm.
+
+    Args:
+        x: Floats or complex numbers of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     return jax.lax.log(x)
 
 
@@ -45,7 +68,14 @@ def _log_gradient(op: Operation, grad: jax.Array) -> jax.Array:
 
 @elementwise("Log1p")
 def log1p(x: jax.Array) -> jax.Array:
-    """log(1 + x), which keeps its digits near 0."""
+    """log(1 + x), which keeps its digits near 0.
+
+    Args:
+        x: Floats or complex numbers of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     return jax.lax.log1p(x)
 
 
@@ -56,7 +86,14 @@ def _log1p_gradient(op: Operation, grad: jax.Array) -> jax.Array:
 
 @elementwise("Xlogy", linear_in=["x"])
 def xlogy(x: jax.Array, y: jax.Array) -> jax.Array:
-    """x * log(y), with broadcasting, but 0 wherever x is 0. There the gradient of y is 0 too."""
+    """x * log(y), with broadcasting, but 0 wherever x is 0. There the gradient of y is 0 too.
+
+    Args:
+        x, y: Floats or complex numbers of one dtype, which broadcast together.
+
+    Returns:
+        An array of their dtype, in the shape that they broadcast to.
+    """
     return jnp.where(x == 0, 0, x * jax.lax.log(y))
 
 
@@ -68,7 +105,14 @@ def _xlogy_gradient(op: Operation, grad: jax.Array) -> Pair:
 
 @elementwise("Xlog1py", linear_in=["x"])
 def xlog1py(x: jax.Array, y: jax.Array) -> jax.Array:
-    """x * log1p(y), with broadcasting, but 0 wherever x is 0. There the gradient of y is 0 too."""
+    """x * log1p(y), with broadcasting, but 0 wherever x is 0. There the gradient of y is 0 too.
+
+    Args:
+        x, y: Floats or complex numbers of one dtype, which broadcast together.
+
+    Returns:
+        An array of their dtype, in the shape that they broadcast to.
+    """
     return jnp.where(x == 0, 0, x * jax.lax.log1p(y))
 
 
@@ -81,7 +125,14 @@ def _xlog1py_gradient(op: Operation, grad: jax.Array) -> Pair:
 # These two gradients work from the input, because a saturated output has no digits left for them.
 @elementwise("Sigmoid")
 def sigmoid(x: jax.Array) -> jax.Array:
-    """1 / (1 + exp(-x)). The gradient keeps its digits in both tails."""
+    """1 / (1 + exp(-x)). The gradient keeps its digits in both tails.
+
+    Args:
+        x: Floats or complex numbers of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     return jax.lax.logistic(x)
 
 
@@ -92,7 +143,14 @@ def _sigmoid_gradient(op: Operation, grad: jax.Array) -> jax.Array:
 
 @elementwise("Tanh")
 def tanh(x: jax.Array) -> jax.Array:
-    """The hyperbolic tangent. The gradient keeps its digits in both tails."""
+    """The hyperbolic tangent. The gradient keeps its digits in both tails.
+
+    Args:
+        x: Floats or complex numbers of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     return jax.lax.tanh(x)
 
 

@@ -1,5 +1,7 @@
 """Matrix products, the cross product and the trace."""
 
+from __future__ import annotations
+
 import functools
 from typing import Any, NamedTuple
 
@@ -130,7 +132,14 @@ def batch_mat_mul_v3(x: jax.Array, y: jax.Array, *, Tout: Any, **attrs: Any) -> 
 @as_function
 @builtin_op("Cross", multilinear=True)
 def cross(a: jax.Array, b: jax.Array) -> jax.Array:
-    """The cross products of the vectors along the last axis, which has size 3."""
+    """The cross products of the vectors along the last axis, which has size 3.
+
+    Args:
+        a, b: Real numbers of one shape and dtype.
+
+    Returns:
+        An array like `a`.
+    """
     checks.real("a", a)
     checks.same_dtype(a=a, b=b)
     checks.shape("a", a, (*a.shape[:-1], 3), "ending in 3")
@@ -155,7 +164,15 @@ def sparse_matmul(
     b_is_sparse: bool = False,
     name: str | None = None,
 ) -> jax.Array:
-    """The product of two dense float matrices, whose dtypes may differ, in float32 or wider."""
+    """The product of two dense float matrices, whose dtypes may differ, in float32 or wider.
+
+    Args:
+        a, b: Matrices of floats.
+        transpose_a, transpose_b, a_is_sparse, b_is_sparse: As for `matmul`.
+
+    Returns:
+        The product, as a matrix.
+    """
     hints = {"a_is_sparse": a_is_sparse, "b_is_sparse": b_is_sparse}
     return sparse_mat_mul_op(
         a, b, transpose_a=transpose_a, transpose_b=transpose_b, **hints, name=name
@@ -194,7 +211,9 @@ def matmul(
         adjoint_a, adjoint_b: Whether to transpose and conjugate it instead.
         a_is_sparse, b_is_sparse, grad_a, grad_b: Hints, which are ignored.
         output_type: The result's dtype, such as int32 for int8 factors.
-        name: A named scope for the op.
+
+    Returns:
+        For factors [..., M, K] and [..., K, N], the products [..., M, N].
     """
     x, y = as_arrays(a=a, b=b)
     checks.min_rank("a", x, 2)
@@ -225,7 +244,16 @@ def matvec(
     b_is_sparse: bool = False,
     name: str | None = None,
 ) -> jax.Array:
-    """Multiplies the matrices of `a` by the vectors in the last axis of `b`; see `matmul`."""
+    """Multiplies matrices by vectors. The batch axes broadcast.
+
+    Args:
+        a: Matrices, [..., M, K].
+        b: Vectors, [..., K].
+        transpose_a, adjoint_a, a_is_sparse, b_is_sparse: As for `matmul`.
+
+    Returns:
+        The products, [..., M].
+    """
     matrices, vectors = as_arrays(a=a, b=b)
     checks.min_rank("b", vectors, 1)
     return matmul(matrices, vectors[..., None], transpose_a, adjoint_a=adjoint_a).squeeze(-1)
@@ -234,7 +262,14 @@ def matvec(
 @dispatched("x")
 @checks.public
 def trace(x: TensorLike, name: str | None = None) -> jax.Array:
-    """The sum of the main diagonal of each matrix in the last two axes."""
+    """The sum of the main diagonal of each matrix in the last two axes.
+
+    Args:
+        x: Numbers with two axes or more.
+
+    Returns:
+        A number for each matrix.
+    """
     matrices = as_array("x", x)
     checks.numeric("x", matrices)
     checks.min_rank("x", matrices, 2)

@@ -1,5 +1,7 @@
 """Vector and matrix norms, with no overflow on the way and a gradient of zero at zero."""
 
+from __future__ import annotations
+
 import numbers
 from typing import Any
 
@@ -132,11 +134,10 @@ def norm(
 
     Args:
         tensor: Floats or complex numbers; also integers if `ord` is 1 or inf.
-        ord: For vectors, "euclidean" or any positive number up to inf. For matrices, "euclidean"
-            or "fro" for the norm of the entries, or 1, 2 or inf for an induced norm.
+        ord: For vectors, "euclidean" or any positive number up to inf. For matrices, "euclidean" or
+            "fro" for the norm of the entries, or 1, 2 or inf for an induced norm.
         axis: One axis for vectors, or a pair for matrices. None takes all entries as one vector.
         keepdims: Whether the measured axes stay, with size 1.
-        name: A named scope for the op.
 
     Returns:
         As in TensorFlow, a Euclidean norm of complex numbers is complex, and any other is real.
@@ -173,7 +174,14 @@ def _normalize(x: jax.Array, ord: Any, axes: tuple[int, ...], of_matrix: bool) -
 def normalize(
     tensor: TensorLike, ord: _Order = "euclidean", axis: Axes | None = None, name: str | None = None
 ) -> tuple[jax.Array, jax.Array]:
-    """`tensor` divided by its `norm`, and that norm with its axes kept. All zeros give NaN."""
+    """`tensor` divided by its `norm`, and that norm with its axes kept. All zeros give NaN.
+
+    Args:
+        tensor, ord, axis: As for `norm`.
+
+    Returns:
+        The divided array and the norm.
+    """
     x, *options = _checked(tensor, ord, axis)
     checks.inexact("tensor", x)
     return _normalize(x, *options)

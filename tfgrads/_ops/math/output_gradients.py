@@ -1,5 +1,7 @@
 """The Grad ops that backpropagate through a function given only its output `y`."""
 
+from __future__ import annotations
+
 import jax
 import jax.numpy as jnp
 

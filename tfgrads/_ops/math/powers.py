@@ -1,5 +1,7 @@
 """Powers, roots and reciprocals."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import jax
@@ -14,7 +16,14 @@ from tfgrads._ops.math.output_gradients import reciprocal_grad, rsqrt_grad, sqrt
 
 @elementwise("Square", check=checks.numeric)
 def square(x: jax.Array) -> jax.Array:
-    """x * x."""
+    """The square of each entry, x * x.
+
+    Args:
+        x: Numbers of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     return x * x
 
 
@@ -25,7 +34,14 @@ def _square_gradient(op: Operation, grad: jax.Array) -> jax.Array:
 
 @elementwise("Sqrt", keeps_zeros=True)
 def sqrt(x: jax.Array) -> jax.Array:
-    """The square root. An incoming gradient of 0 stays 0, even at 0 and below."""
+    """The square root. An incoming gradient of 0 stays 0, even at 0 and below.
+
+    Args:
+        x: Floats or complex numbers of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     return jax.lax.sqrt(x)
 
 
@@ -37,7 +53,14 @@ def _sqrt_gradient(op: Operation, grad: jax.Array) -> jax.Array:
 
 @elementwise("Rsqrt", keeps_zeros=True)
 def rsqrt(x: jax.Array) -> jax.Array:
-    """1 / sqrt(x). An incoming gradient of 0 stays 0, even at 0 and below."""
+    """1 / sqrt(x). An incoming gradient of 0 stays 0, even at 0 and below.
+
+    Args:
+        x: Floats or complex numbers of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     return jax.lax.rsqrt(x)
 
 
@@ -48,7 +71,14 @@ def _rsqrt_gradient(op: Operation, grad: jax.Array) -> jax.Array:
 
 @elementwise("Reciprocal", "Inv", keeps_zeros=True)
 def reciprocal(x: jax.Array) -> jax.Array:
-    """1 / x. An incoming gradient of 0 stays 0, even at 0."""
+    """1 / x. An incoming gradient of 0 stays 0, even at 0.
+
+    Args:
+        x: Floats or complex numbers of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     return 1 / x
 
 
@@ -73,7 +103,14 @@ def _integer_power(x: jax.Array, y: jax.Array) -> jax.Array:
 
 @elementwise("Pow", check=checks.numeric, prepare=_check_exponent)
 def pow(x: jax.Array, y: jax.Array) -> jax.Array:
-    """x to the power y, with broadcasting. The gradient of y is 0 unless a real x is positive."""
+    """x to the power y, with broadcasting. The gradient of y is 0 unless a real x is positive.
+
+    Args:
+        x, y: Numbers of one dtype, which broadcast together.
+
+    Returns:
+        An array of their dtype, in the shape that they broadcast to.
+    """
     return _integer_power(x, y) if jnp.issubdtype(x.dtype, jnp.integer) else jnp.power(x, y)
 
 
@@ -87,7 +124,14 @@ def _pow_gradient(op: Operation, grad: jax.Array) -> Pair:
 
 @elementwise("SquaredDifference", check=checks.numeric, keeps_zeros=True)
 def squared_difference(x: jax.Array, y: jax.Array) -> jax.Array:
-    """|x - y|², with broadcasting, in the dtype of the inputs."""
+    """|x - y|², with broadcasting, in the dtype of the inputs.
+
+    Args:
+        x, y: Numbers of one dtype, which broadcast together.
+
+    Returns:
+        An array of their dtype, in the shape that they broadcast to.
+    """
     return ((x - y) * jnp.conj(x - y)).real
 
 

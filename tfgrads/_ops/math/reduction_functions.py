@@ -1,5 +1,7 @@
 """The `reduce_*` functions, `argmax`, `argmin` and `count_nonzero`."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any
 
@@ -31,7 +33,16 @@ def reduce_sum(
     keepdims: bool = False,
     name: str | None = None,
 ) -> jax.Array:
-    """The sum along the axes, by default all."""
+    """The sum along the axes, by default all.
+
+    Args:
+        input_tensor: Numbers of any shape.
+        axis: The concrete axis to reduce, or a list of them. By default, all.
+        keepdims: Whether the reduced axes stay, with size 1.
+
+    Returns:
+        An array of the input's dtype, in its shape without those axes.
+    """
     return _reduce(reductions.sum_op, input_tensor, axis, keepdims, name)
 
 
@@ -42,7 +53,16 @@ def reduce_mean(
     keepdims: bool = False,
     name: str | None = None,
 ) -> jax.Array:
-    """The mean along the axes, by default all. That of integers is rounded towards zero."""
+    """The mean along the axes, by default all. That of integers is rounded towards zero.
+
+    Args:
+        input_tensor: Numbers of any shape.
+        axis: The concrete axis to reduce, or a list of them. By default, all.
+        keepdims: Whether the reduced axes stay, with size 1.
+
+    Returns:
+        An array of the input's dtype, in its shape without those axes.
+    """
     return _reduce(reductions.mean_op, input_tensor, axis, keepdims, name)
 
 
@@ -53,7 +73,16 @@ def reduce_prod(
     keepdims: bool = False,
     name: str | None = None,
 ) -> jax.Array:
-    """The product along the axes, by default all."""
+    """The product along the axes, by default all.
+
+    Args:
+        input_tensor: Numbers of any shape.
+        axis: The concrete axis to reduce, or a list of them. By default, all.
+        keepdims: Whether the reduced axes stay, with size 1.
+
+    Returns:
+        An array of the input's dtype, in its shape without those axes.
+    """
     return _reduce(reductions.prod_op, input_tensor, axis, keepdims, name)
 
 
@@ -64,7 +93,16 @@ def reduce_max(
     keepdims: bool = False,
     name: str | None = None,
 ) -> jax.Array:
-    """The largest entry along the axes, by default all. Ties share the gradient."""
+    """The largest entry along the axes, by default all. Ties share the gradient.
+
+    Args:
+        input_tensor: Real numbers of any shape.
+        axis: The concrete axis to reduce, or a list of them. By default, all.
+        keepdims: Whether the reduced axes stay, with size 1.
+
+    Returns:
+        An array of the input's dtype, in its shape without those axes.
+    """
     return _reduce(reductions.max_op, input_tensor, axis, keepdims, name)
 
 
@@ -75,7 +113,16 @@ def reduce_min(
     keepdims: bool = False,
     name: str | None = None,
 ) -> jax.Array:
-    """The smallest entry along the axes, by default all. Ties share the gradient."""
+    """The smallest entry along the axes, by default all. Ties share the gradient.
+
+    Args:
+        input_tensor: Real numbers of any shape.
+        axis: The concrete axis to reduce, or a list of them. By default, all.
+        keepdims: Whether the reduced axes stay, with size 1.
+
+    Returns:
+        An array of the input's dtype, in its shape without those axes.
+    """
     return _reduce(reductions.min_op, input_tensor, axis, keepdims, name)
 
 
@@ -86,7 +133,16 @@ def reduce_all(
     keepdims: bool = False,
     name: str | None = None,
 ) -> jax.Array:
-    """Whether every boolean along the axes, by default all, is true."""
+    """Whether every boolean along the axes, by default all, is true.
+
+    Args:
+        input_tensor: Booleans of any shape.
+        axis: The concrete axis to reduce, or a list of them. By default, all.
+        keepdims: Whether the reduced axes stay, with size 1.
+
+    Returns:
+        Booleans in the shape of the input, without those axes.
+    """
     return _reduce(reductions.all_op, input_tensor, axis, keepdims, name)
 
 
@@ -97,7 +153,16 @@ def reduce_any(
     keepdims: bool = False,
     name: str | None = None,
 ) -> jax.Array:
-    """Whether some boolean along the axes, by default all, is true."""
+    """Whether some boolean along the axes, by default all, is true.
+
+    Args:
+        input_tensor: Booleans of any shape.
+        axis: The concrete axis to reduce, or a list of them. By default, all.
+        keepdims: Whether the reduced axes stay, with size 1.
+
+    Returns:
+        Booleans in the shape of the input, without those axes.
+    """
     return _reduce(reductions.any_op, input_tensor, axis, keepdims, name)
 
 
@@ -107,7 +172,16 @@ def reduce_euclidean_norm(
     keepdims: bool = False,
     name: str | None = None,
 ) -> jax.Array:
-    """sqrt(Σ |x|²) along the axes, by default all, without overflow. Its gradient at 0 is 0."""
+    """sqrt(Σ |x|²) along the axes, by default all, without overflow. Its gradient at 0 is 0.
+
+    Args:
+        input_tensor: Numbers of any shape.
+        axis: The concrete axis to reduce, or a list of them. By default, all.
+        keepdims: Whether the reduced axes stay, with size 1.
+
+    Returns:
+        An array of the input's dtype, in its shape without those axes.
+    """
     return _reduce(euclidean_norm_op, input_tensor, axis, keepdims, name)
 
 
@@ -145,7 +219,16 @@ reduce_logsumexp_v1 = _with_old_names(reduce_logsumexp)
 def argmax(
     input: TensorLike, axis: int | None = None, output_type: Any = np.int64, name: str | None = None
 ) -> jax.Array:
-    """The first position of the largest entry, or of a NaN, along an axis, by default 0."""
+    """The first position of the largest entry, or of a NaN, along an axis, by default 0.
+
+    Args:
+        input: The values to search.
+        axis: The concrete axis to search along.
+        output_type: The integer dtype of the positions.
+
+    Returns:
+        Integers in the shape of `input`, without that axis.
+    """
     axis = 0 if axis is None else axis
     return reductions.arg_max_op(input, axis, output_type=output_type, name=name)
 
@@ -166,7 +249,16 @@ def argmax_v1(
 def argmin(
     input: TensorLike, axis: int | None = None, output_type: Any = np.int64, name: str | None = None
 ) -> jax.Array:
-    """The first position of the smallest entry, or of a NaN, along an axis, by default 0."""
+    """The first position of the smallest entry, or of a NaN, along an axis, by default 0.
+
+    Args:
+        input: The values to search.
+        axis: The concrete axis to search along.
+        output_type: The integer dtype of the positions.
+
+    Returns:
+        Integers in the shape of `input`, without that axis.
+    """
     axis = 0 if axis is None else axis
     return reductions.arg_min_op(input, axis, output_type=output_type, name=name)
 
@@ -192,7 +284,17 @@ def count_nonzero(
     dtype: Any = np.int64,
     name: str | None = None,
 ) -> jax.Array:
-    """How many entries along the axes, by default all, are neither zero nor false."""
+    """How many entries along the axes, by default all, are neither zero nor false.
+
+    Args:
+        input: Numbers or booleans.
+        axis: The concrete axis to reduce, or a list of them. By default, all.
+        keepdims: Whether the reduced axes stay, with size 1.
+        dtype: The dtype of the counts.
+
+    Returns:
+        The counts, in the shape of `input` without those axes.
+    """
     x, dtype = as_array("input", input), numeric_dtype("dtype", dtype)
     checks.flags(keepdims=keepdims or False)
     axes = reduction_axes("axis", axis, x.ndim)
@@ -210,7 +312,7 @@ def count_nonzero_v1(
     keep_dims: bool | None = None,
     input: TensorLike | None = None,
 ) -> jax.Array:
-    """`math.count_nonzero`, which also takes its arguments under their old names."""
+    """`math.count_nonzero`, with the old names `input_tensor`, `reduction_indices`, `keep_dims`."""
     return count_nonzero(
         either(input=input, input_tensor=input_tensor),
         either(axis=axis, reduction_indices=reduction_indices),

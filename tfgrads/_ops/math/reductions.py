@@ -1,5 +1,7 @@
 """The ops that reduce along axes: sums, products, extremes and their positions, all and any."""
 
+from __future__ import annotations
+
 import functools
 import math
 from collections.abc import Callable, Sequence

@@ -1,5 +1,7 @@
 """Running sums, products and log-sum-exps along an axis."""
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -133,7 +135,9 @@ def cumsum(
         axis: A concrete axis.
         exclusive: Whether each result leaves out the entry at its own position.
         reverse: Whether to run from the end.
-        name: A named scope for the op.
+
+    Returns:
+        An array like `x`.
     """
     return cumsum_op(x, axis, exclusive=exclusive, reverse=reverse, name=name)
 
@@ -146,7 +150,14 @@ def cumprod(
     reverse: bool = False,
     name: str | None = None,
 ) -> jax.Array:
-    """The running product along an axis. The arguments are those of `cumsum`."""
+    """The running product along an axis.
+
+    Args:
+        x, axis, exclusive, reverse: As for `cumsum`.
+
+    Returns:
+        An array like `x`.
+    """
     return cumprod_op(x, axis, exclusive=exclusive, reverse=reverse, name=name)
 
 
@@ -157,5 +168,13 @@ def cumulative_logsumexp(
     reverse: bool = False,
     name: str | None = None,
 ) -> jax.Array:
-    """The running log Σ exp(x) of floats along an axis. The arguments are those of `cumsum`."""
+    """The running log Σ exp(x) along an axis.
+
+    Args:
+        x: Floats of rank 1 or more.
+        axis, exclusive, reverse: As for `cumsum`.
+
+    Returns:
+        An array like `x`.
+    """
     return cumulative_logsumexp_op(x, axis, exclusive=exclusive, reverse=reverse, name=name)

@@ -1,5 +1,7 @@
 """Sorting along an axis. Equal entries keep their order in both directions, and NaN is largest."""
 
+from __future__ import annotations
+
 import jax
 
 from tfgrads._core import dispatched
@@ -22,7 +24,16 @@ def _checked(values: TensorLike, axis: int, direction: str) -> tuple[jax.Array, 
 def sort(
     values: TensorLike, axis: int = -1, direction: str = "ASCENDING", name: str | None = None
 ) -> jax.Array:
-    """Sorts along an axis, "ASCENDING" or "DESCENDING". Ties keep their order; NaN is largest."""
+    """Sorts along an axis. Ties keep their order, and NaN is the largest value.
+
+    Args:
+        values: Real numbers with one axis or more.
+        axis: The concrete axis to sort along.
+        direction: "ASCENDING" or "DESCENDING".
+
+    Returns:
+        An array like `values`.
+    """
     return _sort(*_checked(values, axis, direction))
 
 
@@ -35,6 +46,16 @@ def argsort(
     stable: bool = False,
     name: str | None = None,
 ) -> jax.Array:
-    """The int32 positions that `sort` takes its entries from. It is always stable."""
+    """The positions that `sort` takes its entries from.
+
+    Args:
+        values: Real numbers with one axis or more.
+        axis: The concrete axis to sort along.
+        direction: "ASCENDING" or "DESCENDING".
+        stable: It is ignored, since ties always keep their order.
+
+    Returns:
+        int32 positions, in the shape of `values`.
+    """
     checks.flags(stable=stable)
     return _order(*_checked(values, axis, direction))

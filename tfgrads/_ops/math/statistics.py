@@ -1,5 +1,7 @@
 """Reductions made of several steps: log-sum-exp, variance and standard deviation."""
 
+from __future__ import annotations
+
 import functools
 import math
 from collections.abc import Callable
@@ -145,7 +147,16 @@ def reduce_logsumexp(
     keepdims: bool = False,
     name: str | None = None,
 ) -> jax.Array:
-    """log Σ exp(x) along the axes, by default all, without overflow. -inf gets no gradient."""
+    """log Σ exp(x) along the axes, by default all, without overflow. -inf gets no gradient.
+
+    Args:
+        input_tensor: Floats of any shape.
+        axis: The concrete axis to reduce, or a list of them. By default, all.
+        keepdims: Whether the reduced axes stay, with size 1.
+
+    Returns:
+        An array of the input's dtype, in its shape without those axes.
+    """
     return _reduce(_logsumexp, checks.floating, input_tensor, axis, keepdims)
 
 
@@ -157,7 +168,16 @@ def reduce_variance(
     keepdims: bool = False,
     name: str | None = None,
 ) -> jax.Array:
-    """The mean of |x - mean(x)|² along the axes, by default all. It is real for complex input."""
+    """The mean of |x - mean(x)|² along the axes, by default all. It is real for complex input.
+
+    Args:
+        input_tensor: Floats or complex numbers.
+        axis: The concrete axis to reduce, or a list of them. By default, all.
+        keepdims: Whether the reduced axes stay, with size 1.
+
+    Returns:
+        Real numbers in the shape of the input, without those axes.
+    """
     return _reduce(_variance, checks.inexact, input_tensor, axis, keepdims)
 
 
@@ -169,5 +189,14 @@ def reduce_std(
     keepdims: bool = False,
     name: str | None = None,
 ) -> jax.Array:
-    """The square root of `reduce_variance`. Where that is 0, so is the gradient."""
+    """The square root of `reduce_variance`. Where that is 0, so is the gradient.
+
+    Args:
+        input_tensor: Floats or complex numbers.
+        axis: The concrete axis to reduce, or a list of them. By default, all.
+        keepdims: Whether the reduced axes stay, with size 1.
+
+    Returns:
+        Real numbers in the shape of the input, without those axes.
+    """
     return _reduce(_deviation, checks.inexact, input_tensor, axis, keepdims)

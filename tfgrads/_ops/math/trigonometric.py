@@ -1,5 +1,7 @@
 """The circular and hyperbolic functions, and their inverses. Tanh is with the exponentials."""
 
+from __future__ import annotations
+
 import math
 
 import jax
@@ -14,7 +16,14 @@ from tfgrads._ops._common.elementwise import Formula, Pair, elementwise
 
 @elementwise("Sin")
 def sin(x: jax.Array) -> jax.Array:
-    """The sine of x, in radians."""
+    """The sine of x, in radians.
+
+    Args:
+        x: Floats or complex numbers of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     return angles.sin(x)
 
 
@@ -25,7 +34,14 @@ def _sin_gradient(op: Operation, grad: jax.Array) -> jax.Array:
 
 @elementwise("Cos")
 def cos(x: jax.Array) -> jax.Array:
-    """The cosine of x, in radians."""
+    """The cosine of x, in radians.
+
+    Args:
+        x: Floats or complex numbers of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     return angles.cos(x)
 
 
@@ -36,7 +52,14 @@ def _cos_gradient(op: Operation, grad: jax.Array) -> jax.Array:
 
 @elementwise("Tan")
 def tan(x: jax.Array) -> jax.Array:
-    """The tangent of x, in radians."""
+    """The tangent of x, in radians.
+
+    Args:
+        x: Floats or complex numbers of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     return angles.tan(x)
 
 
@@ -59,7 +82,14 @@ def _without_overflow(x: jax.Array, exponential: Formula, formula: Formula) -> j
 
 @elementwise("Sinh")
 def sinh(x: jax.Array) -> jax.Array:
-    """The hyperbolic sine."""
+    """The hyperbolic sine.
+
+    Args:
+        x: Floats or complex numbers of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     if jnp.iscomplexobj(x):
         return lax.sinh(x)
     return jnp.copysign(_without_overflow(x, lax.expm1, lambda t: (t + t / (t + 1)) / 2), x)
@@ -72,7 +102,14 @@ def _sinh_gradient(op: Operation, grad: jax.Array) -> jax.Array:
 
 @elementwise("Cosh")
 def cosh(x: jax.Array) -> jax.Array:
-    """The hyperbolic cosine."""
+    """The hyperbolic cosine.
+
+    Args:
+        x: Floats or complex numbers of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     if jnp.iscomplexobj(x):
         return lax.cosh(x)
     return _without_overflow(x, lax.exp, lambda t: (t + 1 / t) / 2)
@@ -89,7 +126,14 @@ def _one_minus_square(x: jax.Array) -> jax.Array:
 
 @elementwise("Asin")
 def asin(x: jax.Array) -> jax.Array:
-    """The inverse sine, in [-π/2, π/2] for real x."""
+    """The inverse sine, in [-π/2, π/2] for real x.
+
+    Args:
+        x: Floats or complex numbers of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     return angles.asin(x)
 
 
@@ -100,7 +144,14 @@ def _asin_gradient(op: Operation, grad: jax.Array) -> jax.Array:
 
 @elementwise("Acos")
 def acos(x: jax.Array) -> jax.Array:
-    """The inverse cosine, in [0, π] for real x."""
+    """The inverse cosine, in [0, π] for real x.
+
+    Args:
+        x: Floats or complex numbers of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     return angles.acos(x)
 
 
@@ -111,7 +162,14 @@ def _acos_gradient(op: Operation, grad: jax.Array) -> jax.Array:
 
 @elementwise("Atan")
 def atan(x: jax.Array) -> jax.Array:
-    """The inverse tangent, in [-π/2, π/2] for real x."""
+    """The inverse tangent, in [-π/2, π/2] for real x.
+
+    Args:
+        x: Floats or complex numbers of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     return angles.atan(x)
 
 
@@ -129,7 +187,14 @@ def _scale_of(x: jax.Array, y: jax.Array | float) -> jax.Array:
 
 @elementwise("Asinh")
 def asinh(x: jax.Array) -> jax.Array:
-    """The inverse hyperbolic sine."""
+    """The inverse hyperbolic sine.
+
+    Args:
+        x: Floats or complex numbers of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     return lax.asinh(x)
 
 
@@ -142,7 +207,14 @@ def _asinh_gradient(op: Operation, grad: jax.Array) -> jax.Array:
 
 @elementwise("Acosh")
 def acosh(x: jax.Array) -> jax.Array:
-    """The inverse hyperbolic cosine."""
+    """The inverse hyperbolic cosine.
+
+    Args:
+        x: Floats or complex numbers of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     return lax.acosh(x)
 
 
@@ -154,7 +226,14 @@ def _acosh_gradient(op: Operation, grad: jax.Array) -> jax.Array:
 
 @elementwise("Atanh")
 def atanh(x: jax.Array) -> jax.Array:
-    """The inverse hyperbolic tangent."""
+    """The inverse hyperbolic tangent.
+
+    Args:
+        x: Floats or complex numbers of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     return lax.atanh(x)
 
 
@@ -165,7 +244,14 @@ def _atanh_gradient(op: Operation, grad: jax.Array) -> jax.Array:
 
 @elementwise("Atan2", check=checks.floating)
 def atan2(y: jax.Array, x: jax.Array) -> jax.Array:
-    """The angle of the point (x, y), in [-π, π], with broadcasting."""
+    """The angle of the point (x, y), in [-π, π], with broadcasting.
+
+    Args:
+        y, x: Floats of one dtype, which broadcast together.
+
+    Returns:
+        An array of their dtype, in the shape that they broadcast to.
+    """
     return angles.atan2(y, x)
 
 

@@ -1,5 +1,7 @@
 """Choosing between two arrays by a condition, and finding where a condition holds."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import jax
@@ -125,9 +127,12 @@ def where(
             result holds the coordinates of its nonzero elements in row-major order, one a row.
         x: Taken where the condition holds.
         y: Taken elsewhere, with the dtype of x.
-        name: A named scope for the op.
         size: The number of rows of coordinates, needed if the condition is traced. Spare rows hold
             -1. Too few raise if the condition is concrete; if it is traced, the first are kept.
+
+    Returns:
+        The chosen values, in the shape that all three broadcast to. With only a condition, a matrix
+        of coordinates.
     """
     return _where(select_v2, condition, x, y, size)
 

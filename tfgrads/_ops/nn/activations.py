@@ -1,5 +1,7 @@
 """Elementwise activations, each with the Grad op that backpropagates through it."""
 
+from __future__ import annotations
+
 import functools
 
 import jax
@@ -30,7 +32,14 @@ def _widened_grad_inputs(
 @as_function
 @builtin_op("Relu")
 def relu(features: jax.Array) -> jax.Array:
-    """max(features, 0). NaN passes through; the gradient is 0 at 0 and at NaN."""
+    """max(features, 0). NaN passes through; the gradient is 0 at 0 and at NaN.
+
+    Args:
+        features: Floats or integers of any shape.
+
+    Returns:
+        An array of the shape and dtype of `features`.
+    """
     checks.real("features", features)
     return jnp.maximum(features, 0)
 
@@ -56,7 +65,14 @@ def _relu_grad_gradient(op: Operation, grad: jax.Array) -> tuple[jax.Array, None
 @as_function
 @builtin_op("Relu6")
 def relu6(features: jax.Array) -> jax.Array:
-    """min(max(features, 0), 6). NaN passes through; the gradient is 0 at 0, at 6 and at NaN."""
+    """min(max(features, 0), 6). NaN passes through; the gradient is 0 at 0, at 6 and at NaN.
+
+    Args:
+        features: Floats or integers of any shape.
+
+    Returns:
+        An array of the shape and dtype of `features`.
+    """
     checks.real("features", features)
     return jnp.minimum(jnp.maximum(features, 0), 6)
 
@@ -127,7 +143,14 @@ def _exponential_unit_gradient(
 @as_function
 @builtin_op("Elu")
 def elu(features: jax.Array) -> jax.Array:
-    """exp(features) - 1 below zero, and `features` elsewhere."""
+    """exp(features) - 1 below zero, and `features` elsewhere.
+
+    Args:
+        features: Floats of any shape.
+
+    Returns:
+        An array of the shape and dtype of `features`.
+    """
     return _exponential_unit(features, 1.0, 1.0)
 
 
@@ -152,7 +175,14 @@ def _elu_grad_gradient(op: Operation, grad: jax.Array) -> tuple[jax.Array, jax.A
 @as_function
 @builtin_op("Selu")
 def selu(features: jax.Array) -> jax.Array:
-    """1.7581 (exp(features) - 1) below zero, and 1.0507 `features` elsewhere, 0 included."""
+    """1.7581 (exp(features) - 1) below zero, and 1.0507 `features` elsewhere, 0 included.
+
+    Args:
+        features: Floats of any shape.
+
+    Returns:
+        An array of the shape and dtype of `features`.
+    """
     return _exponential_unit(features, _SELU_SCALE, _SELU_FLOOR)
 
 
@@ -177,7 +207,14 @@ def _selu_grad_gradient(op: Operation, grad: jax.Array) -> tuple[jax.Array, jax.
 @as_function
 @builtin_op("Softplus")
 def softplus(features: jax.Array) -> jax.Array:
-    """log(1 + exp(features)), without overflow."""
+    """log(1 + exp(features)), without overflow.
+
+    Args:
+        features: Floats of any shape.
+
+    Returns:
+        An array of the shape and dtype of `features`.
+    """
     checks.floating("features", features)
     x = widened(features)
     return (jnp.maximum(x, 0) + jnp.log1p(jnp.exp(-jnp.abs(x)))).astype(features.dtype)
@@ -206,7 +243,14 @@ def _softplus_grad_gradient(op: Operation, grad: jax.Array) -> tuple[jax.Array, 
 @as_function
 @builtin_op("Softsign")
 def softsign(features: jax.Array) -> jax.Array:
-    """features / (1 + |features|), which is 1 or -1 at the infinities."""
+    """features / (1 + |features|), which is 1 or -1 at the infinities.
+
+    Args:
+        features: Floats of any shape.
+
+    Returns:
+        An array of the shape and dtype of `features`.
+    """
     checks.floating("features", features)
     x = jnp.clip(widened(features), -(2.0**60), 2.0**60)  # Beyond these it rounds to 1 or -1.
     return (x / (1 + jnp.abs(x))).astype(features.dtype)
@@ -239,7 +283,9 @@ def leaky_relu(features: TensorLike, alpha: float = 0.2, name: str | None = None
     Args:
         features: Floats, or integers, which become float32.
         alpha: A concrete slope. The default is TensorFlow's; `jax.nn.leaky_relu` has 0.01.
-        name: A named scope for the op.
+
+    Returns:
+        Floats in the shape of `features`.
     """
     x = as_array("features", features)
     integer = jnp.issubdtype(x.dtype, jnp.integer)
@@ -253,7 +299,15 @@ def _crelu(x: jax.Array, axis: int) -> jax.Array:
 
 @checks.public
 def crelu(features: TensorLike, axis: int = -1, name: str | None = None) -> jax.Array:
-    """relu(features) and relu(-features), joined along `axis`, which doubles in size."""
+    """relu(features) and relu(-features), joined along `axis`, which doubles in size.
+
+    Args:
+        features: Real numbers with one axis or more.
+        axis: The axis to join along.
+
+    Returns:
+        An array like `features`, twice as long along `axis`.
+    """
     x = as_array("features", features)
     checks.real("features", x)
     return _crelu(x, checks.axis("axis", freeze("axis", axis), x.ndim))
@@ -266,7 +320,14 @@ def crelu_v1(features: TensorLike, name: str | None = None, axis: int = -1) -> j
 
 @checks.public
 def log_sigmoid(x: TensorLike, name: str | None = None) -> jax.Array:
-    """log(sigmoid(x)), without overflow."""
+    """log(sigmoid(x)), without overflow.
+
+    Args:
+        x: Floats of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     x = as_array("x", x)
     checks.floating("x", x)
     return negative(softplus(negative(x)))

@@ -1,5 +1,7 @@
 """Adding a bias per channel, and summing its gradient."""
 
+from __future__ import annotations
+
 import jax
 import jax.numpy as jnp
 
@@ -68,14 +70,20 @@ def bias_add(
 ) -> jax.Array:
     """Adds a bias to each channel.
 
-    y[..., c] = value[..., c] + bias[c]. The gradient of `bias` is Σ dy over all other axes, in
-    float32 or better.
+        y[..., c] = value[..., c] + bias[c]
+
+    The gradient of `value` is dy itself. That of `bias` sums over all other axes, in float32 or
+    better:
+
+        d bias[c] = Σ dy[..., c]
 
     Args:
         value: Numbers of rank 2 or more.
         bias: A vector with one entry per channel, of the same dtype.
         data_format: "N...C" (the default) for channels last, or "NC..." for channels on axis 1.
-        name: A named scope for the op.
+
+    Returns:
+        An array like `value`.
 
     Example:
         >>> x = jnp.zeros((3, 2))

@@ -1,5 +1,7 @@
 """Softmax cross-entropy against a distribution over the classes."""
 
+from __future__ import annotations
+
 import functools
 
 import jax
@@ -89,7 +91,6 @@ def softmax_cross_entropy_with_logits(
         labels: A distribution over the classes for each example. It broadcasts against `logits`.
         logits: Unnormalised log-probabilities. Mask a class with -inf and a label of 0.
         axis: The class axis.
-        name: A named scope for the op.
 
     Returns:
         A loss per example, in the dtype of `logits`.
@@ -121,7 +122,10 @@ def softmax_cross_entropy_with_logits_v1(
     name: str | None = None,
     axis: int | None = None,
 ) -> jax.Array:
-    """`nn.softmax_cross_entropy_with_logits`, except that no gradient reaches the labels."""
+    """`nn.softmax_cross_entropy_with_logits`, except that no gradient reaches the labels.
+
+    `dim` is an old name for `axis`.
+    """
     scores, target = as_arrays(logits=logits, labels=labels)
     axis = either(axis=axis, dim=None if dim == -1 else dim)
     return softmax_cross_entropy_with_logits_v2(stop_gradient(target), scores, axis)

@@ -1,5 +1,7 @@
 """The fully connected layers of TensorFlow 1."""
 
+from __future__ import annotations
+
 import functools
 
 import jax
@@ -29,7 +31,16 @@ def _layer(x: jax.Array, weights: jax.Array, biases: jax.Array, rectified: bool)
 def xw_plus_b(
     x: TensorLike, weights: TensorLike, biases: TensorLike, name: str | None = None
 ) -> jax.Array:
-    """x @ weights + biases, for shapes (batch, in), (in, out) and (out,)."""
+    """A dense layer: x @ weights + biases.
+
+    Args:
+        x: Of shape (batch, in).
+        weights: Of shape (in, out).
+        biases: Of shape (out,).
+
+    Returns:
+        An array of shape (batch, out).
+    """
     return _layer(*as_arrays(x=x, weights=weights, biases=biases), rectified=False)
 
 
@@ -37,5 +48,14 @@ def xw_plus_b(
 def relu_layer(
     x: TensorLike, weights: TensorLike, biases: TensorLike, name: str | None = None
 ) -> jax.Array:
-    """relu(x @ weights + biases), for shapes (batch, in), (in, out) and (out,)."""
+    """A dense layer with a ReLU: relu(x @ weights + biases).
+
+    Args:
+        x: Of shape (batch, in).
+        weights: Of shape (in, out).
+        biases: Of shape (out,).
+
+    Returns:
+        An array of shape (batch, out).
+    """
     return _layer(*as_arrays(x=x, weights=weights, biases=biases), rectified=True)

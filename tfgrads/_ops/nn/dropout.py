@@ -1,5 +1,7 @@
 """Dropout, with its randomness from a JAX key."""
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Sequence
 from typing import Any
@@ -56,8 +58,10 @@ def dropout(
         noise_shape: The shape of the mask, which broadcasts to `x`: an axis of size 1 is kept or
             dropped as a whole. None stands for the size in `x`.
         seed: It is folded into `key`. Without that, it makes the eager calls' sequence repeat.
-        name: A named scope for the op.
         key: A JAX random key. Training needs a new one at each step.
+
+    Returns:
+        An array like `x`.
     """
     values = as_array("x", x)
     checks.floating("x", values)
@@ -83,7 +87,7 @@ def dropout_v1(
     *,
     key: jax.Array | None = None,
 ) -> jax.Array:
-    """`nn.dropout`, but the second argument is the probability of keeping an element, 1 - rate."""
+    """`nn.dropout`, but the second argument is `keep_prob`, which is 1 - rate."""
     if (keep_prob is None) == (rate is None):
         raise checks.BadValue(f"give either keep_prob or rate, got {keep_prob} and {rate}.")
     return dropout(x, 1 - keep_prob if rate is None else rate, noise_shape, seed, key=key)

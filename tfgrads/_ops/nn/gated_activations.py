@@ -3,6 +3,8 @@
 Their slopes are written out, so that the backward pass is one loop over the input.
 """
 
+from __future__ import annotations
+
 import functools
 import math
 
@@ -65,9 +67,11 @@ def gelu(features: TensorLike, approximate: bool = False, name: str | None = Non
 
     Args:
         features: Floats.
-        approximate: Whether to use the tanh approximation. Unlike `jax.nn.gelu`, the default is
-            the exact form.
-        name: A named scope for the op.
+        approximate: Whether to use the tanh approximation. Unlike `jax.nn.gelu`, the default is the
+            exact form.
+
+    Returns:
+        Floats in the shape of `features`.
     """
     x = as_array("features", features)
     checks.floating("features", x)
@@ -106,6 +110,9 @@ def silu(features: TensorLike, beta: TensorLike = 1.0) -> jax.Array:
     Args:
         features: Floats.
         beta: The sharpness of the gate. It broadcasts against `features`, and may be trained.
+
+    Returns:
+        Floats in the shape of `features`.
     """
     x = as_array("features", features)
     checks.floating("features", x)

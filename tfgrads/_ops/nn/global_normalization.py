@@ -1,5 +1,7 @@
 """Batch normalisation with a given mean and variance, which get gradients too."""
 
+from __future__ import annotations
+
 import functools
 
 import jax
@@ -137,7 +139,9 @@ def batch_normalization(
         mean, variance: The statistics, such as those from `moments`.
         offset, scale: The learned shift and gain, or None to leave one out.
         variance_epsilon: Keeps the divisor above zero.
-        name: A named scope for the op.
+
+    Returns:
+        An array like `x`.
     """
     values = as_array("x", x)
     checks.floating("x", values)
@@ -164,7 +168,17 @@ def batch_norm_with_global_normalization(
     scale_after_normalization: bool,
     name: str | None = None,
 ) -> jax.Array:
-    """`batch_normalization` with offset `beta` and, if asked for, scale `gamma`."""
+    """`batch_normalization` with offset `beta` and, if asked for, scale `gamma`.
+
+    Args:
+        input: Floats, with the channels last.
+        mean, variance, beta, gamma: Vectors with an entry for each channel.
+        variance_epsilon: Keeps the divisor above zero.
+        scale_after_normalization: Whether to multiply by `gamma`.
+
+    Returns:
+        An array like `input`.
+    """
     checks.flags(scale_after_normalization=scale_after_normalization)
     scale = gamma if scale_after_normalization else None
     return batch_normalization(input, mean, variance, beta, scale, variance_epsilon)

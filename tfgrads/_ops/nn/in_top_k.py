@@ -1,5 +1,7 @@
 """Whether a label is among the k best guesses."""
 
+from __future__ import annotations
+
 import jax
 import jax.numpy as jnp
 
@@ -36,6 +38,14 @@ def in_top_k(
     """Whether each row's target class is among its k largest predictions. Ties count as inside.
 
     A target out of range gives False, and so does a row with a value that is not finite.
+
+    Args:
+        targets: A class for each row.
+        predictions: Scores of shape [batch, classes].
+        k: How many of the largest scores count.
+
+    Returns:
+        A boolean for each row.
     """
     return in_top_k_op(predictions, targets, k, name=name)
 

@@ -1,5 +1,7 @@
 """Isotonic regression: the nearest monotone sequence, found by pooling adjacent violators."""
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Callable
 from typing import Any

@@ -1,5 +1,7 @@
 """The Euclidean norm as a penalty and as a normaliser."""
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Sequence
 
@@ -16,7 +18,14 @@ from tfgrads._ops._common.squares import shrunk_squares
 @as_function
 @builtin_op("L2Loss")
 def l2_loss(t: jax.Array) -> jax.Array:
-    """Σ t² / 2 over all elements, as a scalar."""
+    """Half the sum of the squares of all elements: Σ t² / 2.
+
+    Args:
+        t: Floats of any shape.
+
+    Returns:
+        A scalar of the dtype of `t`.
+    """
     checks.floating("t", t)
     x = widened(t)
     return jnp.sum(x / 2 * x).astype(t.dtype)
@@ -51,8 +60,10 @@ def l2_normalize(
         x: Floats or complex numbers.
         axis: The axis or axes to sum over; by default all.
         epsilon: The least squared norm. It keeps the result and the gradient finite at zero.
-        name: A named scope for the op.
         dim: An old name for `axis`.
+
+    Returns:
+        An array like `x`.
     """
     values = as_array("x", x)
     checks.inexact("x", values)

@@ -1,5 +1,7 @@
 """Local response normalisation: each channel is damped by the energy of its neighbours."""
 
+from __future__ import annotations
+
 import dataclasses
 import functools
 import math
@@ -122,7 +124,7 @@ class _Norms(NamedTuple):
         return jnp.where(largest > huge, 1 / huge, jnp.ones_like(largest))
 
     @classmethod
-    def of(cls, x: jax.Array, response: _Response, scale: jax.Array | None = None) -> "_Norms":
+    def of(cls, x: jax.Array, response: _Response, scale: jax.Array | None = None) -> _Norms:
         scale = cls.scale_for(x) if scale is None else scale
         squares = jnp.square(x * scale)
         rest = response.bias * scale**2 + response.alpha * response.neighbours(squares)
@@ -230,6 +232,8 @@ def local_response_normalization(
         bias: Keeps the divisor above zero.
         alpha: The weight of the sum. Unlike PyTorch's, it is not divided by the window's size.
         beta: The exponent.
-        name: A named scope for the op.
+
+    Returns:
+        An array like `input`.
     """
     return lrn_op(input, depth_radius=depth_radius, bias=bias, alpha=alpha, beta=beta, name=name)

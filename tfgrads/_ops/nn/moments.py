@@ -1,5 +1,7 @@
 """The mean and variance of an array."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 
 import jax
@@ -24,7 +26,9 @@ def moments(
         axes: The axes to average over; None for all. Averaging no elements gives NaN.
         shift: Ignored, as in TensorFlow.
         keepdims: Whether the averaged axes stay, with size 1.
-        name: A named scope for the op.
+
+    Returns:
+        The mean and the variance.
     """
     values = as_array("x", x)
     checks.floating("x", values)

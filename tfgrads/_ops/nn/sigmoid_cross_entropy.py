@@ -1,5 +1,7 @@
 """Cross-entropy for independent yes-or-no labels."""
 
+from __future__ import annotations
+
 import jax
 import jax.numpy as jnp
 
@@ -40,7 +42,9 @@ def sigmoid_cross_entropy_with_logits(
     Args:
         labels: Probabilities of the positive class, with the shape of `logits`.
         logits: Log-odds. An infinite one costs nothing if its label agrees.
-        name: A named scope for the op.
+
+    Returns:
+        A loss for each logit.
     """
     scores, target = as_arrays(logits=logits, labels=labels)
     _check(scores, target)
@@ -57,7 +61,9 @@ def weighted_cross_entropy_with_logits(
         labels: Probabilities of the positive class, with the shape of `logits`.
         logits: Log-odds.
         pos_weight: Broadcasts against `logits`. Above 1 it favours recall, below 1 precision.
-        name: A named scope for the op.
+
+    Returns:
+        A loss for each logit.
     """
     scores, target, weight = as_arrays(logits=logits, labels=labels, pos_weight=pos_weight)
     _check(scores, target)

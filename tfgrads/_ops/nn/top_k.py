@@ -3,6 +3,8 @@
 NaN counts as the largest value throughout.
 """
 
+from __future__ import annotations
+
 from typing import Any
 
 import jax
@@ -218,7 +220,6 @@ def top_k(
         k: A concrete count, at most the size of the last axis.
         sorted: Accepted for compatibility: the result is always in descending order.
         index_type: int16, int32 or int64.
-        name: A named scope for the op.
 
     Returns:
         A named tuple of `values` and `indices`.
@@ -244,7 +245,6 @@ def approx_max_k(
         recall_target: The share of the true `k` that a TPU is expected to find.
         reduction_input_size_override: The size of the whole axis, if `operand` is one shard of it.
         aggregate_to_topk: If False, all candidates are returned, at least `k`, in any order.
-        name: A named scope for the op.
 
     Returns:
         A named tuple of `values` and `indices`.
@@ -269,7 +269,15 @@ def approx_min_k(
     aggregate_to_topk: bool = True,
     name: str | None = None,
 ) -> Any:
-    """About the `k` smallest entries along an axis. The arguments are those of `approx_max_k`."""
+    """About the `k` smallest entries along an axis: fast on a TPU, and exact elsewhere.
+
+    Args:
+        operand, k, reduction_dimension, recall_target, reduction_input_size_override,
+            aggregate_to_topk: As for `approx_max_k`.
+
+    Returns:
+        A named tuple of `values` and `indices`.
+    """
     return approx_top_k(
         operand,
         k=k,

@@ -1,5 +1,7 @@
 """The ops that draw Poisson counts."""
 
+from __future__ import annotations
+
 import functools
 from typing import Any
 

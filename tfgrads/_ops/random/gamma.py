@@ -3,6 +3,8 @@
 A sample x keeps its quantile P(alpha, x) as alpha moves, so dx/dalpha = -(dP/dalpha) / (dP/dx).
 """
 
+from __future__ import annotations
+
 import functools
 import math
 from typing import Any

@@ -1,5 +1,7 @@
 """The draws that TensorFlow takes from a hidden state. Here they take a JAX key."""
 
+from __future__ import annotations
+
 import functools
 from typing import Any
 
@@ -32,8 +34,10 @@ def uniform(
         maxval: Likewise, the bound. It is 1 by default for floats, and needed for integers.
         dtype: A float, or an integer of 32 or 64 bits.
         seed: It is folded into `key`. Without that, it makes the eager calls' sequence repeat.
-        name: A named scope for the draw.
         key: A JAX random key. An eager call outside `vmap` can do without, and draws afresh.
+
+    Returns:
+        An array of that shape and dtype.
     """
     return distributions.uniform(key_of(key, seed), shape, minval, maxval, dtype)
 
@@ -49,7 +53,17 @@ def normal(
     *,
     key: jax.Array | None = None,
 ) -> jax.Array:
-    """Normal numbers. `seed` and `key` are as for `uniform`."""
+    """Draws from a normal distribution.
+
+    Args:
+        shape: The concrete shape of the result.
+        mean, stddev: The mean and the standard deviation, which broadcast to `shape`.
+        dtype: The result's dtype.
+        seed, key: As for `uniform`.
+
+    Returns:
+        An array of that shape and dtype.
+    """
     return distributions.normal(key_of(key, seed), shape, mean, stddev, dtype, cut=False)
 
 
@@ -64,7 +78,17 @@ def truncated_normal(
     *,
     key: jax.Array | None = None,
 ) -> jax.Array:
-    """As `normal`, but within two `stddev` of the mean. Their own deviation is 0.88 `stddev`."""
+    """As `normal`, but within two `stddev` of the mean. Their own deviation is 0.88 `stddev`.
+
+    Args:
+        shape: The concrete shape of the result.
+        mean, stddev: The mean and the standard deviation, which broadcast to `shape`.
+        dtype: The result's dtype.
+        seed, key: As for `uniform`.
+
+    Returns:
+        An array of that shape and dtype.
+    """
     return distributions.normal(key_of(key, seed), shape, mean, stddev, dtype, cut=True)
 
 
@@ -81,6 +105,15 @@ def categorical(
     """`num_samples` classes for each row of `logits`, with the probabilities of its softmax.
 
     As in TensorFlow, only finite logits count, and a row without any gives the number of classes.
+
+    Args:
+        logits: Unnormalised log-probabilities, [batch, classes].
+        num_samples: How many classes to draw for each row.
+        dtype: The result's dtype.
+        seed, key: As for `uniform`.
+
+    Returns:
+        Integers of shape [batch, num_samples].
     """
     dtype = np.int64 if dtype is None else dtype
     return distributions.categorical(key_of(key, seed), logits, num_samples, dtype)
@@ -96,7 +129,7 @@ def multinomial(
     *,
     key: jax.Array | None = None,
 ) -> jax.Array:
-    """The old name for `categorical`."""
+    """The old name for `categorical`, with `output_dtype` as its `dtype`."""
     return categorical(logits, num_samples, output_dtype, seed, key=key)
 
 
@@ -111,7 +144,18 @@ def gamma(
     *,
     key: jax.Array | None = None,
 ) -> jax.Array:
-    """Gamma numbers of concentration `alpha` and rate `beta`, whose shape follows `shape`."""
+    """Draws from gamma distributions.
+
+    Args:
+        shape: How many to draw from each distribution, as a concrete shape.
+        alpha: The concentrations.
+        beta: The rates, by default 1. They broadcast with `alpha`.
+        dtype: The result's dtype.
+        seed, key: As for `uniform`.
+
+    Returns:
+        An array whose shape is `shape`, followed by that of the parameters.
+    """
     draw = functools.partial(random_gamma, distributions.sizes_of(shape), key=key_of(key, seed))
     return distributions.gamma(draw, alpha, beta, dtype)
 
@@ -126,7 +170,17 @@ def poisson(
     *,
     key: jax.Array | None = None,
 ) -> jax.Array:
-    """Poisson counts of the rates `lam`, whose shape follows `shape`."""
+    """Draws counts from Poisson distributions.
+
+    Args:
+        shape: How many to draw from each distribution, as a concrete shape.
+        lam: The rates.
+        dtype: The result's dtype.
+        seed, key: As for `uniform`.
+
+    Returns:
+        An array whose shape is `shape`, followed by that of `lam`.
+    """
     shape = distributions.sizes_of(shape) + shape_of(lam)
     return distributions.poisson(key_of(key, seed), shape, lam, dtype)
 
@@ -153,6 +207,14 @@ def shuffle(
     *,
     key: jax.Array | None = None,
 ) -> jax.Array:
-    """`value` with its rows in a random order."""
+    """`value` with its rows in a random order.
+
+    Args:
+        value: An array. Its first axis is shuffled.
+        seed, key: As for `uniform`.
+
+    Returns:
+        An array like `value`.
+    """
     x = as_array("value", value)
     return drawn(jax.random.permutation, key_of(key, seed), x) if x.ndim else x

@@ -1,5 +1,7 @@
 """The draws that follow from a seed of two integers, which may be traced."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import jax
@@ -31,9 +33,17 @@ def stateless_uniform(
     name: str | None = None,
     alg: Any = "auto_select",
 ) -> jax.Array:
-    """TensorFlow's uniform numbers for this seed; see `uniform`.
+    """TensorFlow's uniform numbers for this seed.
 
-    For integers, None as both bounds stands for their whole range.
+    Args:
+        shape: The concrete shape of the result.
+        seed: Two integers, which may be traced. The same seed always gives the same numbers.
+        minval, maxval: As for `uniform`. For integers, None as both stands for their whole range.
+        dtype: The result's dtype.
+        alg: The generator. It must be Philox, which is the default.
+
+    Returns:
+        An array of that shape and dtype.
     """
     return distributions.uniform(_stream(seed, alg), shape, minval, maxval, dtype)
 
@@ -48,7 +58,18 @@ def stateless_normal(
     name: str | None = None,
     alg: Any = "auto_select",
 ) -> jax.Array:
-    """TensorFlow's normal numbers for this seed, up to rounding."""
+    """TensorFlow's normal numbers for this seed, up to rounding.
+
+    Args:
+        shape: The concrete shape of the result.
+        seed: Two integers, which may be traced. The same seed always gives the same numbers.
+        mean, stddev: The mean and the standard deviation, which broadcast to `shape`.
+        dtype: The result's dtype.
+        alg: The generator. It must be Philox, which is the default.
+
+    Returns:
+        An array of that shape and dtype.
+    """
     return distributions.normal(_stream(seed, alg), shape, mean, stddev, dtype, cut=False)
 
 
@@ -62,7 +83,18 @@ def stateless_truncated_normal(
     name: str | None = None,
     alg: Any = "auto_select",
 ) -> jax.Array:
-    """TensorFlow's truncated normal numbers for this seed, up to rounding."""
+    """TensorFlow's truncated normal numbers for this seed, up to rounding.
+
+    Args:
+        shape: The concrete shape of the result.
+        seed: Two integers, which may be traced. The same seed always gives the same numbers.
+        mean, stddev: The mean and the standard deviation, which broadcast to `shape`.
+        dtype: The result's dtype.
+        alg: The generator. It must be Philox, which is the default.
+
+    Returns:
+        An array of that shape and dtype.
+    """
     return distributions.normal(_stream(seed, alg), shape, mean, stddev, dtype, cut=True)
 
 
@@ -74,7 +106,17 @@ def stateless_categorical(
     dtype: Any = np.int64,
     name: str | None = None,
 ) -> jax.Array:
-    """As `categorical`. The seed decides the classes, which are not TensorFlow's."""
+    """As `categorical`. The seed decides the classes, which are not TensorFlow's.
+
+    Args:
+        logits: Unnormalised log-probabilities, [batch, classes].
+        num_samples: How many classes to draw for each row.
+        seed: Two integers, which may be traced. The same seed always gives the same numbers.
+        dtype: The result's dtype.
+
+    Returns:
+        Integers of shape [batch, num_samples].
+    """
     return distributions.categorical(_stream(seed).jax_key, logits, num_samples, dtype)
 
 
@@ -86,7 +128,7 @@ def stateless_multinomial(
     output_dtype: Any = np.int64,
     name: str | None = None,
 ) -> jax.Array:
-    """The old name for `stateless_categorical`."""
+    """The old name for `stateless_categorical`, with `output_dtype` as its `dtype`."""
     return stateless_categorical(logits, num_samples, seed, output_dtype)
 
 
@@ -99,7 +141,18 @@ def stateless_gamma(
     dtype: Any = np.float32,
     name: str | None = None,
 ) -> jax.Array:
-    """TensorFlow's gamma numbers, up to rounding. `alpha` and `beta` broadcast to `shape`."""
+    """TensorFlow's gamma numbers for this seed, up to rounding.
+
+    Args:
+        shape: The concrete shape of the result.
+        seed: Two integers, which may be traced. The same seed always gives the same numbers.
+        alpha, beta: The concentrations, and the rates, which are 1 by default. They broadcast to
+            `shape`.
+        dtype: The result's dtype.
+
+    Returns:
+        An array of that shape and dtype.
+    """
     sizes = distributions.sizes_of(shape)
 
     def draw(alpha: jax.Array) -> jax.Array:
@@ -122,8 +175,17 @@ def stateless_parameterized_truncated_normal(
 ) -> jax.Array:
     """Normal numbers between `minvals` and `maxvals`, other than TensorFlow's for this seed.
 
-    The parameters broadcast to `shape`, and a bound may be infinite. As in TensorFlow, `means` and
-    `stddevs` get gradients as if the bounds moved with them; see `rules.true_truncated_normal`.
+    As in TensorFlow, `means` and `stddevs` get gradients as if the bounds moved with them. For the
+    true derivative, see `rules.true_truncated_normal`.
+
+    Args:
+        shape: The concrete shape of the result.
+        seed: Two integers, which may be traced. The same seed always gives the same numbers.
+        means, stddevs: Those of the distribution before it is cut. They broadcast to `shape`.
+        minvals, maxvals: The bounds, which broadcast too, and may be infinite.
+
+    Returns:
+        Floats of that shape.
     """
     return truncated_normal_op(shape, seed, means, stddevs, minvals, maxvals)
 
@@ -136,13 +198,32 @@ def stateless_poisson(
     dtype: Any = np.int32,
     name: str | None = None,
 ) -> jax.Array:
-    """Poisson counts, other than TensorFlow's. `lam` broadcasts to `shape`."""
+    """Poisson counts that follow from this seed, though they are not TensorFlow's.
+
+    Args:
+        shape: The concrete shape of the result.
+        seed: Two integers, which may be traced. The same seed always gives the same numbers.
+        lam: The rates, which broadcast to `shape`.
+        dtype: The result's dtype.
+
+    Returns:
+        An array of that shape and dtype.
+    """
     return distributions.poisson(_stream(seed).jax_key, shape, lam, dtype)
 
 
 @drawing
 def split(seed: TensorLike, num: int = 2, alg: Any = "auto_select") -> jax.Array:
-    """TensorFlow's `num` new seeds from this one, one a row."""
+    """TensorFlow's `num` new seeds from this one, one a row.
+
+    Args:
+        seed: Two integers, which may be traced. The same seed always gives the same numbers.
+        num: How many seeds to make.
+        alg: The generator. It must be Philox, which is the default.
+
+    Returns:
+        An array of shape [num, 2].
+    """
     return stream.bits(
         _stream(seed, alg), (integer("num", num, least=0), 2), checked_seed(seed).dtype
     )
@@ -150,7 +231,16 @@ def split(seed: TensorLike, num: int = 2, alg: Any = "auto_select") -> jax.Array
 
 @drawing
 def fold_in(seed: TensorLike, data: TensorLike, alg: Any = "auto_select") -> jax.Array:
-    """TensorFlow's new seed from this one and an integer, such as the step."""
+    """TensorFlow's new seed from this one and an integer, such as the step.
+
+    Args:
+        seed: Two integers, which may be traced. The same seed always gives the same numbers.
+        data: An integer scalar, which may be traced.
+        alg: The generator. It must be Philox, which is the default.
+
+    Returns:
+        A new seed of two integers.
+    """
     number = as_array("data", data, None if is_typed(data) else np.int32)
     checks.integer("data", as_array("data", data))
     checks.rank("data", number, 0)

@@ -1,5 +1,7 @@
 """Normal draws between any two bounds, by inverting the distribution function in logarithms."""
 
+from __future__ import annotations
+
 import math
 from typing import Any
 

@@ -1,5 +1,7 @@
 """The two ops with which keyword-spotting graphs turn samples into features."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import jax

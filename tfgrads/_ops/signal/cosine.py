@@ -1,5 +1,7 @@
 """The four discrete cosine transforms."""
 
+from __future__ import annotations
+
 import functools
 from typing import Any
 
@@ -87,7 +89,9 @@ def dct(
         n: The size that the axis is cropped, or padded with zeros, to first.
         axis: The axis to transform.
         norm: "ortho" makes the transform orthogonal. Type 1 does not take it.
-        name: A named scope for the op.
+
+    Returns:
+        Floats like `input`, with `n` entries along `axis` if that is given.
     """
     return _dct(input, type, n, axis, norm, is_inverse=False)
 
@@ -104,5 +108,11 @@ def idct(
     """The inverse of `dct` with the same arguments, if `norm` is "ortho".
 
     Otherwise, as in TensorFlow, it is 2N times the inverse, or 2(N - 1) times for type 1.
+
+    Args:
+        input, type, n, axis, norm: As for `dct`.
+
+    Returns:
+        Floats like `input`, with `n` entries along `axis` if that is given.
     """
     return _dct(input, type, n, axis, norm, is_inverse=True)

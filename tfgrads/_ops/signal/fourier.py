@@ -1,5 +1,7 @@
 """The Fourier ops: complex and real, forward and inverse, over the last axes or over any."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from typing import Any
 

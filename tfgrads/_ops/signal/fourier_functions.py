@@ -1,5 +1,7 @@
 """The Fourier functions of `tf.signal`, which work out their ops' lengths and dtypes."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -48,32 +50,74 @@ def _transformed(
 
 
 def fft(input: TensorLike, name: str | None = None) -> jax.Array:
-    """The discrete Fourier transform over the last axis: y[k] = Σ x[n] exp(-2πi kn / N)."""
+    """The discrete Fourier transform over the last axis: y[k] = Σ x[n] exp(-2πi kn / N).
+
+    Args:
+        input: Complex numbers. Any axes before the transformed ones are a batch.
+
+    Returns:
+        Complex numbers in the shape of `input`.
+    """
     return fourier.fft_op(input, name=name)
 
 
 def fft2d(input: TensorLike, name: str | None = None) -> jax.Array:
-    """`fft` over the last two axes."""
+    """`fft` over the last two axes.
+
+    Args:
+        input: Complex numbers. Any axes before the transformed ones are a batch.
+
+    Returns:
+        Complex numbers in the shape of `input`.
+    """
     return fourier.fft2d_op(input, name=name)
 
 
 def fft3d(input: TensorLike, name: str | None = None) -> jax.Array:
-    """`fft` over the last three axes."""
+    """`fft` over the last three axes.
+
+    Args:
+        input: Complex numbers. Any axes before the transformed ones are a batch.
+
+    Returns:
+        Complex numbers in the shape of `input`.
+    """
     return fourier.fft3d_op(input, name=name)
 
 
 def ifft(input: TensorLike, name: str | None = None) -> jax.Array:
-    """The inverse of `fft`: x[n] = Σ y[k] exp(2πi kn / N) / N."""
+    """The inverse of `fft`: x[n] = Σ y[k] exp(2πi kn / N) / N.
+
+    Args:
+        input: Complex numbers. Any axes before the transformed ones are a batch.
+
+    Returns:
+        Complex numbers in the shape of `input`.
+    """
     return fourier.ifft_op(input, name=name)
 
 
 def ifft2d(input: TensorLike, name: str | None = None) -> jax.Array:
-    """`ifft` over the last two axes."""
+    """`ifft` over the last two axes.
+
+    Args:
+        input: Complex numbers. Any axes before the transformed ones are a batch.
+
+    Returns:
+        Complex numbers in the shape of `input`.
+    """
     return fourier.ifft2d_op(input, name=name)
 
 
 def ifft3d(input: TensorLike, name: str | None = None) -> jax.Array:
-    """`ifft` over the last three axes."""
+    """`ifft` over the last three axes.
+
+    Args:
+        input: Complex numbers. Any axes before the transformed ones are a batch.
+
+    Returns:
+        Complex numbers in the shape of `input`.
+    """
     return fourier.ifft3d_op(input, name=name)
 
 
@@ -81,9 +125,15 @@ def ifft3d(input: TensorLike, name: str | None = None) -> jax.Array:
 def rfft(
     input_tensor: TensorLike, fft_length: Lengths = None, name: str | None = None
 ) -> jax.Array:
-    """The N // 2 + 1 frequencies of a real signal's `fft` that are not negative.
+    """The frequencies of a real signal's `fft` that are not negative.
 
-    `fft_length` is [N]. The last axis is cropped, or padded with zeros, to that size first.
+    Args:
+        input_tensor: Floats, with the samples along the last axis.
+        fft_length: [N], by default the size of that axis. It is first cropped, or padded with
+            zeros, to N.
+
+    Returns:
+        Complex numbers, with N // 2 + 1 along the last axis.
     """
     return _transformed(fourier.rfft_op, input_tensor, fft_length, range(-1, 0))
 
@@ -92,7 +142,15 @@ def rfft(
 def rfft2d(
     input_tensor: TensorLike, fft_length: Lengths = None, name: str | None = None
 ) -> jax.Array:
-    """`rfft` over the last axis and `fft` over the one before. `fft_length` has two entries."""
+    """`rfft` over the last axis, and `fft` over the one before.
+
+    Args:
+        input_tensor: Floats.
+        fft_length: The sizes that those axes are first cropped or padded to. By default, their own.
+
+    Returns:
+        Complex numbers. A last axis of N samples gives N // 2 + 1 frequencies.
+    """
     return _transformed(fourier.rfft2d_op, input_tensor, fft_length, range(-2, 0))
 
 
@@ -100,7 +158,15 @@ def rfft2d(
 def rfft3d(
     input_tensor: TensorLike, fft_length: Lengths = None, name: str | None = None
 ) -> jax.Array:
-    """`rfft` over the last axis and `fft` over the two before. `fft_length` has three entries."""
+    """`rfft` over the last axis, and `fft` over the two before.
+
+    Args:
+        input_tensor: Floats.
+        fft_length: The sizes that those axes are first cropped or padded to. By default, their own.
+
+    Returns:
+        Complex numbers. A last axis of N samples gives N // 2 + 1 frequencies.
+    """
     return _transformed(fourier.rfft3d_op, input_tensor, fft_length, range(-3, 0))
 
 
@@ -108,10 +174,15 @@ def rfft3d(
 def irfft(
     input_tensor: TensorLike, fft_length: Lengths = None, name: str | None = None
 ) -> jax.Array:
-    """The inverse of `rfft`: a real signal of N samples.
+    """The inverse of `rfft`, which gives a real signal.
 
-    `fft_length` is [N], and must be given if N is odd. The last axis is cropped, or padded with
-    zeros, to N // 2 + 1 first.
+    Args:
+        input_tensor: Complex numbers. The last axis is first cropped, or padded with zeros, to N //
+            2 + 1.
+        fft_length: [N]. By default N is even, so it must be given for an odd length.
+
+    Returns:
+        Floats, with N samples along the last axis.
     """
     return _transformed(fourier.irfft_op, input_tensor, fft_length, range(-1, 0))
 
@@ -120,7 +191,15 @@ def irfft(
 def irfft2d(
     input_tensor: TensorLike, fft_length: Lengths = None, name: str | None = None
 ) -> jax.Array:
-    """The inverse of `rfft2d`. `fft_length` gives the last two sizes of the result."""
+    """The inverse of `rfft2d`.
+
+    Args:
+        input_tensor: Complex numbers.
+        fft_length: The last two sizes of the result. By default the last is even, as for `irfft`.
+
+    Returns:
+        A real signal with those sizes.
+    """
     return _transformed(fourier.irfft2d_op, input_tensor, fft_length, range(-2, 0))
 
 
@@ -128,7 +207,15 @@ def irfft2d(
 def irfft3d(
     input_tensor: TensorLike, fft_length: Lengths = None, name: str | None = None
 ) -> jax.Array:
-    """The inverse of `rfft3d`. `fft_length` gives the last three sizes of the result."""
+    """The inverse of `rfft3d`.
+
+    Args:
+        input_tensor: Complex numbers.
+        fft_length: The last three sizes of the result. By default the last is even, as for `irfft`.
+
+    Returns:
+        A real signal with those sizes.
+    """
     return _transformed(fourier.irfft3d_op, input_tensor, fft_length, range(-3, 0))
 
 
@@ -146,9 +233,11 @@ def fftnd(
         input_tensor: Complex or real numbers.
         fft_length: A size for each of `axes`, which is cropped or padded to it first.
         axes: By default, all.
-        norm: Which transform is divided by the number of points: the "backward" one, which is
-            the default, or the "forward" one. "ortho" divides each by its root.
-        name: A named scope for the op.
+        norm: Which transform is divided by the number of points: the "backward" one, which is the
+            default, or the "forward" one. "ortho" divides each by its root.
+
+    Returns:
+        Complex numbers, with the sizes `fft_length` along `axes`.
     """
     return _transformed(fourier.fftnd_op, input_tensor, fft_length, axes, norm)
 
@@ -161,7 +250,14 @@ def ifftnd(
     norm: str | None = None,
     name: str | None = None,
 ) -> jax.Array:
-    """The inverse of `fftnd`, with the same arguments."""
+    """The inverse of `fftnd`, with the same arguments.
+
+    Args:
+        input_tensor, fft_length, axes, norm: As for `fftnd`.
+
+    Returns:
+        Complex numbers, with the sizes `fft_length` along `axes`.
+    """
     return _transformed(fourier.ifftnd_op, input_tensor, fft_length, axes, norm)
 
 
@@ -173,7 +269,15 @@ def rfftnd(
     norm: str | None = None,
     name: str | None = None,
 ) -> jax.Array:
-    """`fftnd` of real input, without the negative frequencies along the last of `axes`."""
+    """`fftnd` of real input, without the negative frequencies along the last of `axes`.
+
+    Args:
+        input_tensor: Floats.
+        fft_length, axes, norm: As for `fftnd`.
+
+    Returns:
+        Complex numbers. N samples along the last of `axes` give N // 2 + 1 frequencies.
+    """
     return _transformed(fourier.rfftnd_op, input_tensor, fft_length, axes, norm)
 
 
@@ -185,7 +289,16 @@ def irfftnd(
     norm: str | None = None,
     name: str | None = None,
 ) -> jax.Array:
-    """The inverse of `rfftnd`. `fft_length` gives the sizes of the result along `axes`."""
+    """The inverse of `rfftnd`.
+
+    Args:
+        input_tensor: Complex numbers.
+        fft_length: The sizes of the result along `axes`.
+        axes, norm: As for `fftnd`.
+
+    Returns:
+        A real signal with those sizes.
+    """
     return _transformed(fourier.irfftnd_op, input_tensor, fft_length, axes, norm)
 
 
@@ -199,11 +312,27 @@ def _shifted(x: TensorLike, axes: Axes, sign: int) -> jax.Array:
 
 @checks.public
 def fftshift(x: TensorLike, axes: Axes = None, name: str | None = None) -> jax.Array:
-    """Moves frequency 0 to the middle of each of `axes`; by default, of all."""
+    """Moves frequency 0 to the middle of each of `axes`; by default, of all.
+
+    Args:
+        x: A spectrum.
+        axes: An axis or a list of them. By default, all.
+
+    Returns:
+        An array like `x`.
+    """
     return _shifted(x, axes, 1)
 
 
 @checks.public
 def ifftshift(x: TensorLike, axes: Axes = None, name: str | None = None) -> jax.Array:
-    """The inverse of `fftshift`, from which it differs along axes of odd size."""
+    """The inverse of `fftshift`, from which it differs along axes of odd size.
+
+    Args:
+        x: A spectrum.
+        axes: An axis or a list of them. By default, all.
+
+    Returns:
+        An array like `x`.
+    """
     return _shifted(x, axes, -1)

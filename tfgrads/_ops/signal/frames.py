@@ -4,6 +4,8 @@ With the signal in blocks of one step, block j of frame i is block i + j. So bot
 each row of a matrix of blocks by one more than the last, and neither needs a gather or a scatter.
 """
 
+from __future__ import annotations
+
 import functools
 import math
 from typing import Any
@@ -129,7 +131,9 @@ def frame(
         pad_end: Whether to keep the frames that run past the end.
         pad_value: The scalar that they are filled with.
         axis: The axis of samples.
-        name: A named scope for the op.
+
+    Returns:
+        An array with the axes [frames, frame_length] in place of `axis`.
     """
     x, fill = as_array("signal", signal), None
     checks.min_rank("signal", x, 1)
@@ -155,9 +159,14 @@ def _overlap_and_add(frames: jax.Array, step: int) -> jax.Array:
 
 @checks.public
 def overlap_and_add(signal: TensorLike, frame_step: int, name: str | None = None) -> jax.Array:
-    """Adds up [..., frames, frame_length], each `frame_step` samples after the last.
+    """Joins frames into one signal, and adds up the samples where they overlap.
 
-    The result has (frames - 1) * frame_step + frame_length samples.
+    Args:
+        signal: Frames of shape [..., frames, frame_length].
+        frame_step: The samples from one frame's start to the next's.
+
+    Returns:
+        A signal of (frames - 1) * frame_step + frame_length samples.
     """
     frames, step = as_array("signal", signal), fixed_size("frame_step", frame_step)
     checks.numeric("signal", frames)

@@ -1,5 +1,7 @@
 """Mel filter banks and cepstral coefficients."""
 
+from __future__ import annotations
+
 import functools
 import math
 from typing import Any
@@ -53,11 +55,21 @@ def linear_to_mel_weight_matrix(
     dtype: Any = np.float32,
     name: str | None = None,
 ) -> jax.Array:
-    """The [num_spectrogram_bins, num_mel_bins] matrix that takes a spectrogram to the mel scale.
+    """The matrix that takes a spectrogram to the mel scale.
 
-    Its columns are triangles of height 1, evenly spaced in mels between the two edges, which must
-    satisfy 0 <= lower < upper <= sample_rate / 2. The rate and the edges may be traced, and then
-    give NaN if they do not.
+    Its columns are triangles of height 1, evenly spaced in mels between the two edges. The rate and
+    the edges may be traced, and then give NaN if they are out of range.
+
+    Args:
+        num_mel_bins: How many bands the result has.
+        num_spectrogram_bins: How many frequencies the spectrogram has, which is fft_length // 2 +
+            1.
+        sample_rate: The signal's samples per second.
+        lower_edge_hertz, upper_edge_hertz: They must satisfy 0 <= lower < upper <= sample_rate / 2.
+        dtype: The result's float dtype.
+
+    Returns:
+        A matrix of shape [num_spectrogram_bins, num_mel_bins].
     """
     dtype = jax_dtype("dtype", dtype, *FLOATS)
     count = fixed_size("num_mel_bins", num_mel_bins)
@@ -97,7 +109,14 @@ def cepstrum(log_mels: jax.Array) -> jax.Array:
 def mfccs_from_log_mel_spectrograms(
     log_mel_spectrograms: TensorLike, name: str | None = None
 ) -> jax.Array:
-    """All the mel-frequency cepstral coefficients: `dct` over the N mel bins, over sqrt(2N)."""
+    """All the mel-frequency cepstral coefficients: `dct` over the N mel bins, over sqrt(2N).
+
+    Args:
+        log_mel_spectrograms: Floats, with the N mel bins along the last axis.
+
+    Returns:
+        Floats of the same shape. Most programs keep only the first few along the last axis.
+    """
     x = as_array("log_mel_spectrograms", log_mel_spectrograms)
     checks.floating("log_mel_spectrograms", x)
     if x.ndim == 0 or x.shape[-1] == 0:

@@ -1,5 +1,7 @@
 """Transforms of a signal's windowed frames, and their inverses."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 from typing import Any
@@ -65,17 +67,19 @@ def stft(
     pad_end: bool = False,
     name: str | None = None,
 ) -> jax.Array:
-    """The short-time Fourier transform: [..., samples] to [..., frames, fft_length // 2 + 1].
+    """The short-time Fourier transform, along the last axis.
 
     Args:
         signals: Floats.
         frame_length: The samples in a frame.
         frame_step: The samples from one frame's start to the next's.
-        fft_length: What each windowed frame is cropped or padded to. By default, the least power
-            of two that holds it.
+        fft_length: What each windowed frame is cropped or padded to. By default, the least power of
+            two that holds it.
         window_fn: Called as `window_fn(frame_length, dtype=dtype)`; None for no window.
         pad_end: Whether to keep the frames that run past the end, filled with zeros.
-        name: A named scope for the op.
+
+    Returns:
+        Complex numbers of shape [..., frames, fft_length // 2 + 1].
     """
     length, step, points = _lengths(frame_length, frame_step, fft_length)
     frames = frame(widened(_floats("signals", signals, 1)), length, step, pad_end)
@@ -93,8 +97,15 @@ def inverse_stft(
 ) -> jax.Array:
     """Transforms each frame back, applies the window, and adds up the frames.
 
-    That undoes `stft` if `window_fn` is from `inverse_stft_window_fn`, except in the first and
-    last frame_length - frame_step samples. The other arguments are those given to `stft`.
+    That undoes `stft` if `window_fn` is from `inverse_stft_window_fn`, except in the first and last
+    frame_length - frame_step samples.
+
+    Args:
+        stfts: Complex numbers of shape [..., frames, fft_length // 2 + 1].
+        frame_length, frame_step, fft_length, window_fn: As for `stft`.
+
+    Returns:
+        Signals of (frames - 1) * frame_step + frame_length samples.
     """
     spectra = as_array("stfts", stfts)
     checks.inexact("stfts", spectra)
@@ -110,6 +121,12 @@ def inverse_stft_window_fn(
     """The `window_fn` with which `inverse_stft` undoes an `stft` that used `forward_window_fn`.
 
     It is the forward window over the sum of its overlapping squares, or 0 where that is 0.
+
+    Args:
+        frame_step, forward_window_fn: The `frame_step` and `window_fn` of that `stft`.
+
+    Returns:
+        A function of `frame_length` and `dtype`, which gives the window.
     """
     step = fixed_size("frame_step", frame_step)
 
@@ -137,7 +154,7 @@ def mdct(
     norm: str | None = None,
     name: str | None = None,
 ) -> jax.Array:
-    """The modified discrete cosine transform: [..., samples] to [..., frames, frame_length / 2].
+    """The modified discrete cosine transform, along the last axis.
 
     Args:
         signals: Floats.
@@ -146,7 +163,9 @@ def mdct(
             the squares of the window's two halves must add up to 1.
         pad_end: Whether to keep the frames that run past the end, filled with zeros.
         norm: None or "ortho", as for `dct`.
-        name: A named scope for the op.
+
+    Returns:
+        Floats of shape [..., frames, frame_length / 2].
     """
     x, length = _floats("signals", signals, 1), fixed_size("frame_length", frame_length)
     checks.one_of("norm", norm, (None, "ortho"))
@@ -165,7 +184,15 @@ def inverse_mdct(
     norm: str | None = None,
     name: str | None = None,
 ) -> jax.Array:
-    """Undoes `mdct` with the same `window_fn` and `norm`, except in half a frame at each end."""
+    """Undoes `mdct` with the same `window_fn` and `norm`, except in half a frame at each end.
+
+    Args:
+        mdcts: What `mdct` returned, [..., frames, frame_length / 2].
+        window_fn, norm: As for `mdct`.
+
+    Returns:
+        Signals of shape [..., samples].
+    """
     y = _floats("mdcts", mdcts, 2)
     checks.one_of("norm", norm, (None, "ortho"))
     check_fixed("mdcts", y)

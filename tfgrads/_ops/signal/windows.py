@@ -1,5 +1,7 @@
 """Window functions. What depends only on the length is computed on the host, in float64."""
 
+from __future__ import annotations
+
 import functools
 from typing import Any
 
@@ -43,6 +45,14 @@ def hann_window(
 
     N is `window_length` if that is even and the window `periodic`, and otherwise one less. So, as
     in TensorFlow and unlike in SciPy, a window of odd length is always symmetric.
+
+    Args:
+        window_length: The concrete number of samples.
+        periodic: True suits a spectrum, and False makes the window symmetric.
+        dtype: The result's float dtype.
+
+    Returns:
+        A vector of `window_length` weights.
     """
     return _raised_cosine(window_length, periodic, dtype, 0)
 
@@ -51,7 +61,16 @@ def hann_window(
 def hamming_window(
     window_length: int, periodic: bool = True, dtype: Any = np.float32, name: str | None = None
 ) -> jax.Array:
-    """0.54 - 0.46 cos(2πn / N), with N as for `hann_window`."""
+    """0.54 - 0.46 cos(2πn / N), with N as for `hann_window`.
+
+    Args:
+        window_length: The concrete number of samples.
+        periodic: True suits a spectrum, and False makes the window symmetric.
+        dtype: The result's float dtype.
+
+    Returns:
+        A vector of `window_length` weights.
+    """
     return _raised_cosine(window_length, periodic, dtype, 0.08)
 
 
@@ -59,7 +78,15 @@ def hamming_window(
 def vorbis_window(
     window_length: int, dtype: Any = np.float32, name: str | None = None
 ) -> jax.Array:
-    """sin(π/2 sin²(π (n + ½) / window_length)), with which `inverse_mdct` undoes `mdct`."""
+    """sin(π/2 sin²(π (n + ½) / window_length)), with which `inverse_mdct` undoes `mdct`.
+
+    Args:
+        window_length: The concrete number of samples.
+        dtype: The result's float dtype.
+
+    Returns:
+        A vector of `window_length` weights.
+    """
     length, dtype = _checked(window_length, dtype)
     return jnp.asarray(np.sin(np.pi / 2 * squared_sine(np.arange(length) + 0.5, length)), dtype)
 
@@ -86,7 +113,16 @@ def _kaiser(length: int, beta: jax.Array) -> jax.Array:
 def kaiser_window(
     window_length: int, beta: TensorLike = 12.0, dtype: Any = np.float32, name: str | None = None
 ) -> jax.Array:
-    """I₀(β sqrt(1 - x²)) / I₀(β), for x from -1 to 1. `beta` may be traced, and has a gradient."""
+    """I₀(β sqrt(1 - x²)) / I₀(β), for x from -1 to 1. `beta` may be traced, and has a gradient.
+
+    Args:
+        window_length: The concrete number of samples.
+        beta: The larger it is, the narrower the window.
+        dtype: The result's float dtype.
+
+    Returns:
+        A vector of `window_length` weights.
+    """
     length, dtype = _checked(window_length, dtype)
     return _kaiser(length, _beta(beta, dtype)).astype(dtype)
 
@@ -111,6 +147,14 @@ def kaiser_bessel_derived_window(
     """The root of a Kaiser window's running share, and then its mirror image: a window for `mdct`.
 
     As in TensorFlow, an odd `window_length` is rounded down.
+
+    Args:
+        window_length: The concrete number of samples.
+        beta: That of the Kaiser window.
+        dtype: The result's float dtype.
+
+    Returns:
+        A vector of weights, of even length.
     """
     length, dtype = _checked(window_length, dtype)
     return _kaiser_bessel_derived(length // 2, _beta(beta, dtype)).astype(dtype)

@@ -3,6 +3,8 @@
 They are linear. The first two have no shape to tell padding by, so its gradient must come in as 0.
 """
 
+from __future__ import annotations
+
 from typing import Any
 
 import jax

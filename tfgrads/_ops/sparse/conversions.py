@@ -1,5 +1,7 @@
 """The functions that make a sparse tensor, or make one dense."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 
@@ -34,9 +36,11 @@ def from_dense(
 
     Args:
         tensor: An array with one axis or more.
-        name: A named scope for the op.
         num_entries: The length of the result, which is needed under jit. Spare entries are padding.
             Too few raise, or give NaN if `tensor` is traced.
+
+    Returns:
+        A `SparseTensor` in the shape of `tensor`.
     """
     dense = at_once(as_array, "tensor", tensor)
     shape = as_dense_shape("tensor's shape", dense.shape)
@@ -73,9 +77,15 @@ def to_dense(
     validate_indices: bool = True,
     name: str | None = None,
 ) -> jax.Array:
-    """The whole array, with `default_value`, or 0, where there is no entry.
+    """The whole array that a sparse tensor stands for. Its entries may come in any order.
 
-    Entries may come in any order. Duplicates add up, but without `validate_indices` the last stays.
+    Args:
+        sp_input: A `SparseTensor`.
+        default_value: The scalar that stands where there is no entry, by default 0.
+        validate_indices: With True, duplicates add up. With False, the last of them stays.
+
+    Returns:
+        An array of shape `sp_input.dense_shape`.
     """
     indices, values, shape = parts_of("sp_input", sp_input)
     default = np.zeros((), values.dtype) if default_value is None else default_value
@@ -91,7 +101,17 @@ def sparse_to_dense(
     validate_indices: bool = True,
     name: str | None = None,
 ) -> jax.Array:
-    """As `sparse.to_dense`, of the parts. The indices may be a vector, and the values a scalar."""
+    """As `sparse.to_dense`, given the parts of a sparse tensor.
+
+    Args:
+        sparse_indices: A matrix with a row for each entry, or a vector if the result is one.
+        output_shape: The concrete shape of the result.
+        sparse_values: A value for each entry, or one scalar for all.
+        default_value, validate_indices: As for `sparse.to_dense`.
+
+    Returns:
+        An array of shape `output_shape`.
+    """
     inputs = sparse_indices, output_shape, sparse_values, default_value
     return sparse_to_dense_op(*inputs, validate_indices=validate_indices)
 
@@ -100,7 +120,15 @@ def sparse_to_dense(
 def eye(
     num_rows: int, num_columns: int | None = None, dtype: Any = np.float32, name: str | None = None
 ) -> SparseTensor:
-    """A matrix with ones on its diagonal."""
+    """A matrix with ones on its diagonal.
+
+    Args:
+        num_rows, num_columns: The size of the matrix. By default it is square.
+        dtype: The dtype of its values.
+
+    Returns:
+        A `SparseTensor`.
+    """
     rows = integer("num_rows", num_rows, least=0)
     columns = rows if num_columns is None else integer("num_columns", num_columns, least=0)
     shape, count = as_dense_shape("the shape", (rows, columns)), min_dim(rows, columns)
@@ -123,7 +151,15 @@ def _at_ids(argument: str, ids: Sequence[SparseTensor], sizes: Shape) -> SparseT
 
 @checks.public
 def to_indicator(sp_input: SparseTensor, vocab_size: int, name: str | None = None) -> jax.Array:
-    """Bools that say which ids each innermost row holds, along a last axis of `vocab_size`."""
+    """Bools that say which ids each innermost row holds, along a last axis of `vocab_size`.
+
+    Args:
+        sp_input: A `SparseTensor` of integers in [0, vocab_size).
+        vocab_size: The number of different ids.
+
+    Returns:
+        Booleans in the shape of `sp_input`, with `vocab_size` as the last size.
+    """
     sizes = as_dense_shape("vocab_size", [integer("vocab_size", vocab_size)])
     x = _at_ids("sp_input", [sp_input], sizes)
     return sparse_to_dense_op(x.indices, x.shape, True, False, validate_indices=False)
@@ -137,7 +173,17 @@ def merge(
     name: str | None = None,
     already_sorted: bool = False,
 ) -> SparseTensor:
-    """Puts each value at its id, along a last axis of `vocab_size`; a list of ids gives several."""
+    """Puts each value at its id, along a last axis of `vocab_size`; a list of ids gives several.
+
+    Args:
+        sp_ids: A `SparseTensor` of integers, or a list of them.
+        sp_values: A `SparseTensor` with the same indices.
+        vocab_size: The size of the new last axis, or a list with one for each tensor of ids.
+        already_sorted: True skips putting the result in row-major order.
+
+    Returns:
+        A `SparseTensor` with the values of `sp_values`.
+    """
     check_sparse("sp_values", sp_values)
     ids: Any = sp_ids if isinstance(sp_ids, list | tuple) else [sp_ids]
     sizes = as_dense_shape("vocab_size", vocab_size if ids is sp_ids else [vocab_size])

@@ -1,5 +1,7 @@
 """From entries to a dense array. Both ops are linear, so their gradients read the entries back."""
 
+from __future__ import annotations
+
 import jax
 import jax.numpy as jnp
 

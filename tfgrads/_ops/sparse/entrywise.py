@@ -3,6 +3,8 @@
 The gradients are those of the arithmetic, with the dense array's summed at the entries' indices.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 
 import jax

@@ -1,5 +1,7 @@
 """The functions of `sparse` that compute with the values."""
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -31,7 +33,7 @@ def _is_sparse(x: Any) -> bool:
 
 @checks.public
 def add(a: Any, b: Any, threshold: float = 0, *, num_entries: int | None = None) -> Any:
-    """a + b: a SparseTensor in row-major order if both are sparse, and an array if one is.
+    """The sum of two sparse tensors, or of a sparse tensor and an array.
 
     Args:
         a: A SparseTensor or an array.
@@ -40,6 +42,9 @@ def add(a: Any, b: Any, threshold: float = 0, *, num_entries: int | None = None)
         num_entries: The length of a sparse result. By default it is exact if the indices are
             concrete, and otherwise the most that there can be. Spare entries are padding. Too few
             raise, or give NaN if the indices are traced.
+
+    Returns:
+        A `SparseTensor` in row-major order if both are sparse, and an array if one is.
     """
     if _is_sparse(a) and _is_sparse(b):
         inputs = *parts_of("a", a), *parts_of("b", b), threshold
@@ -56,7 +61,15 @@ def maximum(
     *,
     num_entries: int | None = None,
 ) -> SparseTensor:
-    """The larger of two tensors wherever either has an entry. `num_entries` is as in `add`."""
+    """The larger of two tensors, wherever either has an entry. A missing entry counts as 0.
+
+    Args:
+        sp_a, sp_b: Sparse tensors of one shape and dtype.
+        num_entries: The length of the result, as for `add`.
+
+    Returns:
+        A `SparseTensor` in row-major order.
+    """
     inputs = *parts_of("sp_a", sp_a), *parts_of("sp_b", sp_b)
     indices, values = maximum_op(*inputs, num_entries=num_entries)
     return tensor_of(indices, values, sp_a.shape)
@@ -70,7 +83,15 @@ def minimum(
     *,
     num_entries: int | None = None,
 ) -> SparseTensor:
-    """The smaller of two tensors wherever either has an entry. `num_entries` is as in `add`."""
+    """The smaller of two tensors, wherever either has an entry. A missing entry counts as 0.
+
+    Args:
+        sp_a, sp_b: Sparse tensors of one shape and dtype.
+        num_entries: The length of the result, as for `add`.
+
+    Returns:
+        A `SparseTensor` in row-major order.
+    """
     inputs = *parts_of("sp_a", sp_a), *parts_of("sp_b", sp_b)
     indices, values = minimum_op(*inputs, num_entries=num_entries)
     return tensor_of(indices, values, sp_a.shape)
@@ -89,7 +110,9 @@ def sparse_dense_matmul(
         b: The right factor.
         adjoint_a: Whether to take the conjugate transpose of `sp_a`.
         adjoint_b: Likewise for `b`.
-        name: A named scope for the op.
+
+    Returns:
+        A dense matrix.
     """
     checks.flags(adjoint_a=adjoint_a, adjoint_b=adjoint_b)
     if _is_sparse(sp_a) == _is_sparse(b):
@@ -111,9 +134,18 @@ def sampled_addmm(
     alpha: TensorLike = 1.0,
     output_type: Any = np.float32,
 ) -> tuple[jax.Array, jax.Array, tuple[int, ...]]:
-    """The parts of a sparse matrix: `beta * values + alpha * (mat1 @ mat2)` at the indices alone.
+    """Computes `beta * values + alpha * (mat1 @ mat2)` at the entries of a sparse matrix alone.
 
-    All but `dense_shape` may have the same leading batch axes.
+    All the arrays but `dense_shape` may have the same leading batch axes.
+
+    Args:
+        indices, values, dense_shape: The parts of the sparse matrix.
+        mat1, mat2: Dense matrices whose product has that shape.
+        beta, alpha: The weights of the two terms.
+        output_type: The dtype of the new values.
+
+    Returns:
+        The indices, the new values and the dense shape.
     """
     dtype, shape = numeric_dtype("output_type", output_type), as_shape("dense_shape", dense_shape)
     named = {"values": values, "mat1": mat1, "mat2": mat2, "beta": beta, "alpha": alpha}
@@ -150,7 +182,14 @@ def _sampled(
 
 @checks.public
 def softmax(sp_input: SparseTensor, name: str | None = None) -> SparseTensor:
-    """The softmax of the entries of each innermost row. Elements with no entry take no part."""
+    """The softmax of the entries of each innermost row. Elements with no entry take no part.
+
+    Args:
+        sp_input: A `SparseTensor`.
+
+    Returns:
+        A `SparseTensor` with the same indices.
+    """
     values = softmax_op(*parts_of("sp_input", sp_input))
     return sp_input.with_values(values)
 
@@ -175,7 +214,17 @@ def reduce_sum(
     output_is_sparse: bool = False,
     name: str | None = None,
 ) -> Any:
-    """The sum over some axes, by default all, as an array or a SparseTensor."""
+    """The sum over some axes, by default all, as an array or a SparseTensor.
+
+    Args:
+        sp_input: A `SparseTensor`.
+        axis: The axis to reduce, or a list of them. By default, all.
+        keepdims: Whether the reduced axes stay, with size 1.
+        output_is_sparse: Whether to return a `SparseTensor`.
+
+    Returns:
+        An array or a `SparseTensor`, without those axes.
+    """
     return _reduce(sum_ops, sp_input, axis, keepdims, output_is_sparse)
 
 
@@ -187,7 +236,17 @@ def reduce_max(
     output_is_sparse: bool = False,
     name: str | None = None,
 ) -> Any:
-    """The largest entry over some axes, or 0 where there is none. Ties share the gradient."""
+    """The largest entry over some axes, or 0 where there is none. Ties share the gradient.
+
+    Args:
+        sp_input: A `SparseTensor`.
+        axis: The axis to reduce, or a list of them. By default, all.
+        keepdims: Whether the reduced axes stay, with size 1.
+        output_is_sparse: Whether to return a `SparseTensor`.
+
+    Returns:
+        An array or a `SparseTensor`, without those axes.
+    """
     return _reduce(max_ops, sp_input, axis, keepdims, output_is_sparse)
 
 
@@ -207,9 +266,14 @@ def values_like(argument: str, x: SparseTensor, first: SparseTensor) -> jax.Arra
 
 @checks.public
 def map_values(op: Callable[..., TensorLike], *args: Any, **kwargs: Any) -> SparseTensor:
-    """Calls an elementwise `op` with each SparseTensor among the arguments replaced by its values.
+    """Calls `op` with each `SparseTensor` among the arguments replaced by its values.
 
-    The tensors must have the same indices, and the result has those too.
+    Args:
+        op: An elementwise function, such as `abs`.
+        *args, **kwargs: Its arguments. The sparse ones must have the same indices.
+
+    Returns:
+        A `SparseTensor` with the same indices, and the values that `op` returns.
     """
     tensors = [*filter(_is_sparse, jax.tree.leaves((args, kwargs), _is_sparse))]
     if not tensors:

@@ -1,5 +1,7 @@
 """The arithmetic that keeps a sparse gradient sparse, and making one dense."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from typing import Any
 
@@ -38,7 +40,9 @@ def convert_to_tensor(
         value: An array, number, list or `IndexedSlices` with a `dense_shape`.
         dtype: The result's dtype.
         dtype_hint: The dtype for Python numbers, if it can hold their kind.
-        name: A named scope for the op.
+
+    Returns:
+        An array.
     """
     if isinstance(value, IndexedSlices):
         if value.dense_shape is None:
@@ -64,7 +68,15 @@ def convert_to_tensor_v1(
 
 @checks.public
 def scalar_mul(scalar: TensorLike, x: TensorLike | IndexedSlices, name: str | None = None) -> Any:
-    """Multiplies an array or `IndexedSlices` by a scalar, which takes the dtype of `x`."""
+    """Multiplies by a scalar, and keeps a sparse gradient sparse.
+
+    Args:
+        scalar: A number, which takes the dtype of `x`.
+        x: An array or `IndexedSlices`.
+
+    Returns:
+        An array or `IndexedSlices` like `x`.
+    """
     if isinstance(x, IndexedSlices):
         return with_values(x, scalar_mul(scalar, x.values))
     x = as_array("x", x)
@@ -80,7 +92,14 @@ def scalar_mul(scalar: TensorLike, x: TensorLike | IndexedSlices, name: str | No
 
 @checks.public
 def add_n(inputs: Iterable[Any], name: str | None = None) -> Any:
-    """Adds arrays or `IndexedSlices` of one shape and dtype. If all are sparse, so is the sum."""
+    """The sum of a list of arrays.
+
+    Args:
+        inputs: Arrays or `IndexedSlices`, of one shape and dtype.
+
+    Returns:
+        An array, or `IndexedSlices` if all the inputs are.
+    """
     terms = list(inputs) if isinstance(inputs, Iterable) else []
     if not terms:
         raise checks.BadValue(f"inputs must be a list of one or more arrays, got {inputs!r}.")

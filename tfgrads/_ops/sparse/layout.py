@@ -1,5 +1,7 @@
 """Ops that move, drop or add entries. They are linear, so each gradient moves the values back."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import jax

@@ -1,5 +1,7 @@
 """The functions of `sparse` that change where the entries are, or which there are."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 
@@ -50,14 +52,29 @@ def _relabelled(indices: jax.Array, old: Shape, new: Shape, axes: tuple, more: t
 
 @checks.public
 def reorder(sp_input: SparseTensor, name: str | None = None) -> SparseTensor:
-    """The same entries in row-major order, which no function here depends on."""
+    """The same entries in row-major order, which no function here depends on.
+
+    Args:
+        sp_input: A `SparseTensor`.
+
+    Returns:
+        A `SparseTensor` of the same shape.
+    """
     indices, values = reorder_op(*parts_of("sp_input", sp_input))
     return tensor_of(indices, values, sp_input.shape)
 
 
 @checks.public
 def reshape(sp_input: SparseTensor, shape: TensorLike, name: str | None = None) -> SparseTensor:
-    """The same elements in another concrete shape, in which one size may be -1."""
+    """The same elements, in row-major order, in another shape.
+
+    Args:
+        sp_input: A `SparseTensor`.
+        shape: The concrete new shape. One size may be -1, which is then inferred.
+
+    Returns:
+        A `SparseTensor` of that shape.
+    """
     check_sparse("sp_input", sp_input)
     indices, new_shape = SparseReshape(sp_input.indices, sp_input.shape, shape)
     return tensor_of(indices, sp_input.values, new_shape)
@@ -67,7 +84,15 @@ def reshape(sp_input: SparseTensor, shape: TensorLike, name: str | None = None) 
 def transpose(
     sp_input: SparseTensor, perm: TensorLike | None = None, name: str | None = None
 ) -> SparseTensor:
-    """Permutes the axes, by default into reverse. The result is in row-major order."""
+    """Puts the axes of a sparse tensor in another order.
+
+    Args:
+        sp_input: A `SparseTensor`.
+        perm: A concrete permutation of the axes. By default they are reversed.
+
+    Returns:
+        A `SparseTensor` in row-major order.
+    """
     check_sparse("sp_input", sp_input)
     rank = len(sp_input.shape)
     axes = reduction_axes("perm", range(rank)[::-1] if perm is None else perm, rank)
@@ -79,7 +104,15 @@ def transpose(
 def expand_dims(
     sp_input: SparseTensor, axis: int | None = None, name: str | None = None
 ) -> SparseTensor:
-    """Inserts an axis of size 1, by default last."""
+    """Inserts an axis of size 1.
+
+    Args:
+        sp_input: A `SparseTensor`.
+        axis: The position of the new axis, by default last.
+
+    Returns:
+        A `SparseTensor` with one more axis.
+    """
     check_sparse("sp_input", sp_input)
     shape, rank = sp_input.shape, len(sp_input.shape)
     at = checks.axis("axis", integer("axis", -1 if axis is None else axis), rank + 1)
@@ -89,7 +122,16 @@ def expand_dims(
 
 @checks.public
 def reset_shape(sp_input: SparseTensor, new_shape: TensorLike | None = None) -> SparseTensor:
-    """The same entries in a shape at least as large; by default, the smallest that holds them."""
+    """The same entries, at the same indices, in another shape.
+
+    Args:
+        sp_input: A `SparseTensor`.
+        new_shape: A concrete shape that is at least as large. By default, the smallest that holds
+            the entries.
+
+    Returns:
+        A `SparseTensor` of the new shape.
+    """
     indices, _, old = parts_of("sp_input", sp_input)
     if new_shape is not None:
         new = as_dense_shape("new_shape", new_shape)
@@ -109,9 +151,16 @@ def concat(
     expand_nonconcat_dims: bool = False,
     name: str | None = None,
 ) -> SparseTensor:
-    """Joins tensors along an axis, in row-major order.
+    """Joins sparse tensors along an axis.
 
-    The other axes must agree, unless `expand_nonconcat_dims` lets each grow to the largest size.
+    Args:
+        axis: The axis to join along.
+        sp_inputs: A list of sparse tensors of one dtype.
+        expand_nonconcat_dims: Lets each other axis grow to the largest size. Otherwise they must
+            agree.
+
+    Returns:
+        A `SparseTensor` in row-major order.
     """
     if not isinstance(sp_inputs, list | tuple) or not sp_inputs:
         raise checks.BadType(f"sp_inputs must be a list of SparseTensors, got {sp_inputs!r:.80}.")
@@ -137,9 +186,15 @@ def slice(
     *,
     num_entries: int | None = None,
 ) -> SparseTensor:
-    """The entries of a concrete box, which is cut off where the tensor ends.
+    """The entries within a box, which is cut off where the tensor ends.
 
-    `num_entries` fixes the length of the result, as in `add`.
+    Args:
+        sp_input: A `SparseTensor`.
+        start, size: The box's first position and its length along each axis. They must be concrete.
+        num_entries: The length of the result, as for `add`.
+
+    Returns:
+        A `SparseTensor` whose indices count from `start`.
     """
     parts = parts_of("sp_input", sp_input)
     return tensor_of(*slice_op(*parts, start, size, num_entries=num_entries))
@@ -154,9 +209,16 @@ def split(
     *,
     num_entries: int | None = None,
 ) -> list[SparseTensor]:
-    """Cuts a tensor into `num_split` along an axis. If that is uneven, the first ones are longer.
+    """Cuts a sparse tensor into pieces along an axis. If that is uneven, the first are longer.
 
-    `num_entries` fixes the length of each piece, as in `add`.
+    Args:
+        sp_input: A `SparseTensor`.
+        num_split: The number of pieces.
+        axis: The axis to cut.
+        num_entries: The length of each piece, as for `add`.
+
+    Returns:
+        A list of sparse tensors.
     """
     check_sparse("sp_input", sp_input)
     return [tensor_of(*piece) for piece in pieces(sp_input, num_split, axis, num_entries)]
@@ -166,7 +228,16 @@ def split(
 def retain(
     sp_input: SparseTensor, to_retain: TensorLike, *, num_entries: int | None = None
 ) -> SparseTensor:
-    """The entries at which a vector of bools is true. `num_entries` is as in `add`."""
+    """Keeps some of the entries of a sparse tensor.
+
+    Args:
+        sp_input: A `SparseTensor`.
+        to_retain: A boolean for each entry.
+        num_entries: The length of the result, as for `add`.
+
+    Returns:
+        A `SparseTensor` of the same shape.
+    """
     indices, values, shape = parts_of("sp_input", sp_input)
     keep = at_once(as_array, "to_retain", to_retain)
     check_boolean("to_retain", keep)
@@ -189,9 +260,16 @@ def fill_empty_rows(
     *,
     num_entries: int | None = None,
 ) -> tuple[SparseTensor, jax.Array]:
-    """Gives each row with no entry `default_value` at its start, and says which rows those were.
+    """Gives each row that has no entry one at its start.
 
-    The result is sorted by row. `num_entries` fixes its length, as in `add`.
+    Args:
+        sp_input: A `SparseTensor`.
+        default_value: The scalar value of the new entries.
+        num_entries: The length of the result, as for `add`.
+
+    Returns:
+        A `SparseTensor` that is sorted by row, and a boolean for each row that says whether it was
+        empty.
     """
     parts = parts_of("sp_input", sp_input)
     indices, values, is_empty, _ = fill_empty_rows_op(
@@ -202,7 +280,15 @@ def fill_empty_rows(
 
 @checks.public
 def mask(a: IndexedSlices, mask_indices: TensorLike, name: str | None = None) -> IndexedSlices:
-    """`IndexedSlices` without some rows. If any index is traced, they become padding."""
+    """Removes some rows from a sparse gradient.
+
+    Args:
+        a: `IndexedSlices`.
+        mask_indices: A vector of the rows to remove.
+
+    Returns:
+        `IndexedSlices` without those rows. If any index is traced, they stay as padding.
+    """
     if not isinstance(a, IndexedSlices):
         raise checks.BadType(f"a must be IndexedSlices, got {a!r:.80}.")
     indices, unwanted = checks.concrete(a.indices), checks.concrete(mask_indices)

@@ -1,5 +1,7 @@
 """The product of a sparse and a dense matrix, and a dense product sampled at some entries."""
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Callable
 from typing import Any

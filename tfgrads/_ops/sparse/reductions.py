@@ -3,6 +3,8 @@
 A sum's gradient is its transpose. A maximum's is shared among ties, as `reduce_max`'s is.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from typing import Any
 

@@ -1,5 +1,7 @@
 """New coordinates for the same row-major positions, which may be too large for an integer."""
 
+from __future__ import annotations
+
 import math
 from typing import Any
 

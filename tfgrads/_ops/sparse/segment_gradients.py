@@ -1,5 +1,7 @@
 """The gradients of the SparseSegment ops as only the rows that were read."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import jax.numpy as jnp

@@ -1,5 +1,7 @@
 """Softmax over the stored entries of each innermost row."""
 
+from __future__ import annotations
+
 import math
 from typing import Any
 

@@ -1,5 +1,7 @@
 """Splitting a sparse tensor along an axis."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Sums, maxima and minima of two sparse tensors, with an entry wherever either has one."""
 
+from __future__ import annotations
+
 import dataclasses
 from collections.abc import Callable
 from typing import Any

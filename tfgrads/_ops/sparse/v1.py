@@ -1,5 +1,7 @@
 """The functions of `sparse` whose arguments were different in TensorFlow 1."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -41,7 +43,7 @@ def sparse_concat(
     concat_dim: int | None = None,
     expand_nonconcat_dims: bool | None = None,
 ) -> SparseTensor:
-    """As `sparse.concat`, with older names for two arguments."""
+    """As `sparse.concat`, which also takes `concat_dim` and `expand_nonconcat_dim` as old names."""
     expand = expand_nonconcat_dim if expand_nonconcat_dims is None else expand_nonconcat_dims
     return layout_functions.concat(either(axis=axis, concat_dim=concat_dim), sp_inputs, expand)
 
@@ -57,7 +59,10 @@ def sparse_split(
     *,
     num_entries: int | None = None,
 ) -> list[SparseTensor]:
-    """As `sparse.split`, but all arguments go by name. `split_dim` is an older one for `axis`."""
+    """As `sparse.split`, but all arguments go by name. `split_dim` is an older one for `axis`.
+
+    Leave out `keyword_required`, which only catches an argument that is passed by position.
+    """
     if not isinstance(keyword_required, KeywordRequired):
         raise checks.BadValue("all arguments must be given by name.")
     axis = either(axis=axis, split_dim=split_dim)
@@ -77,7 +82,10 @@ def _reduction(reduce: Callable[..., Any], is_sparse: bool) -> Callable[..., Any
 
     function.__name__ = f"sparse_{reduce.__name__}{'_sparse' * is_sparse}"
     kind = "a SparseTensor" if is_sparse else "an array"
-    function.__doc__ = f"`sparse.{reduce.__name__}` as {kind}, with older names for its arguments."
+    function.__doc__ = (
+        f"`sparse.{reduce.__name__}` as {kind}, with `reduction_axes` and `keep_dims` as old names "
+        "for `axis` and `keepdims`."
+    )
     return checks.public(function)
 
 

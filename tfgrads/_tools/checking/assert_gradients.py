@@ -1,5 +1,7 @@
 """An assertion that gradients match finite differences, with a failure that says where and why."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -44,6 +46,9 @@ def assert_gradients(
 
     Raises:
         AssertionError: It names the input, the element and both values, and says if it is a kink.
+
+    Example:
+        >>> tfgrads.test.assert_gradients(nn.softmax, [jnp.array([1.0, 2.0, 3.0])], order=2)
     """
     xs = [jnp.asarray(array) for array in host_inputs(f, x)]
     checks.whole_number("order", order, least=1)

@@ -1,5 +1,7 @@
 """TensorFlow's gradient checker, for functions."""
 
+from __future__ import annotations
+
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -70,7 +72,8 @@ def compute_gradient(
     Args:
         f: Returns an array. Several arrays count as one, flattened in order.
         x: A list of its arguments, floats or complex.
-        delta: The step. By default it scales with each element of the input.
+        delta: The step. By default it is 2⁻¹⁰ in float32 and 2⁻¹⁷ in float64, times the power of
+            two below max(|x|, 1). Half precision is stepped in float32 if `f` accepts that.
 
     Returns:
         The theoretical and the numerical Jacobians: two tuples with one [y size, x size] array per
@@ -78,6 +81,11 @@ def compute_gradient(
 
     Raises:
         ValueError: A Jacobian would have more than 2**26 entries.
+
+    Example:
+        >>> (exact,), (numerical,) = tfgrads.test.compute_gradient(jnp.square, [jnp.array([3.0])])
+        >>> print(exact, numerical.round(2))
+        [[6.]] [[6.]]
     """
     pairs = _jacobians(f, host_inputs(f, x), delta)
     return tuple(pair[0] for pair in pairs), tuple(pair[1] for pair in pairs)
@@ -101,6 +109,14 @@ def compute_gradient_v1(f: Callable[..., Any], x: Any, delta: float | None = Non
 
 @checks.public
 def compute_gradient_error(f: Callable[..., Any], x: Any, delta: float | None = None) -> float:
-    """The largest absolute difference between the two Jacobians, over one array `x` or a list."""
+    """The largest absolute difference between the two Jacobians, over one array `x` or a list.
+
+    Args:
+        f, delta: As for `test.compute_gradient`.
+        x: One array, or a list of the arguments.
+
+    Returns:
+        A number.
+    """
     errors = [np.abs(a - b).max(initial=0) for a, b in _v1_jacobians(f, x, delta)]
     return float(np.max(errors, initial=0))

@@ -1,5 +1,7 @@
 """Checks a port that was made by hand against its TensorFlow original."""
 
+from __future__ import annotations
+
 import dataclasses
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -85,12 +87,22 @@ def compare(
     Args:
         tf_function: The original.
         jax_function: The port. It returns the same arrays in the same order.
-        *args: Arrays in any structure, and other values. Pass weights here to have their
-            gradients compared. Include zeros and ties, where the libraries differ most.
-        rtol: The tolerance relative to an entry, or to its array's typical entry if that is
-            larger. By default 1e-4, or 8 units in the last place of a half-precision result.
+        *args: Arrays in any structure, and other values. Pass weights here to have their gradients
+            compared. Include zeros and ties, where the libraries differ most.
+        rtol: The tolerance relative to an entry, or to its array's typical entry if that is larger.
+            By default 1e-4, or 8 units in the last place of a half-precision result.
         atol: A floor under that, so that rounding noise on a true zero passes. By default a tenth
             of the default `rtol`.
+
+    Returns:
+        A report that prints as a table. Its `ok` says whether everything agrees, and its `outputs`
+        and `gradients` have an `ok` and an `error` for each array.
+
+    Example:
+        >>> import tensorflow as tf
+        >>> x = jnp.array([-1.0, 0.0, 2.0])
+        >>> tfgrads.compare(tf.abs, tfgrads.abs, x).ok, tfgrads.compare(tf.abs, jnp.abs, x).ok
+        (True, False)
     """
     for argument, function in (("tf_function", tf_function), ("jax_function", jax_function)):
         if not callable(function):

@@ -1,5 +1,7 @@
 """Trading memory for time: a function's activations are computed again in the backward pass."""
 
+from __future__ import annotations
+
 import functools
 import inspect
 from collections.abc import Callable, Sequence
@@ -22,12 +24,23 @@ from tfgrads._transforms.objects.wrappers import wrapped
 
 
 def recompute_grad(f: Callable[..., Any]) -> Callable[..., Any]:
-    """Returns `f` with the same gradients, keeping only its inputs for the backward pass.
+    """Saves memory by keeping only the inputs of `f`, and running it again in the backward pass.
 
     Keyword arguments and closed-over values get gradients too. Arguments that are not arrays, such
-    as flags, stay Python values. If `f` declares a parameter `is_recomputing`, it is False in the
-    forward pass and True in the backward pass. `f` is traced, as under jit. It may change its
-    arguments, such as a layer's moving averages, unless it declares `is_recomputing`.
+    as flags, stay Python values.
+
+    Args:
+        f: It is traced, as under jit. It may change its arguments, such as a layer's moving
+            averages, unless it declares a parameter `is_recomputing`. That is False in the forward
+            pass and True in the backward pass.
+
+    Returns:
+        A function with the same arguments, results and gradients.
+
+    Example:
+        >>> block = tfgrads.recompute_grad(lambda x: jnp.sin(jnp.sin(x)))
+        >>> print(jax.grad(block)(0.0))
+        1.0
     """
     if not callable(f):
         raise TypeError(f"recompute_grad: f must be a function, got {f!r:.80}.")

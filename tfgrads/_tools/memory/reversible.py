@@ -4,6 +4,8 @@ A layer is two couplings, each (a, b) -> (b, a + function(b)). The backward pass
 a time, so it needs only the block's outputs.
 """
 
+from __future__ import annotations
+
 import functools
 import operator
 from collections.abc import Callable, Sequence
@@ -63,6 +65,11 @@ def rev_block(
 
     Returns:
         y1 and y2.
+
+    Example:
+        >>> y1, y2 = tfgrads.rev_block(jnp.ones(1), jnp.ones(1), jnp.square, jnp.square)
+        >>> print(y1, y2)
+        [2.] [5.]
     """
     inputs = [as_array("x1", x1), as_array("x2", x2)]
     checks.inexact("x1", inputs[0])

@@ -1,5 +1,7 @@
 """Clipping by norm, for dense and sparse gradients, with no overflow on the way."""
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -56,11 +58,19 @@ def clip_by_norm(
 ) -> Any:
     """Scales `t` down to an L2 norm of `clip_norm`, if it is longer than that.
 
+        t * clip_norm / max(norm(t), clip_norm)
+
     Args:
         t: An array, or `IndexedSlices`, which stay sparse and are measured as the dense table is.
         clip_norm: The largest norm. It may be an array that broadcasts to a dense `t`.
         axes: The axes to take the norm over; by default all.
-        name: A named scope for the op.
+
+    Returns:
+        An array or `IndexedSlices` like `t`.
+
+    Example:
+        >>> print(tfgrads.clip_by_norm(jnp.array([3e20, 4e20]), 1.0))
+        [0.6 0.8]
     """
     t, limit, given = _checked("t", t), _real("clip_norm", clip_norm), freeze("axes", axes)
     shape = t.values.shape if is_sparse(t) else t.shape
@@ -106,7 +116,18 @@ def _norm_of_tree(tree: Any) -> _Norm:
 
 @checks.public
 def global_norm(t_list: Any, name: str | None = None) -> jax.Array:
-    """The L2 norm of all entries of a list or pytree of arrays, `IndexedSlices` and None."""
+    """The L2 norm of all the entries of several arrays together.
+
+    Args:
+        t_list: A list or pytree of arrays, `IndexedSlices` and None.
+
+    Returns:
+        A scalar.
+
+    Example:
+        >>> print(tfgrads.linalg.global_norm({"a": jnp.array([3.0]), "b": jnp.array([4.0])}))
+        5.0
+    """
     return _global_norm(_entries(t_list))
 
 
@@ -123,15 +144,21 @@ def clip_by_global_norm(
 ) -> tuple[Any, jax.Array]:
     """Scales all entries by one factor, so that their joint L2 norm is at most `clip_norm`.
 
+        t * clip_norm / max(global_norm(t_list), clip_norm)
+
     Args:
         t_list: A list or pytree of arrays, `IndexedSlices` and None.
         clip_norm: The largest norm.
         use_norm: The joint norm, if it is known already.
-        name: A named scope for the op.
 
     Returns:
         The clipped entries in the same structure, and the norm before clipping, in float32 or
         wider. If an entry is infinite or NaN, all become NaN.
+
+    Example:
+        >>> (a, b), norm = tfgrads.clip_by_global_norm([jnp.array([3.0]), jnp.array([4.0])], 1.0)
+        >>> print(a, b, norm)
+        [0.6] [0.8] 5.0
     """
     limit, known = (
         _real("clip_norm", clip_norm),

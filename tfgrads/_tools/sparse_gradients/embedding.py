@@ -1,5 +1,7 @@
 """Looking up embeddings, in one table or in a table split into shards."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 
@@ -25,7 +27,13 @@ def embedding_lookup(
         params: A table, or a list of its shards, each holding the next run of rows.
         ids: Integers of any shape. A bad one is treated as in `gather`.
         max_norm: If given, each row that is read is clipped to this norm.
-        name: A named scope for the op.
+
+    Returns:
+        An array with the axes of `ids`, followed by those of one row.
+
+    Example:
+        >>> print(nn.embedding_lookup(jnp.array([[1.0], [2.0], [3.0]]), [2, 0]).ravel())
+        [3. 1.]
     """
     return _lookup(params, ids, "div", max_norm)
 
@@ -39,7 +47,12 @@ def embedding_lookup_v1(
     validate_indices: bool = True,
     max_norm: Any = None,
 ) -> jax.Array:
-    """As `nn.embedding_lookup`. With "mod", the rows are dealt to the shards in turn."""
+    """As `nn.embedding_lookup`, with a choice of how rows are dealt to shards.
+
+    Args:
+        partition_strategy: "mod" deals the rows to the shards in turn, and "div" in runs.
+        validate_indices: It is ignored, since they always are.
+    """
     return _lookup(params, ids, freeze("partition_strategy", partition_strategy), max_norm)
 
 

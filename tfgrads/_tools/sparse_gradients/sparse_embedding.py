@@ -1,5 +1,7 @@
 """Looking up and combining the embeddings of a sparse tensor of ids."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import jax
@@ -56,8 +58,10 @@ def embedding_lookup_sparse(
         combiner: "sum" gives the weighted sum. "mean", the default, divides that by the sum of the
             weights, and "sqrtn" by the root of the sum of their squares.
         max_norm: If given, each embedding is first clipped to this norm.
-        name: A named scope for the op.
         allow_fast_lookup: Ignored.
+
+    Returns:
+        An array with an embedding for each row of `sp_ids`.
     """
     return _combined(params, sp_ids, sp_weights, "div", max_norm, combiner)
 
@@ -73,7 +77,11 @@ def embedding_lookup_sparse_v1(
     max_norm: Any = None,
     allow_fast_lookup: bool = False,
 ) -> jax.Array:
-    """As `nn.embedding_lookup_sparse`. With "mod", the rows are dealt to the shards in turn."""
+    """As `nn.embedding_lookup_sparse`, with a choice of how rows are dealt to shards.
+
+    Args:
+        partition_strategy: "mod" deals the rows to the shards in turn, and "div" in runs.
+    """
     return _combined(params, sp_ids, sp_weights, partition_strategy, max_norm, combiner)
 
 
@@ -88,10 +96,19 @@ def safe_embedding_lookup_sparse(
     name: str | None = None,
     allow_fast_lookup: bool = False,
 ) -> jax.Array:
-    """As `embedding_lookup_sparse`, over the last axis of ids of any rank.
+    """As `embedding_lookup_sparse`, but it leaves out ids and weights that are not valid.
 
-    Negative ids are left out, and so are weights of 0 or less unless the combiner is "sum". A row
-    that is left with no id gives the embedding of `default_id`, or zeros.
+    Args:
+        embedding_weights: A table, or a list of its shards.
+        sparse_ids: A `SparseTensor` of ids, combined along its last axis. Negative ids are left
+            out.
+        sparse_weights: A weight for each id. Unless the combiner is "sum", one of 0 or less leaves
+            its id out.
+        combiner, max_norm, allow_fast_lookup: As for `embedding_lookup_sparse`.
+        default_id: A row that is left with no id gives this one's embedding, or by default zeros.
+
+    Returns:
+        An array with an embedding in place of the last axis of `sparse_ids`.
     """
     inputs = embedding_weights, sparse_ids, sparse_weights
     return _combined(*inputs, "div", max_norm, combiner, True, default_id)
@@ -109,6 +126,10 @@ def safe_embedding_lookup_sparse_v1(
     max_norm: Any = None,
     allow_fast_lookup: bool = False,
 ) -> jax.Array:
-    """As `nn.safe_embedding_lookup_sparse`, with a choice of how rows are dealt to shards."""
+    """As `nn.safe_embedding_lookup_sparse`, with a choice of how rows are dealt to shards.
+
+    Args:
+        partition_strategy: "mod" deals the rows to the shards in turn, and "div" in runs.
+    """
     inputs = embedding_weights, sparse_ids, sparse_weights
     return _combined(*inputs, partition_strategy, max_norm, combiner, True, default_id)

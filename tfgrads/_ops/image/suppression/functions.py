@@ -1,5 +1,7 @@
 """The functions of `tf.image` for non-maximum suppression."""
 
+from __future__ import annotations
+
 import functools
 import math
 from typing import Any
@@ -35,10 +37,12 @@ def non_max_suppression(
         iou_threshold: A box is dropped if its intersection with a chosen one, over their union, is
             above this.
         score_threshold: Only boxes that score above this are chosen.
-        name: A named scope for the op.
         size: The length of the result, needed if an input is traced; `max_output_size` always
             serves. Spare places hold -1. Too few raise if the inputs are concrete; if they are
             traced, the best are kept.
+
+    Returns:
+        A vector of positions in `boxes`.
     """
     numbers = iou_threshold, score_threshold
     return ops.v3(boxes, scores, max_output_size, *numbers, size=size, name=name)
@@ -55,10 +59,16 @@ def non_max_suppression_with_scores(
     *,
     size: int | None = None,
 ) -> tuple[jax.Array, jax.Array]:
-    """As `non_max_suppression`, and the scores of the chosen boxes, or 0 in a spare place.
+    """As `non_max_suppression`, and the scores of the chosen boxes.
 
-    With a `soft_nms_sigma` above 0, `iou_threshold` is ignored. Instead each chosen box multiplies
-    the others' scores by exp(-iou² / (2 soft_nms_sigma)).
+    Args:
+        boxes, scores, max_output_size, iou_threshold, score_threshold, size: As for
+            `non_max_suppression`.
+        soft_nms_sigma: Above 0, `iou_threshold` is ignored. Instead each chosen box multiplies the
+            others' scores by exp(-iou² / (2 soft_nms_sigma)).
+
+    Returns:
+        The positions of the chosen boxes, and their scores. A spare place has a score of 0.
     """
     numbers = iou_threshold, score_threshold, soft_nms_sigma
     return ops.v5(boxes, scores, max_output_size, *numbers, size=size, name=name)[:2]
@@ -74,7 +84,16 @@ def non_max_suppression_overlaps(
     *,
     size: int | None = None,
 ) -> jax.Array:
-    """As `non_max_suppression`, where a chosen box j overlaps box i by `overlaps[i, j]`."""
+    """As `non_max_suppression`, where a chosen box j overlaps box i by `overlaps[i, j]`.
+
+    Args:
+        overlaps: A square matrix, with a row and a column for each box.
+        scores, max_output_size, score_threshold, size: As for `non_max_suppression`.
+        overlap_threshold: A box is dropped if a chosen one overlaps it by more than this.
+
+    Returns:
+        A vector of the chosen boxes' positions, best first.
+    """
     numbers = overlap_threshold, score_threshold
     return ops.with_overlaps(overlaps, scores, max_output_size, *numbers, size=size, name=name)
 
@@ -117,10 +136,19 @@ def non_max_suppression_padded(
 ) -> tuple[jax.Array, jax.Array]:
     """As `non_max_suppression`, and how many boxes were chosen.
 
-    With `pad_to_max_output_size`, zeros fill out the positions. Then the inputs may be traced, and
-    may have batch axes. As in TensorFlow, a box of four zeros is padding, and an overlap of exactly
-    `iou_threshold` drops a box. `sorted_input` says that the best come first.
-    `canonicalized_coordinates` and `tile_size` are ignored.
+    As in TensorFlow, a box of four zeros is padding, and an overlap of exactly `iou_threshold`
+    drops a box.
+
+    Args:
+        boxes, scores, max_output_size, iou_threshold, score_threshold: As for
+            `non_max_suppression`.
+        pad_to_max_output_size: Fills out the positions with zeros. Then the inputs may be traced,
+            and may have batch axes.
+        sorted_input: Says that the best boxes come first.
+        canonicalized_coordinates, tile_size: They are ignored.
+
+    Returns:
+        The positions of the chosen boxes, and how many there are.
     """
     checks.flags(pad_to_max_output_size=pad_to_max_output_size, sorted_input=sorted_input)
     given = {"boxes": boxes, "scores": scores}
@@ -157,7 +185,6 @@ def combined_non_max_suppression(
         score_threshold: Likewise.
         pad_per_class: Cuts that length to the most that all the classes together can give.
         clip_boxes: Clips the returned coordinates to [0, 1].
-        name: A named scope for the op.
 
     Returns:
         `nmsed_boxes`, `nmsed_scores` and `nmsed_classes`, filled out with zeros, and each image's

@@ -1,5 +1,7 @@
 """The ops. Unless they pad, their data decide their length, which is `size` if those are traced."""
 
+from __future__ import annotations
+
 import functools
 from typing import Any
 

@@ -1,5 +1,7 @@
 """The `segment_*` and `unsorted_segment_*` functions."""
 
+from __future__ import annotations
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -24,8 +26,10 @@ def segment_sum(
         data: Numbers of rank 1 or more.
         segment_ids: A sorted vector with an id of 0 or more for each row. A bad id raises if it is
             concrete; if it is traced, the result is NaN.
-        name: A named scope for the op.
         num_segments: By default the last id plus 1. It must be given if the ids are traced.
+
+    Returns:
+        An array with a row for each segment.
     """
     return segments.segment_sum_op(data, segment_ids, num_segments=num_segments, name=name)
 
@@ -37,7 +41,14 @@ def segment_mean(
     *,
     num_segments: int | None = None,
 ) -> jax.Array:
-    """As `segment_sum`, for the mean. That of integers is rounded towards zero."""
+    """As `segment_sum`, for the mean. That of integers is rounded towards zero.
+
+    Args:
+        data, segment_ids, num_segments: As for `segment_sum`.
+
+    Returns:
+        An array with a row for each segment.
+    """
     return segments.segment_mean_op(data, segment_ids, num_segments=num_segments, name=name)
 
 
@@ -48,7 +59,14 @@ def segment_prod(
     *,
     num_segments: int | None = None,
 ) -> jax.Array:
-    """As `segment_sum`, for the product, which is 1 for a segment with no rows."""
+    """As `segment_sum`, for the product, which is 1 for a segment with no rows.
+
+    Args:
+        data, segment_ids, num_segments: As for `segment_sum`.
+
+    Returns:
+        An array with a row for each segment.
+    """
     return segments.segment_prod_op(data, segment_ids, num_segments=num_segments, name=name)
 
 
@@ -59,7 +77,14 @@ def segment_max(
     *,
     num_segments: int | None = None,
 ) -> jax.Array:
-    """As `segment_sum`, for the maximum: 0 for a segment with no rows. Ties share the gradient."""
+    """As `segment_sum`, for the maximum: 0 for a segment with no rows. Ties share the gradient.
+
+    Args:
+        data, segment_ids, num_segments: As for `segment_sum`.
+
+    Returns:
+        An array with a row for each segment.
+    """
     return segments.segment_max_op(data, segment_ids, num_segments=num_segments, name=name)
 
 
@@ -70,7 +95,14 @@ def segment_min(
     *,
     num_segments: int | None = None,
 ) -> jax.Array:
-    """As `segment_sum`, for the minimum: 0 for a segment with no rows. Ties share the gradient."""
+    """As `segment_sum`, for the minimum: 0 for a segment with no rows. Ties share the gradient.
+
+    Args:
+        data, segment_ids, num_segments: As for `segment_sum`.
+
+    Returns:
+        An array with a row for each segment.
+    """
     return segments.segment_min_op(data, segment_ids, num_segments=num_segments, name=name)
 
 
@@ -84,7 +116,9 @@ def unsorted_segment_sum(
         segment_ids: Integers in any order. A negative one drops its row. One of `num_segments` or
             more raises if it is concrete; if it is traced, the result is NaN.
         num_segments: A concrete count.
-        name: A named scope for the op.
+
+    Returns:
+        An array with a row for each segment.
     """
     return segments.unsorted_segment_sum_op(data, segment_ids, num_segments, name=name)
 
@@ -92,21 +126,42 @@ def unsorted_segment_sum(
 def unsorted_segment_prod(
     data: TensorLike, segment_ids: TensorLike, num_segments: int, name: str | None = None
 ) -> jax.Array:
-    """As `unsorted_segment_sum`, for the product, which is 1 for a segment with no rows."""
+    """As `unsorted_segment_sum`, for the product, which is 1 for a segment with no rows.
+
+    Args:
+        data, segment_ids, num_segments: As for `unsorted_segment_sum`.
+
+    Returns:
+        An array with a row for each segment.
+    """
     return segments.unsorted_segment_prod_op(data, segment_ids, num_segments, name=name)
 
 
 def unsorted_segment_max(
     data: TensorLike, segment_ids: TensorLike, num_segments: int, name: str | None = None
 ) -> jax.Array:
-    """As `unsorted_segment_sum`, for the maximum: the lowest finite value if there are no rows."""
+    """As `unsorted_segment_sum`, for the maximum: the lowest finite value if there are no rows.
+
+    Args:
+        data, segment_ids, num_segments: As for `unsorted_segment_sum`.
+
+    Returns:
+        An array with a row for each segment.
+    """
     return segments.unsorted_segment_max_op(data, segment_ids, num_segments, name=name)
 
 
 def unsorted_segment_min(
     data: TensorLike, segment_ids: TensorLike, num_segments: int, name: str | None = None
 ) -> jax.Array:
-    """As `unsorted_segment_sum`, for the minimum: the highest finite value if there are no rows."""
+    """As `unsorted_segment_sum`, for the minimum: the highest finite value if there are no rows.
+
+    Args:
+        data, segment_ids, num_segments: As for `unsorted_segment_sum`.
+
+    Returns:
+        An array with a row for each segment.
+    """
     return segments.unsorted_segment_min_op(data, segment_ids, num_segments, name=name)
 
 
@@ -130,7 +185,14 @@ def _average(data: TensorLike, ids: TensorLike, count: int, root: bool) -> jax.A
 def unsorted_segment_mean(
     data: TensorLike, segment_ids: TensorLike, num_segments: int, name: str | None = None
 ) -> jax.Array:
-    """`unsorted_segment_sum` over each segment's number of rows. Integers give floats."""
+    """`unsorted_segment_sum` over each segment's number of rows. Integers give floats.
+
+    Args:
+        data, segment_ids, num_segments: As for `unsorted_segment_sum`.
+
+    Returns:
+        An array with a row for each segment.
+    """
     return _average(data, segment_ids, num_segments, root=False)
 
 
@@ -138,5 +200,12 @@ def unsorted_segment_mean(
 def unsorted_segment_sqrt_n(
     data: TensorLike, segment_ids: TensorLike, num_segments: int, name: str | None = None
 ) -> jax.Array:
-    """`unsorted_segment_sum` over the square root of each segment's number of rows."""
+    """`unsorted_segment_sum` over the square root of each segment's number of rows.
+
+    Args:
+        data, segment_ids, num_segments: As for `unsorted_segment_sum`.
+
+    Returns:
+        An array with a row for each segment.
+    """
     return _average(data, segment_ids, num_segments, root=True)

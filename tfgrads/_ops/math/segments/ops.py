@@ -3,6 +3,8 @@
 The sorted ops find the number of segments from concrete ids. For traced ids, it is `num_segments`.
 """
 
+from __future__ import annotations
+
 import functools
 from typing import Any
 

@@ -3,6 +3,8 @@
 The sum, the mean and the sum over √n differ only in a divisor, so their ops are made together.
 """
 
+from __future__ import annotations
+
 import dataclasses
 import functools
 from collections.abc import Callable
@@ -160,7 +162,8 @@ def _define_functions(function_name: str, kind: str) -> tuple[_Function, _Functi
 
     function.__name__ = function_name
     function_v1.__name__ = f"sparse_{function_name}"
-    function.__doc__ = function_v1.__doc__ = f"""{plain_op.__doc__}
+    function_v1.__doc__ = f"As `sparse.{function_name}`, with TensorFlow 1's order of arguments."
+    function.__doc__ = f"""{plain_op.__doc__}
 
     A bad index or id raises if it is concrete; if it is traced, what it affects is NaN.
 
@@ -169,8 +172,10 @@ def _define_functions(function_name: str, kind: str) -> tuple[_Function, _Functi
         indices: A vector of the rows to look up.
         segment_ids: A sorted vector with an id for each index. A segment with none gives 0.
         num_segments: By default the last id plus 1. It must be given if the ids are traced.
-        name: A named scope for the op.
         sparse_gradient: Whether `gradients` gives `data` its gradient as `IndexedSlices`.
+
+    Returns:
+        An array with a row for each segment.
     """
     return function, function_v1
 

@@ -1,5 +1,7 @@
 """The Bessel functions I, J, K and Y of orders 0 and 1: series near 0, expansions in 1/x beyond."""
 
+from __future__ import annotations
+
 import functools
 import math
 from decimal import Decimal
@@ -136,7 +138,14 @@ def _scaled_slope(order: int, x: jax.Array, sign: int, near: jax.Array) -> jax.A
 
 @special_op("BesselI0")
 def bessel_i0(x: jax.Array) -> jax.Array:
-    """The modified Bessel function of the first kind of order 0."""
+    """The modified Bessel function of the first kind of order 0.
+
+    Args:
+        x: Floats of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     return _i(0, x, scaled=False)
 
 
@@ -147,7 +156,14 @@ def _bessel_i0_gradient(op: Operation, grad: jax.Array) -> jax.Array:
 
 @special_op("BesselI0e")
 def bessel_i0e(x: jax.Array) -> jax.Array:
-    """exp(-|x|) I0(x), which does not overflow."""
+    """exp(-|x|) I0(x), which does not overflow.
+
+    Args:
+        x: Floats of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     return _i(0, x, scaled=True)
 
 
@@ -159,7 +175,14 @@ def _bessel_i0e_gradient(op: Operation, grad: jax.Array) -> jax.Array:
 
 @special_op("BesselI1")
 def bessel_i1(x: jax.Array) -> jax.Array:
-    """The modified Bessel function of the first kind of order 1."""
+    """The modified Bessel function of the first kind of order 1.
+
+    Args:
+        x: Floats of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     return _i(1, x, scaled=False)
 
 
@@ -172,7 +195,14 @@ def _bessel_i1_gradient(op: Operation, grad: jax.Array) -> jax.Array:
 
 @special_op("BesselI1e")
 def bessel_i1e(x: jax.Array) -> jax.Array:
-    """exp(-|x|) I1(x), which does not overflow."""
+    """exp(-|x|) I1(x), which does not overflow.
+
+    Args:
+        x: Floats of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     return _i(1, x, scaled=True)
 
 
@@ -185,7 +215,14 @@ def _bessel_i1e_gradient(op: Operation, grad: jax.Array) -> jax.Array:
 
 @special_op("BesselJ0")
 def bessel_j0(x: jax.Array) -> jax.Array:
-    """The Bessel function of the first kind of order 0."""
+    """The Bessel function of the first kind of order 0.
+
+    Args:
+        x: Floats of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     return _j(0, x)
 
 
@@ -196,7 +233,14 @@ def _bessel_j0_gradient(op: Operation, grad: jax.Array) -> jax.Array:
 
 @special_op("BesselJ1")
 def bessel_j1(x: jax.Array) -> jax.Array:
-    """The Bessel function of the first kind of order 1."""
+    """The Bessel function of the first kind of order 1.
+
+    Args:
+        x: Floats of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     return _j(1, x)
 
 
@@ -208,7 +252,14 @@ def _bessel_j1_gradient(op: Operation, grad: jax.Array) -> jax.Array:
 
 @special_op("BesselK0")
 def bessel_k0(x: jax.Array) -> jax.Array:
-    """The modified Bessel function of the second kind of order 0. NaN for negative x."""
+    """The modified Bessel function of the second kind of order 0. NaN for negative x.
+
+    Args:
+        x: Floats of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     return _k(0, x, scaled=False)
 
 
@@ -219,7 +270,14 @@ def _bessel_k0_gradient(op: Operation, grad: jax.Array) -> jax.Array:
 
 @special_op("BesselK0e")
 def bessel_k0e(x: jax.Array) -> jax.Array:
-    """exp(x) K0(x), which does not underflow. NaN for negative x."""
+    """exp(x) K0(x), which does not underflow. NaN for negative x.
+
+    Args:
+        x: Floats of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     return _k(0, x, scaled=True)
 
 
@@ -232,7 +290,14 @@ def _bessel_k0e_gradient(op: Operation, grad: jax.Array) -> jax.Array:
 
 @special_op("BesselK1")
 def bessel_k1(x: jax.Array) -> jax.Array:
-    """The modified Bessel function of the second kind of order 1. NaN for negative x."""
+    """The modified Bessel function of the second kind of order 1. NaN for negative x.
+
+    Args:
+        x: Floats of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     return _k(1, x, scaled=False)
 
 
@@ -244,7 +309,14 @@ def _bessel_k1_gradient(op: Operation, grad: jax.Array) -> jax.Array:
 
 @special_op("BesselK1e")
 def bessel_k1e(x: jax.Array) -> jax.Array:
-    """exp(x) K1(x), which does not underflow. NaN for negative x."""
+    """exp(x) K1(x), which does not underflow. NaN for negative x.
+
+    Args:
+        x: Floats of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     return _k(1, x, scaled=True)
 
 
@@ -256,7 +328,14 @@ def _bessel_k1e_gradient(op: Operation, grad: jax.Array) -> jax.Array:
 
 @special_op("BesselY0")
 def bessel_y0(x: jax.Array) -> jax.Array:
-    """The Bessel function of the second kind of order 0. NaN for negative x."""
+    """The Bessel function of the second kind of order 0. NaN for negative x.
+
+    Args:
+        x: Floats of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     return _y(0, x)
 
 
@@ -267,7 +346,14 @@ def _bessel_y0_gradient(op: Operation, grad: jax.Array) -> jax.Array:
 
 @special_op("BesselY1")
 def bessel_y1(x: jax.Array) -> jax.Array:
-    """The Bessel function of the second kind of order 1. NaN for negative x."""
+    """The Bessel function of the second kind of order 1. NaN for negative x.
+
+    Args:
+        x: Floats of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     return _y(1, x)
 
 

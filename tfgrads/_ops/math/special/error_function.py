@@ -1,5 +1,7 @@
 """The error function, its complement, and their inverses."""
 
+from __future__ import annotations
+
 import math
 import statistics
 from decimal import Decimal
@@ -64,7 +66,14 @@ def _inverse_slope(y: jax.Array, tail: jax.Array) -> jax.Array:
 
 @special_op("Erf")
 def erf(x: jax.Array) -> jax.Array:
-    """The error function: 2/√π times the integral of exp(-t²) from 0 to x."""
+    """The error function: 2/√π times the integral of exp(-t²) from 0 to x.
+
+    Args:
+        x: Floats of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     return jax.lax.erf(x)
 
 
@@ -75,7 +84,14 @@ def _erf_gradient(op: Operation, grad: jax.Array) -> jax.Array:
 
 @special_op("Erfc")
 def erfc(x: jax.Array) -> jax.Array:
-    """1 - erf(x), with all its digits even when it is tiny."""
+    """1 - erf(x), with all its digits even when it is tiny.
+
+    Args:
+        x: Floats of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     tail = jnp.where(x == 0, 1, _erfcx(jnp.abs(x)) * _gaussian(x))
     return jnp.where(x < 0, 2 - tail, tail)
 
@@ -87,7 +103,14 @@ def _erfc_gradient(op: Operation, grad: jax.Array) -> jax.Array:
 
 @special_op("Erfinv")
 def erfinv(x: jax.Array) -> jax.Array:
-    """The inverse of the error function. NaN outside [-1, 1]."""
+    """The inverse of the error function. NaN outside [-1, 1].
+
+    Args:
+        x: Floats of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     return _inverse(x, 1 - jnp.abs(x))
 
 
@@ -99,7 +122,14 @@ def _erfinv_gradient(op: Operation, grad: jax.Array) -> jax.Array:
 
 @special_op("Ndtri")
 def ndtri(x: jax.Array) -> jax.Array:
-    """The quantile of the standard normal distribution at probability x. NaN outside [0, 1]."""
+    """The quantile of the standard normal distribution at probability x. NaN outside [0, 1].
+
+    Args:
+        x: Floats of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     return math.sqrt(2) * _inverse(2 * x - 1, 2 * jnp.minimum(x, 1 - x))
 
 
@@ -112,7 +142,14 @@ def _ndtri_gradient(op: Operation, grad: jax.Array) -> jax.Array:
 
 @checks.public
 def erfcinv(x: TensorLike, name: str | None = None) -> jax.Array:
-    """The inverse of `erfc`. NaN outside [0, 2]."""
+    """The inverse of `erfc`. NaN outside [0, 2].
+
+    Args:
+        x: Floats of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     x = as_array("x", x)
     checks.floating("x", x)
     return (-math.sqrt(0.5) * ndtri(widened(x) / 2)).astype(x.dtype)

@@ -1,5 +1,7 @@
 """The logarithms of the gamma and beta functions, and the gamma function's derivatives."""
 
+from __future__ import annotations
+
 import functools
 import math
 from decimal import Decimal
@@ -82,7 +84,14 @@ def log_rising_ratio(x: jax.Array, step: jax.Array) -> jax.Array:
 
 @special_op("Lgamma")
 def lgamma(x: jax.Array) -> jax.Array:
-    """log |Γ(x)|, which is infinite at 0 and at the negative integers."""
+    """log |Γ(x)|, which is infinite at 0 and at the negative integers.
+
+    Args:
+        x: Floats of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     size = jnp.abs(x)
     log, tiny = jnp.log(size), size < 0.5
     near = log_factorial(jnp.where(tiny, x, size - 1)) - jnp.where(tiny, log, 0)
@@ -100,7 +109,14 @@ def _lgamma_gradient(op: Operation, grad: jax.Array) -> jax.Array:
 
 @special_op("Digamma")
 def digamma(x: jax.Array) -> jax.Array:
-    """ψ(x), the derivative of `lgamma`. It is -inf at 0, and NaN at the negative integers."""
+    """ψ(x), the derivative of `lgamma`. It is -inf at 0, and NaN at the negative integers.
+
+    Args:
+        x: Floats of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     z = jnp.where(x < 0, 1 - x, jnp.abs(x))
     w = 1 / z
     series = horner([(2 * k + 1) * c for k, c in enumerate(_stirling_coefficients(x))], w * w)
@@ -120,6 +136,12 @@ def polygamma(a: jax.Array, x: jax.Array) -> jax.Array:
     """The a-th derivative of `digamma` at x, with broadcasting. NaN unless a is 0, 1, 2 and so on.
 
     As in TensorFlow, `a` gets no gradient.
+
+    Args:
+        a, x: Floats of one dtype, which broadcast together.
+
+    Returns:
+        An array of their dtype, in the shape that they broadcast to.
     """
     # a! goes inside the powers as their unit: it may overflow where the sum underflows.
     unit = jnp.exp(lgamma(a + 1) / (a + 1))
@@ -135,7 +157,14 @@ def _polygamma_gradient(op: Operation, grad: jax.Array) -> tuple[None, jax.Array
 
 @checks.public
 def lbeta(x: TensorLike, name: str | None = None) -> jax.Array:
-    """log |B(x)| over the last axis: the sum of `lgamma(x)`, less `lgamma` of the sum."""
+    """log |B(x)| over the last axis: the sum of `lgamma(x)`, less `lgamma` of the sum.
+
+    Args:
+        x: Floats with one axis or more.
+
+    Returns:
+        An array like `x`, without its last axis.
+    """
     x = as_array("x", x)
     checks.floating("x", x)
     checks.min_rank("x", x, 1)

@@ -1,5 +1,7 @@
 """The regularised incomplete beta function."""
 
+from __future__ import annotations
+
 import jax
 import jax.numpy as jnp
 
@@ -89,6 +91,12 @@ def betainc(a: jax.Array, b: jax.Array, x: jax.Array) -> jax.Array:
     """The integral of t^(a-1) (1 - t)^(b-1) / B(a, b) from 0 to x, with broadcasting.
 
     NaN for a negative a or b, or x outside [0, 1]. As in TensorFlow, only x gets a gradient.
+
+    Args:
+        a, b, x: Floats of one dtype, which broadcast together.
+
+    Returns:
+        An array of their dtype, in the shape that they broadcast to.
     """
     x = _in_domain(a, b, x, x)  # NaN settles at once.
     excess = _excess(a, b, x)

@@ -1,5 +1,7 @@
 """The regularised incomplete gamma functions P and Q, and all their derivatives by a."""
 
+from __future__ import annotations
+
 import functools
 import math
 from collections.abc import Callable
@@ -122,14 +124,28 @@ def _by_a(f: Elementwise, a: jax.Array, order: int) -> jax.Array:
 
 @special_op("Igamma")
 def igamma(a: jax.Array, x: jax.Array) -> jax.Array:
-    """P(a, x): the integral of t^(a-1) exp(-t) / Γ(a) from 0 to x. NaN unless a > 0 and x >= 0."""
+    """P(a, x): the integral of t^(a-1) exp(-t) / Γ(a) from 0 to x. NaN unless a > 0 and x >= 0.
+
+    Args:
+        a, x: Floats of one dtype, which broadcast together.
+
+    Returns:
+        An array of their dtype, in the shape that they broadcast to.
+    """
     tail = jnp.minimum(_tail(a, x), 1)
     return _in_domain(a, x, jnp.where(_is_upper(a, x), 1 - tail, tail))
 
 
 @special_op("Igammac")
 def igammac(a: jax.Array, x: jax.Array) -> jax.Array:
-    """Q(a, x) = 1 - P(a, x), with all its digits. NaN unless a > 0 and x >= 0."""
+    """Q(a, x) = 1 - P(a, x), with all its digits. NaN unless a > 0 and x >= 0.
+
+    Args:
+        a, x: Floats of one dtype, which broadcast together.
+
+    Returns:
+        An array of their dtype, in the shape that they broadcast to.
+    """
     tail = _tail(a, x)
     # For a small a, P is close to 1 even below x = 1, so its first term is taken off by expm1.
     first = a * jnp.log(x) - log_factorial(a)

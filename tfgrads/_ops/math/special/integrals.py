@@ -1,5 +1,7 @@
 """Dawson's, Fresnel's and Spence's integrals, and the exponential integral."""
 
+from __future__ import annotations
+
 import functools
 import math
 from decimal import Decimal
@@ -47,7 +49,14 @@ def _dawson_excess(x: jax.Array) -> jax.Array:
 
 @special_op("Dawsn")
 def dawsn(x: jax.Array) -> jax.Array:
-    """Dawson's integral: exp(-x²) times the integral of exp(t²) from 0 to x."""
+    """Dawson's integral: exp(-x²) times the integral of exp(t²) from 0 to x.
+
+    Args:
+        x: Floats of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     return jnp.where(jnp.abs(x) < 1.5, x * _DAWSON_NEAR(x * x), (1 + _dawson_excess(x)) / 2 / x)
 
 
@@ -75,7 +84,14 @@ _EI_FAR = fitted(lambda w: _exact_ei(1 / w) * (-1 / w).exp() / w, 0, 1 / 32, 3 /
 
 @special_op("Expint")
 def expint(x: jax.Array) -> jax.Array:
-    """The exponential integral Ei: that of exp(t) / t up to x. NaN for negative x."""
+    """The exponential integral Ei: that of exp(t) / t up to x. NaN for negative x.
+
+    Args:
+        x: Floats of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     zero, distance = float(_ei_zero()), distance_from(x, _ei_zero())
     log_ratio = jnp.where(x < zero / 2, jnp.log(x / zero), jnp.log1p(distance / zero))
     far = jnp.where(x == jnp.inf, x, times_exp(_EI_FAR(1 / x) / x, x))
@@ -121,7 +137,14 @@ def _fresnel(x: jax.Array, sine: bool) -> jax.Array:
 
 @special_op("FresnelCos")
 def fresnel_cos(x: jax.Array) -> jax.Array:
-    """The integral of cos(πt²/2) from 0 to x."""
+    """The integral of cos(πt²/2) from 0 to x.
+
+    Args:
+        x: Floats of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     return _fresnel(x, sine=False)
 
 
@@ -133,7 +156,14 @@ def _fresnel_cos_gradient(op: Operation, grad: jax.Array) -> jax.Array:
 
 @special_op("FresnelSin")
 def fresnel_sin(x: jax.Array) -> jax.Array:
-    """The integral of sin(πt²/2) from 0 to x."""
+    """The integral of sin(πt²/2) from 0 to x.
+
+    Args:
+        x: Floats of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
+    """
     return _fresnel(x, sine=True)
 
 
@@ -153,6 +183,12 @@ def spence(x: jax.Array) -> jax.Array:
     """Spence's integral of log(t) / (1 - t) from 1 to x: the dilogarithm of 1 - x.
 
     NaN for negative x.
+
+    Args:
+        x: Floats of any shape.
+
+    Returns:
+        An array of the shape and dtype of `x`.
     """
     log = jnp.log(x)
     near = jnp.abs(log) < 2

@@ -1,5 +1,7 @@
 """Hurwitz's zeta function."""
 
+from __future__ import annotations
+
 import math
 
 import jax
@@ -45,6 +47,12 @@ def zeta(x: jax.Array, q: jax.Array) -> jax.Array:
     """Hurwitz's zeta function: the sum of (q + k)^-x over k = 0, 1, 2 and so on.
 
     NaN for x < 1, and for a negative q unless x is whole. As in TensorFlow, x gets no gradient.
+
+    Args:
+        x, q: Floats of one dtype, which broadcast together.
+
+    Returns:
+        An array of their dtype, in the shape that they broadcast to.
     """
     pole = (x == 1) & ~jnp.isnan(q)
     return jnp.where(pole, jnp.inf, jnp.where(x > 1, hurwitz_zeta(x, q), jnp.nan))

@@ -1,5 +1,7 @@
 """The `tf.nn` depthwise and separable convolutions."""
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Sequence
 
@@ -28,7 +30,9 @@ def depthwise_conv2d(
         filter: Of shape (height, width, channels, copies). `filter[:, :, c, m]` turns input channel
             c into output channel `c * copies + m`.
         strides, padding, data_format, dilations: As for `conv2d`.
-        name: A named scope for the op.
+
+    Returns:
+        Images with `channels * copies` channels, in the same format.
     """
     options = Options.of(2, strides, padding, data_format, dilations)
     return ops.depthwise_op(input, filter, **options.attrs)
@@ -45,7 +49,16 @@ def depthwise_conv2d_backprop_input(
     dilations: Sizes = (1, 1, 1, 1),
     name: str | None = None,
 ) -> jax.Array:
-    """The gradient of the input of `depthwise_conv2d`, whose concrete shape is `input_sizes`."""
+    """The gradient of the input of `depthwise_conv2d`, whose concrete shape is `input_sizes`.
+
+    Args:
+        input_sizes: The shape of its input.
+        filter, strides, padding, data_format, dilations: Those of the forward call.
+        out_backprop: The gradient of its result.
+
+    Returns:
+        An array in the shape of the forward call's input.
+    """
     options = Options.of(2, strides, padding, data_format, dilations)
     return ops.depthwise_backprop_input_op(input_sizes, filter, out_backprop, **options.attrs)
 
@@ -61,7 +74,16 @@ def depthwise_conv2d_backprop_filter(
     dilations: Sizes = (1, 1, 1, 1),
     name: str | None = None,
 ) -> jax.Array:
-    """The gradient of the filter of `depthwise_conv2d`, whose concrete shape is `filter_sizes`."""
+    """The gradient of the filter of `depthwise_conv2d`, whose concrete shape is `filter_sizes`.
+
+    Args:
+        input, strides, padding, data_format, dilations: Those of the forward call.
+        filter_sizes: The shape of its filter.
+        out_backprop: The gradient of its result.
+
+    Returns:
+        An array of shape `filter_sizes`.
+    """
     options = Options.of(2, strides, padding, data_format, dilations)
     return ops.depthwise_backprop_filter_op(input, filter_sizes, out_backprop, **options.attrs)
 
@@ -86,7 +108,9 @@ def separable_conv2d(
         depthwise_filter: Of shape (height, width, channels, copies).
         pointwise_filter: Of shape (1, 1, channels * copies, outputs).
         strides, padding, data_format, dilations: Those of the depthwise step, as for `conv2d`.
-        name: A named scope for the ops.
+
+    Returns:
+        Images with `outputs` channels, in the same format.
     """
     arrays = as_arrays(
         input=input, depthwise_filter=depthwise_filter, pointwise_filter=pointwise_filter

@@ -1,5 +1,7 @@
 """The `tf.nn` convolutions in one, two and three dimensions, and their transposes."""
 
+from __future__ import annotations
+
 import functools
 import math
 from collections.abc import Sequence
@@ -78,7 +80,18 @@ def conv1d(
     dilations: Sizes | None = None,
     name: str | None = None,
 ) -> jax.Array:
-    """`conv2d` for sequences, in "NWC" or "NCW", with filters of shape (width, inputs, outputs)."""
+    """Cross-correlates sequences with a bank of filters.
+
+    Args:
+        input: Sequences with one or more leading batch axes.
+        filters: Of shape (width, inputs, outputs).
+        stride: The step between windows.
+        padding, dilations: As for `conv2d`.
+        data_format: "NWC" or "NCW".
+
+    Returns:
+        Sequences with `outputs` channels, in the same format.
+    """
     return _convolve(input, filters, Options.of(1, stride, padding, data_format, dilations))
 
 
@@ -103,7 +116,9 @@ def conv2d(
             or a [before, after] pair for each of the four axes.
         data_format: "NHWC" or "NCHW".
         dilations: The step within a window, given like `strides`.
-        name: A named scope for the op.
+
+    Returns:
+        Images with `outputs` channels, in the same format.
     """
     return _convolve(input, filters, Options.of(2, strides, padding, data_format, dilations))
 
@@ -118,7 +133,18 @@ def conv3d(
     dilations: Sizes | None = None,
     name: str | None = None,
 ) -> jax.Array:
-    """`conv2d` for volumes, in "NDHWC" or "NCDHW", with "SAME" or "VALID" padding."""
+    """Cross-correlates volumes with a bank of filters.
+
+    Args:
+        input: Volumes with one or more leading batch axes.
+        filters: Of shape (depth, height, width, inputs, outputs).
+        strides, dilations: The steps between windows and within one, with an entry for each axis.
+        padding: "SAME" or "VALID", as for `conv2d`.
+        data_format: "NDHWC" or "NCDHW".
+
+    Returns:
+        Volumes with `outputs` channels, in the same format.
+    """
     return _convolve(input, filters, Options.of(3, strides, padding, data_format, dilations))
 
 
@@ -132,7 +158,17 @@ def convolution(
     dilations: Sizes | None = None,
     name: str | None = None,
 ) -> jax.Array:
-    """`conv1d`, `conv2d` or `conv3d`, chosen by the rank of `filters`."""
+    """`conv1d`, `conv2d` or `conv3d`, chosen by the rank of `filters`.
+
+    Args:
+        input: Sequences, images or volumes.
+        filters: Of shape (*window, inputs, outputs).
+        strides, padding, dilations: As for `conv2d`.
+        data_format: Channels last by default, or "NCW", "NCHW" or "NCDHW".
+
+    Returns:
+        An array with `outputs` channels, in the same format.
+    """
     x, w = as_arrays(input=input, filters=filters)
     if not 3 <= w.ndim <= 5:
         raise checks.BadValue(f"filters must have rank 3, 4 or 5, got shape {w.shape}.")
@@ -143,7 +179,16 @@ def convolution(
 def atrous_conv2d(
     value: TensorLike, filters: TensorLike, rate: Sizes, padding: Padding, name: str | None = None
 ) -> jax.Array:
-    """`conv2d` in "NHWC" with a stride of 1, and `rate` as its dilations."""
+    """`conv2d` in "NHWC" with a stride of 1, and `rate` as its dilations.
+
+    Args:
+        value: Images of shape [batch, height, width, channels].
+        filters, padding: As for `conv2d`.
+        rate: The step within a window.
+
+    Returns:
+        Images with a channel for each of the filters' outputs.
+    """
     x, w = as_arrays(value=value, filters=filters)
     options = Options.of(2, 1, padding, None, Layout(2).expand("rate", rate))
     options.check(Names("value", "filters"), x.shape, w.shape)
@@ -161,7 +206,17 @@ def conv1d_transpose(
     dilations: Sizes | None = None,
     name: str | None = None,
 ) -> jax.Array:
-    """`conv2d_transpose` for sequences, with filters of shape (width, outputs, inputs)."""
+    """The transpose of `conv1d`, which is its gradient with respect to the sequences.
+
+    Args:
+        input: Sequences with one batch axis.
+        filters: Of shape (width, outputs, inputs).
+        output_shape: The concrete shape of the result.
+        strides, padding, data_format, dilations: Those of that `conv1d`.
+
+    Returns:
+        Sequences of shape `output_shape`.
+    """
     options = Options.of(1, strides, padding, data_format, dilations)
     return _transpose(input, filters, output_shape, options)
 
@@ -186,7 +241,9 @@ def conv2d_transpose(
         filters: Of shape (height, width, outputs, inputs).
         output_shape: The concrete shape of the result. `conv2d` must turn it into that of `input`.
         strides, padding, data_format, dilations: Those of that `conv2d`.
-        name: A named scope for the op.
+
+    Returns:
+        Images of shape `output_shape`.
     """
     options = Options.of(2, strides, padding, data_format, dilations)
     return _transpose(input, filters, output_shape, options)
@@ -203,7 +260,17 @@ def conv3d_transpose(
     dilations: Sizes | None = None,
     name: str | None = None,
 ) -> jax.Array:
-    """`conv2d_transpose` for volumes, with "SAME" or "VALID" padding."""
+    """The transpose of `conv3d`, which is its gradient with respect to the volumes.
+
+    Args:
+        input: Volumes with one batch axis.
+        filters: Of shape (depth, height, width, outputs, inputs).
+        output_shape: The concrete shape of the result.
+        strides, padding, data_format, dilations: Those of that `conv3d`.
+
+    Returns:
+        Volumes of shape `output_shape`.
+    """
     options = Options.of(3, strides, padding, data_format, dilations)
     return _transpose(input, filters, output_shape, options)
 
@@ -219,7 +286,17 @@ def conv_transpose(
     dilations: Sizes | None = None,
     name: str | None = None,
 ) -> jax.Array:
-    """The transpose of `convolution`: 1-D, 2-D or 3-D, chosen by the length of `output_shape`."""
+    """The transpose of `convolution`: 1-D, 2-D or 3-D, chosen by the length of `output_shape`.
+
+    Args:
+        input: Sequences, images or volumes, with one batch axis.
+        filters: Of shape (*window, outputs, inputs).
+        output_shape: The concrete shape of the result.
+        strides, padding, data_format, dilations: Those of that `convolution`.
+
+    Returns:
+        An array of shape `output_shape`.
+    """
     shape = freeze("output_shape", output_shape)
     if not isinstance(shape, tuple) or not 3 <= len(shape) <= 5:
         raise checks.BadValue(f"output_shape must have 3, 4 or 5 entries, got {shape!r}.")
@@ -236,6 +313,15 @@ def atrous_conv2d_transpose(
     padding: Padding,
     name: str | None = None,
 ) -> jax.Array:
-    """`conv2d_transpose` in "NHWC" with a stride of 1, and `rate` as its dilations."""
+    """`conv2d_transpose` in "NHWC" with a stride of 1, and `rate` as its dilations.
+
+    Args:
+        value: Images of shape [batch, height, width, channels].
+        filters, output_shape, padding: As for `conv2d_transpose`.
+        rate: The step within a window.
+
+    Returns:
+        Images of shape `output_shape`.
+    """
     options = Options.of(2, 1, padding, None, Layout(2).expand("rate", rate))
     return _transpose(value, filters, output_shape, options, "value")

@@ -1,5 +1,7 @@
 """The 2-D, 3-D and depthwise convolution ops. In each trio, every op is the others' gradient."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 

@@ -1,5 +1,7 @@
 """The `tf.compat.v1.nn` convolutions: older names and orders for the same arguments."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 
@@ -137,7 +139,18 @@ def conv2d_backprop_input(
     name: str | None = None,
     filters: TensorLike | None = None,
 ) -> jax.Array:
-    """The gradient of the input of `conv2d`. `input_sizes` is its shape, or (height, width)."""
+    """The gradient of the input of `conv2d`. `input_sizes` is its shape, or (height, width).
+
+    Args:
+        input_sizes: The shape of its input.
+        filter, strides, padding, data_format, dilations: Those of the forward call.
+        out_backprop: The gradient of its result.
+        use_cudnn_on_gpu: It has no effect.
+        filters: Another name for `filter`.
+
+    Returns:
+        An array in the shape of the forward call's input.
+    """
     w, grad = _needed(filter=filter, filters=filters), _needed(out_backprop=out_backprop)
     options = Options.of(2, strides, _needed(padding=padding), data_format, dilations)
     return ops.conv2d_backprop_input_op(input_sizes, w, grad, **options.attrs)
@@ -155,7 +168,17 @@ def conv2d_backprop_filter(
     dilations: Sizes = (1, 1, 1, 1),
     name: str | None = None,
 ) -> jax.Array:
-    """The gradient of the filter of `conv2d`, whose concrete shape is `filter_sizes`."""
+    """The gradient of the filter of `conv2d`, whose concrete shape is `filter_sizes`.
+
+    Args:
+        input, strides, padding, data_format, dilations: Those of the forward call.
+        filter_sizes: The shape of its filter.
+        out_backprop: The gradient of its result.
+        use_cudnn_on_gpu: It has no effect.
+
+    Returns:
+        An array of shape `filter_sizes`.
+    """
     options = Options.of(2, strides, padding, data_format, dilations)
     return ops.conv2d_backprop_filter_op(input, filter_sizes, out_backprop, **options.attrs)
 
@@ -171,7 +194,16 @@ def conv3d_backprop_filter_v2(
     dilations: Sizes = (1, 1, 1, 1, 1),
     name: str | None = None,
 ) -> jax.Array:
-    """The gradient of the filter of `conv3d`, whose concrete shape is `filter_sizes`."""
+    """The gradient of the filter of `conv3d`, whose concrete shape is `filter_sizes`.
+
+    Args:
+        input, strides, padding, data_format, dilations: Those of the forward call.
+        filter_sizes: The shape of its filter.
+        out_backprop: The gradient of its result.
+
+    Returns:
+        An array of shape `filter_sizes`.
+    """
     options = Options.of(3, strides, padding, data_format, dilations)
     return ops.conv3d_backprop_filter_op(input, filter_sizes, out_backprop, **options.attrs)
 

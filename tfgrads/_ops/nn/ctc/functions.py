@@ -1,5 +1,7 @@
 """`nn.ctc_loss`, and its form in TensorFlow 1."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import jax
@@ -32,11 +34,6 @@ def ctc_loss(
 
     An example with no alignment has an infinite loss and a gradient of zeros.
 
-    Two uniform frames over (blank, 1) read as [1] in three ways of four:
-
-    >>> jnp.exp(-nn.ctc_loss([[1]], jnp.zeros((2, 1, 2)), [1], [2]))
-    Array([0.75], dtype=float32)
-
     Args:
         labels: Classes other than the blank, as [batch, width] or a `SparseTensor` of that shape.
         logits: [time, batch, classes], before the softmax.
@@ -44,9 +41,16 @@ def ctc_loss(
         logit_length: How many of each example's frames count.
         logits_time_major: False for logits of [batch, time, classes].
         unique: A hint for TensorFlow's speed, which is not used.
-        blank_index: The blank's class, which may count from the end. Sparse labels need it, and
-            for dense ones it is 0 by default.
-        name: A named scope for the op.
+        blank_index: The blank's class, which may count from the end. Sparse labels need it, and for
+            dense ones it is 0 by default.
+
+    Returns:
+        A loss for each example.
+
+    Example:
+        >>> logits = jnp.zeros((2, 1, 2))  # Two even frames read as [1] in three ways of four.
+        >>> print(jnp.exp(-nn.ctc_loss([[1]], logits, [1], [2])))
+        [0.75]
     """
     checks.flags(logits_time_major=logits_time_major)
     x = _by_time("logits", logits, logits_time_major)
@@ -92,6 +96,9 @@ def ctc_loss_v1(
             labels than frames.
         time_major: False for logits of [batch, time, classes].
         logits: Another name for `inputs`.
+
+    Returns:
+        A loss for each example.
     """
     check_sparse("labels", labels)
     checks.flags(time_major=time_major)

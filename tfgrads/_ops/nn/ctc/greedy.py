@@ -1,5 +1,7 @@
 """The op CTCGreedyDecoder and its function: best path decoding, as in Graves et al. (2006)."""
 
+from __future__ import annotations
+
 import functools
 from typing import Any
 

@@ -1,5 +1,7 @@
 """The ops CTCLoss and CTCLossV2, and the two behind `nn.ctc_loss`, which take any blank."""
 
+from __future__ import annotations
+
 import functools
 from typing import Any
 

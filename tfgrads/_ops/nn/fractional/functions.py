@@ -1,5 +1,7 @@
 """The `tf.nn` functions over the fractional pooling ops."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any
 
@@ -27,19 +29,22 @@ def fractional_max_pool(
 ) -> Pooled:
     """Max pooling over random regions, which shrinks an image by a ratio that need not be whole.
 
-    y[i, j] is the maximum of value[rows[i]:rows[i + 1], columns[j]:columns[j + 1]], and the first
-    such maximum takes its gradient (Graham, 2014). An axis of n gets floor(n / ratio) regions.
+    An axis of size n gets floor(n / ratio) regions (Graham, 2014). With neither `seed` nor `key`,
+    an eager call draws fresh regions, and a call under jit or vmap raises.
 
-    With neither `seed` nor `key`, an eager call draws fresh regions. Under jit or vmap it raises.
+        y[i, j] = max(value[rows[i]:rows[i + 1], columns[j]:columns[j + 1]])
+
+    The first maximum of a region takes its gradient:
+
+        d value[p] = Σ dy[i, j], over the regions whose first maximum is p
 
     Args:
         value: Floats or integers of shape [batch, height, width, channels].
-        pooling_ratio: How much smaller the output is: one number, [rows, columns] or
-            [1, rows, columns, 1]. Each is between 1 and the size of its axis.
+        pooling_ratio: How much smaller the output is: one number, [rows, columns] or [1, rows,
+            columns, 1]. Each is between 1 and the size of its axis.
         pseudo_random: Spaces the wider regions evenly, rather than shuffling them.
         overlapping: Lets neighbouring regions share their boundary row or column.
         seed: If not 0, fixes the regions to TensorFlow's. With `key`, it is folded into that.
-        name: A named scope for the op.
         key: A JAX random key. It may be traced, so each step gets new regions without recompiling.
 
     Returns:
@@ -75,10 +80,17 @@ def fractional_avg_pool(
 ) -> Pooled:
     """Average pooling over random regions. Integer averages truncate toward zero.
 
-    y[i, j] is the mean of value[rows[i]:rows[i + 1], columns[j]:columns[j + 1]], whose elements
-    share its gradient equally.
+        y[i, j] = mean(value[rows[i]:rows[i + 1], columns[j]:columns[j + 1]])
 
-    The arguments and results are those of `fractional_max_pool`.
+    The elements of a region share its gradient equally:
+
+        d value[p] = Σ dy[i, j] / size(region i, j), over the regions that hold p
+
+    Args:
+        value, pooling_ratio, pseudo_random, overlapping, seed, key: As for `fractional_max_pool`.
+
+    Returns:
+        The output, and the boundaries of the regions along the rows and along the columns.
 
     Example:
         >>> pool = jax.jit(lambda x, key: nn.fractional_avg_pool(x, 1.44, key=key)[0])
@@ -109,7 +121,7 @@ def fractional_max_pool_v1(
     *,
     key: jax.Array | None = None,
 ) -> Pooled:
-    """As `nn.fractional_max_pool`, with two seeds, which need `deterministic=True`."""
+    """As `nn.fractional_max_pool`, with `seed` and `seed2`, which need `deterministic=True`."""
     seeds = dict(deterministic=deterministic, seed=seed, seed2=seed2)
     return _pool(
         fractional_max_pool_op, value, pooling_ratio, pseudo_random, overlapping, key, **seeds
@@ -129,7 +141,7 @@ def fractional_avg_pool_v1(
     *,
     key: jax.Array | None = None,
 ) -> Pooled:
-    """As `nn.fractional_avg_pool`, with two seeds, which need `deterministic=True`."""
+    """As `nn.fractional_avg_pool`, with `seed` and `seed2`, which need `deterministic=True`."""
     seeds = dict(deterministic=deterministic, seed=seed, seed2=seed2)
     return _pool(
         fractional_avg_pool_op, value, pooling_ratio, pseudo_random, overlapping, key, **seeds

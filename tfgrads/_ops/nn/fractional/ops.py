@@ -1,5 +1,7 @@
 """Fractional max and average pooling (Graham, arXiv 1412.6071), with their gradients."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 

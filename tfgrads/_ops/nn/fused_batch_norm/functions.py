@@ -1,5 +1,7 @@
 """`nn.fused_batch_norm`."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable
 from typing import Any
 
@@ -38,14 +40,13 @@ def fused_batch_norm(
         x: Floats of rank 4 or 5, laid out as `data_format` says.
         scale: One factor per channel.
         offset: One term per channel.
-        mean: The moving mean. It is needed in freeze mode, or to update the average.
+        mean: The moving mean. It is needed if `is_training` is False, or to update the average.
         variance: The moving variance, likewise.
         epsilon: Added to the variance.
         data_format: "NHWC", "NCHW", "NDHWC" or "NCDHW".
         is_training: True normalises by the statistics of x; False, by `mean` and `variance`.
-        name: A named scope for the op.
-        exponential_avg_factor: The weight of this batch in the returned averages: 1 - momentum.
-            It may be traced.
+        exponential_avg_factor: The weight of this batch in the returned averages: 1 - momentum. It
+            may be traced.
         axis_name: An axis of `shard_map` or `vmap`, or a tuple of them, to share statistics over.
 
     Returns:

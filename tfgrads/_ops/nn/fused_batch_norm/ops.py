@@ -1,5 +1,7 @@
 """The ops of batch normalisation, their Grad ops, and the gradients of both."""
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple

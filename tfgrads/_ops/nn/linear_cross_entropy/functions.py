@@ -1,5 +1,7 @@
 """`nn.linear_cross_entropy`."""
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Hashable
 from typing import Any
@@ -35,6 +37,10 @@ def linear_cross_entropy(
 ) -> jax.Array:
     """The sparse cross-entropy of `inputs @ weights.T + biases`, without storing those logits.
 
+    With g = d loss * (softmax(logits) - one_hot(label)), the gradients are:
+
+        d inputs = g @ weights,    d weights = g.T @ inputs,    d biases = Σ g
+
     Args:
         labels: Integers in [0, classes), of any shape. Any other, unless it is ignored, raises if
             it is concrete, and gives NaN if it is traced.
@@ -49,7 +55,6 @@ def linear_cross_entropy(
             ignored, which is 0 if there are none. In float32 on a CPU, those two are quicker.
         axis_name: The axis of a `shard_map` along which `weights` and `biases` are split by class.
             Its devices all take the same `inputs` and `labels`, which count over all classes.
-        name: A named scope for the op.
 
     Returns:
         The loss, in float32 or wider.

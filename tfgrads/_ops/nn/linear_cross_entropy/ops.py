@@ -1,5 +1,7 @@
 """The op LinearCrossEntropy, and its gradients."""
 
+from __future__ import annotations
+
 import functools
 import math
 from collections.abc import Callable, Hashable

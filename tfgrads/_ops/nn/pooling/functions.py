@@ -1,5 +1,7 @@
 """The pooling functions of `tf.nn`."""
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -95,7 +97,9 @@ def max_pool(
         strides: The step between windows, in the same forms.
         padding: "SAME" or "VALID". Below rank 5, also a [before, after] pair per axis.
         data_format: Channels last by default, or "NCW", "NCHW" or "NCDHW".
-        name: A named scope for the op.
+
+    Returns:
+        An array of the same dtype and format, with an entry for each window.
     """
     return _pooled("MAX", None, input, ksize, strides, padding, data_format)
 
@@ -109,7 +113,16 @@ def max_pool1d(
     data_format: str | None = "NWC",
     name: str | None = None,
 ) -> jax.Array:
-    """`max_pool` of sequences, whose format is "NWC" or "NCW"."""
+    """`max_pool` of sequences, whose format is "NWC" or "NCW".
+
+    Args:
+        input: Sequences, of rank 3.
+        ksize, strides, padding: As for `max_pool`.
+        data_format: "NWC" or "NCW".
+
+    Returns:
+        The maximum of each window, in the same format.
+    """
     return _pooled("MAX", 1, input, ksize, strides, padding, data_format)
 
 
@@ -122,7 +135,16 @@ def max_pool2d(
     data_format: str | None = "NHWC",
     name: str | None = None,
 ) -> jax.Array:
-    """`max_pool` of images, whose format is "NHWC" or "NCHW"."""
+    """`max_pool` of images, whose format is "NHWC" or "NCHW".
+
+    Args:
+        input: Images, of rank 4.
+        ksize, strides, padding: As for `max_pool`.
+        data_format: "NHWC" or "NCHW".
+
+    Returns:
+        The maximum of each window, in the same format.
+    """
     return _pooled("MAX", 2, input, ksize, strides, padding, data_format)
 
 
@@ -135,7 +157,16 @@ def max_pool3d(
     data_format: str | None = "NDHWC",
     name: str | None = None,
 ) -> jax.Array:
-    """`max_pool` of volumes, whose format is "NDHWC" or "NCDHW"."""
+    """`max_pool` of volumes, whose format is "NDHWC" or "NCDHW".
+
+    Args:
+        input: Volumes, of rank 5.
+        ksize, strides, padding: As for `max_pool`.
+        data_format: "NDHWC" or "NCDHW".
+
+    Returns:
+        The maximum of each window, in the same format.
+    """
     return _pooled("MAX", 3, input, ksize, strides, padding, data_format)
 
 
@@ -157,7 +188,9 @@ def avg_pool(
         strides: The step between windows, in the same forms.
         padding: "SAME" or "VALID".
         data_format: Channels last by default, or "NCW", "NCHW" or "NCDHW".
-        name: A named scope for the op.
+
+    Returns:
+        An array of the same dtype and format, with an entry for each window.
     """
     return _pooled("AVG", None, input, ksize, strides, padding, data_format)
 
@@ -171,7 +204,16 @@ def avg_pool1d(
     data_format: str | None = "NWC",
     name: str | None = None,
 ) -> jax.Array:
-    """`avg_pool` of sequences, whose format is "NWC" or "NCW"."""
+    """`avg_pool` of sequences, whose format is "NWC" or "NCW".
+
+    Args:
+        input: Sequences, of rank 3.
+        ksize, strides, padding: As for `avg_pool`.
+        data_format: "NWC" or "NCW".
+
+    Returns:
+        The mean of each window, in the same format.
+    """
     return _pooled("AVG", 1, input, ksize, strides, padding, data_format)
 
 
@@ -184,7 +226,16 @@ def avg_pool2d(
     data_format: str | None = "NHWC",
     name: str | None = None,
 ) -> jax.Array:
-    """`avg_pool` of images, whose format is "NHWC" or "NCHW"."""
+    """`avg_pool` of images, whose format is "NHWC" or "NCHW".
+
+    Args:
+        input: Images, of rank 4.
+        ksize, strides, padding: As for `avg_pool`.
+        data_format: "NHWC" or "NCHW".
+
+    Returns:
+        The mean of each window, in the same format.
+    """
     return _pooled("AVG", 2, input, ksize, strides, padding, data_format)
 
 
@@ -197,7 +248,16 @@ def avg_pool3d(
     data_format: str | None = "NDHWC",
     name: str | None = None,
 ) -> jax.Array:
-    """`avg_pool` of volumes, whose format is "NDHWC" or "NCDHW"."""
+    """`avg_pool` of volumes, whose format is "NDHWC" or "NCDHW".
+
+    Args:
+        input: Volumes, of rank 5.
+        ksize, strides, padding: As for `avg_pool`.
+        data_format: "NDHWC" or "NCDHW".
+
+    Returns:
+        The mean of each window, in the same format.
+    """
     return _pooled("AVG", 3, input, ksize, strides, padding, data_format)
 
 
@@ -212,7 +272,7 @@ def max_pool_with_argmax(
     include_batch_in_index: bool = False,
     name: str | None = None,
 ) -> tuple[jax.Array, jax.Array]:
-    """`max_pool2d`, and the flat index of each maximum, as a named tuple `(output, argmax)`.
+    """`max_pool2d`, and the flat index of each maximum.
 
     Args:
         input: Images of real numbers.
@@ -221,9 +281,11 @@ def max_pool_with_argmax(
         padding: "SAME" or "VALID".
         data_format: Only "NHWC".
         output_dtype: int32, or int64 as far as JAX's x64 setting allows it.
-        include_batch_in_index: Whether the index of `input[b, y, x, c]`, which is
-            `(y * width + x) * channels + c`, also counts the elements of the `b` images before it.
-        name: A named scope for the op.
+        include_batch_in_index: Whether the index of `input[b, y, x, c]`, which is `(y * width + x)
+            * channels + c`, also counts the elements of the `b` images before it.
+
+    Returns:
+        A named tuple of `output` and `argmax`, which have one shape.
     """
     checks.one_of("data_format", freeze("data_format", data_format), ("NHWC",))
     return max_pool_with_argmax_op(
@@ -258,7 +320,9 @@ def pool(
         data_format: Channels last by default, or "NCW", "NCHW" or "NCDHW".
         dilations: The step within a window along each spatial axis; ones by default. Any other
             needs "VALID" padding and strides of 1.
-        name: A named scope for the op.
+
+    Returns:
+        An array of the same dtype and format, with an entry for each window.
     """
     kind, padding = freeze("pooling_type", pooling_type), freeze("padding", padding)
     checks.one_of("pooling_type", kind, ("MAX", "AVG"))

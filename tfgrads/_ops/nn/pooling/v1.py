@@ -1,5 +1,7 @@
 """The `tf.compat.v1.nn` spellings of the pooling functions, where they differ."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import jax

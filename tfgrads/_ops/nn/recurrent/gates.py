@@ -1,5 +1,7 @@
 """What the LSTM and the GRU share."""
 
+from __future__ import annotations
+
 import functools
 from collections.abc import Mapping, Sequence
 from typing import Any

@@ -1,5 +1,7 @@
 """The ops GRUBlockCell and GRUBlockCellGrad: the gated recurrent unit of Cho et al. (2014)."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 

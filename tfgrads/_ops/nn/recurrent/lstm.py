@@ -1,5 +1,7 @@
 """The ops BlockLSTM and LSTMBlockCell, with their V2 and Grad forms."""
 
+from __future__ import annotations
+
 import functools
 from typing import Any
 

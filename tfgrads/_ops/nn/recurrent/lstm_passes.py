@@ -4,6 +4,8 @@ Only the product with the previous output is within a loop. Those with the input
 gradients, are single products over all steps.
 """
 
+from __future__ import annotations
+
 from typing import Any, NamedTuple
 
 import jax

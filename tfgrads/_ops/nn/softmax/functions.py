@@ -1,5 +1,7 @@
 """`nn.softmax` and `nn.log_softmax`, along any axis."""
 
+from __future__ import annotations
+
 import functools
 
 import jax
@@ -25,13 +27,29 @@ def _along(op: OpFunction, logits: TensorLike, axis: int | None) -> jax.Array:
 
 @checks.public
 def softmax(logits: TensorLike, axis: int | None = None, name: str | None = None) -> jax.Array:
-    """exp(logits) / Σ exp(logits) along `axis`, by default the last. Mask a class with -inf."""
+    """Turns scores into probabilities: exp(logits) / Σ exp(logits).
+
+    Args:
+        logits: Floats with one axis or more. Mask a class with -inf.
+        axis: The axis of the classes, by default the last.
+
+    Returns:
+        An array like `logits`.
+    """
     return _along(softmax_op, logits, axis)
 
 
 @checks.public
 def log_softmax(logits: TensorLike, axis: int | None = None, name: str | None = None) -> jax.Array:
-    """logits - log Σ exp(logits) along `axis`, by default the last. Mask a class with -inf."""
+    """The logarithm of `softmax`: logits - log Σ exp(logits).
+
+    Args:
+        logits: Floats with one axis or more. Mask a class with -inf.
+        axis: The axis of the classes, by default the last.
+
+    Returns:
+        An array like `logits`.
+    """
     return _along(log_softmax_op, logits, axis)
 
 

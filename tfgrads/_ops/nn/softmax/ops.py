@@ -1,5 +1,7 @@
 """The ops Softmax and LogSoftmax, and their gradients."""
 
+from __future__ import annotations
+
 import jax
 import jax.numpy as jnp
 

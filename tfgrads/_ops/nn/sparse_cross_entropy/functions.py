@@ -1,5 +1,7 @@
 """`nn.sparse_softmax_cross_entropy_with_logits`."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import jax
@@ -29,14 +31,14 @@ def sparse_softmax_cross_entropy_with_logits(
 ) -> jax.Array:
     """The cross-entropy between softmax(logits) and one class per row.
 
-    loss = log Σ exp(logits) - logits[label]. Its gradient is softmax(logits) - one_hot(label).
+        loss = log Σ exp(logits) - logits[label]
+        d logits = d loss * (softmax(logits) - one_hot(label))
 
     Args:
         labels: Integers in [0, classes), of any shape. One outside that range raises if it is
             concrete; if it is traced, that row's loss is NaN, and so is its gradient unless the
             loss is masked with `jnp.where`.
         logits: Floats of shape `labels.shape + (classes,)`. A logit of -inf masks its class.
-        name: A named scope for the op.
         ignore_index: A row with this label has loss 0 and gradient 0, whatever its logits hold.
         label_smoothing: This share of the target is spread evenly over all classes.
         z_loss: Adds this times the square of log Σ exp(logits).

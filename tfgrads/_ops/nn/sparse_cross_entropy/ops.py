@@ -1,5 +1,7 @@
 """The op SparseSoftmaxCrossEntropyWithLogits, and its gradients."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import jax

@@ -47,7 +47,7 @@ class _Tile:
         height = -(-len(band.rows) // blocks)
         first = band.rows.start + block * height
         row = jnp.minimum(first, band.rows.stop - height)
-        self.starts: Sequence[Any] = group, row, np.int32(band.keys.start)
+        self.starts: list[Any] = [group, row, np.int32(band.keys.start)]
         self.sizes = groups, height, len(band.keys)
         self.place = Place(
             *(start + jnp.arange(n, dtype=np.int32) for start, n in zip(self.starts, self.sizes))

@@ -1,5 +1,7 @@
 """AvgPool and AvgPool3D. Each is linear, so it and its Grad op are each other's gradient."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import jax

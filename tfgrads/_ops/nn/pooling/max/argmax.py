@@ -1,5 +1,7 @@
 """MaxPoolWithArgmax, and the Grad ops that follow its flat indices."""
 
+from __future__ import annotations
+
 import math
 from typing import Any, NamedTuple
 

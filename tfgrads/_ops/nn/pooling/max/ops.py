@@ -1,5 +1,7 @@
 """MaxPool in its 2-D, V2 and 3-D forms, each with its Grad and GradGrad op."""
 
+from __future__ import annotations
+
 from typing import Any, NamedTuple
 
 import jax

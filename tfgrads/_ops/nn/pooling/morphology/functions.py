@@ -1,5 +1,7 @@
 """The functions of `tf.nn` over Dilation2D."""
 
+from __future__ import annotations
+
 import functools
 from typing import Any
 
@@ -29,7 +31,9 @@ def dilation2d(
         padding: "SAME" or "VALID". Padding never wins.
         data_format: Only "NHWC".
         dilations: The step within a window, `[1, down, across, 1]`.
-        name: A named scope for the op.
+
+    Returns:
+        Images with the same channels, and a pixel for each window.
     """
     checks.one_of("data_format", freeze("data_format", data_format), ("NHWC",))
     return dilation_2d_op(input, filters, strides=strides, rates=dilations, padding=padding)
@@ -47,7 +51,12 @@ def erosion2d(
 ) -> jax.Array:
     """Grayscale erosion: the minimum of `value - filters[::-1, ::-1]` over each window.
 
-    It is the dual of `dilation2d`, and takes the same arguments.
+    Args:
+        value: Images of real numbers.
+        filters, strides, padding, data_format, dilations: As for `dilation2d`.
+
+    Returns:
+        Images with the same channels, and a pixel for each window.
     """
     checks.one_of("data_format", freeze("data_format", data_format), ("NHWC",))
     x, filters = as_arrays(value=value, filters=filters)

@@ -1,5 +1,7 @@
 """Grayscale dilation: a max pool that adds a filter to each window first."""
 
+from __future__ import annotations
+
 from typing import Any, NamedTuple
 
 import jax
