@@ -32,11 +32,12 @@ test-slow: $(VENV)/.extra-test $(VENV)/.extra-oracle $(VENV)/.extra-examples
 	$(PYTEST) -m slow
 
 # The tests that lean on JAX's own machinery. They need no TensorFlow.
-# The kernels' slow tests are left out: they vary what the C++ sees, not what JAX does.
+# The slow sweeps of shapes are left out: they vary what our code sees, not what JAX does.
 # Flax lags jax, so its tests run first, on the newest jax that the extra allows.
 test-core: $(VENV)/.extra-test
 	$(BIN)/python -m pip install -q --upgrade -r $<.txt
-	$(PYTEST) -m "not tensorflow" tests/extras/test_flax.py tests/extras/test_linen.py tests/acceleration
+	$(PYTEST) -m "not tensorflow" tests/extras/test_flax.py tests/extras/test_linen.py tests/acceleration \
+		-k "not (test_any_ and slow)"
 	$(BIN)/python -m pip install -q --upgrade jax jaxlib
 	$(PYTEST) -m "not tensorflow" tests/core tests/tools tests/native \
 		-k "not (test_kernels.py and slow)"
