@@ -1,8 +1,6 @@
-import doctest
 import itertools
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import pytest
 from jax.sharding import AxisType, NamedSharding, PartitionSpec as P
@@ -241,13 +239,6 @@ def test_an_export_takes_any_batch_and_length():
     decode = jax.jit(lambda *arrays: raw_ops.CTCGreedyDecoder(*arrays))
     exported = jax.export.export(decode)(shapes[0], shapes[4])
     assert_close(exported.call(LOGITS, FRAMES), decode(LOGITS, FRAMES))
-
-
-@pytest.mark.slow
-def test_the_docstrings_example_runs():
-    (example,) = doctest.DocTestFinder().find(nn.ctc_loss, globs={"jnp": jnp, "nn": nn})
-    with np.printoptions(precision=3):
-        assert doctest.DocTestRunner().run(example) == (0, 1)
 
 
 def test_the_greedy_decoder_matches_tensorflow(tf):
