@@ -121,7 +121,6 @@ from tfgrads._ops.math.assertions import (
     assert_equal as assert_equal,
     assert_greater as assert_greater,
     assert_less as assert_less,
-    assert_rank as assert_rank,
 )
 from tfgrads._ops.math.bins import (
     histogram_fixed_width as histogram_fixed_width,
@@ -171,6 +170,9 @@ from tfgrads._ops.math.reduction_functions import (
 from tfgrads._ops.math.rounding import floor as floor, round as round
 from tfgrads._ops.math.scans import cumsum as cumsum
 from tfgrads._ops.math.sorting import argsort as argsort, sort as sort
+from tfgrads._ops.math.static_assertions import (
+    assert_rank as assert_rank,
+)
 from tfgrads._ops.math.statistics import reduce_logsumexp as reduce_logsumexp
 from tfgrads._ops.math.trigonometric import (
     acos as acos,

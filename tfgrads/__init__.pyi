@@ -67,7 +67,7 @@ def assert_less(x: TensorLike, y: TensorLike, message: typing.Any = ..., summari
     Raises:
         ValueError: Some entry fails the check.
     """
-from tfgrads._ops.math.assertions import assert_rank as assert_rank
+from tfgrads._ops.math.static_assertions import assert_rank as assert_rank
 from tfgrads.math import atan as atan
 from tfgrads.math import atan2 as atan2
 from tfgrads.math import atanh as atanh

@@ -10,7 +10,6 @@ from tfgrads._ops.math.assertions import (
     assert_equal as assert_equal,
     assert_greater as assert_greater,
     assert_greater_equal as assert_greater_equal,
-    assert_integer as assert_integer,
     assert_less as assert_less,
     assert_less_equal as assert_less_equal,
     assert_near as assert_near,
@@ -19,6 +18,9 @@ from tfgrads._ops.math.assertions import (
     assert_non_positive as assert_non_positive,
     assert_none_equal as assert_none_equal,
     assert_positive as assert_positive,
+)
+from tfgrads._ops.math.static_assertions import (
+    assert_integer as assert_integer,
     assert_proper_iterable as assert_proper_iterable,
     assert_rank as assert_rank,
     assert_rank_at_least as assert_rank_at_least,

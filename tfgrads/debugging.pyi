@@ -25,7 +25,7 @@ def assert_greater_equal(x: TensorLike, y: TensorLike, message: typing.Any = ...
     Raises:
         ValueError: Some entry fails the check.
     """
-from tfgrads._ops.math.assertions import assert_integer as assert_integer
+from tfgrads._ops.math.static_assertions import assert_integer as assert_integer
 from tfgrads import assert_less as assert_less
 def assert_less_equal(x: TensorLike, y: TensorLike, message: typing.Any = ..., summarize: int | None = ..., name: str | None = ...) -> None:
     r"""Checks that `x <= y` for every entry.
@@ -112,14 +112,14 @@ def assert_positive(x: TensorLike, message: typing.Any = ..., summarize: int | N
     Raises:
         ValueError: Some entry fails the check.
     """
-from tfgrads._ops.math.assertions import assert_proper_iterable as assert_proper_iterable
+from tfgrads._ops.math.static_assertions import assert_proper_iterable as assert_proper_iterable
 from tfgrads import assert_rank as assert_rank
-from tfgrads._ops.math.assertions import assert_rank_at_least as assert_rank_at_least
-from tfgrads._ops.math.assertions import assert_rank_in as assert_rank_in
-from tfgrads._ops.math.assertions import assert_same_float_dtype as assert_same_float_dtype
-from tfgrads._ops.math.assertions import assert_scalar as assert_scalar
-from tfgrads._ops.math.assertions import assert_shapes as assert_shapes
-from tfgrads._ops.math.assertions import assert_type as assert_type
+from tfgrads._ops.math.static_assertions import assert_rank_at_least as assert_rank_at_least
+from tfgrads._ops.math.static_assertions import assert_rank_in as assert_rank_in
+from tfgrads._ops.math.static_assertions import assert_same_float_dtype as assert_same_float_dtype
+from tfgrads._ops.math.static_assertions import assert_scalar as assert_scalar
+from tfgrads._ops.math.static_assertions import assert_shapes as assert_shapes
+from tfgrads._ops.math.static_assertions import assert_type as assert_type
 from tfgrads._ops.array.check_numerics import check_numerics as check_numerics
 
 __all__ = ['Assert', 'assert_all_finite', 'assert_equal', 'assert_greater', 'assert_greater_equal',

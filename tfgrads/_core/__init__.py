@@ -1,7 +1,5 @@
 """Defines an op and its derivatives. These are the names that an op's file needs."""
 
-from __future__ import annotations
-
 from tfgrads._core.debugging import default_modes as default_modes, one_step as one_step
 from tfgrads._core.eager import dispatched as dispatched
 from tfgrads._core.op import as_function as as_function, builtin_op as builtin_op

@@ -76,7 +76,6 @@ from tfgrads._ops.math.assertions import (
     assert_equal_v1 as assert_equal,
     assert_greater_equal_v1 as assert_greater_equal,
     assert_greater_v1 as assert_greater,
-    assert_integer as assert_integer,
     assert_less_equal_v1 as assert_less_equal,
     assert_less_v1 as assert_less,
     assert_near_v1 as assert_near,
@@ -85,13 +84,6 @@ from tfgrads._ops.math.assertions import (
     assert_non_positive_v1 as assert_non_positive,
     assert_none_equal_v1 as assert_none_equal,
     assert_positive_v1 as assert_positive,
-    assert_proper_iterable as assert_proper_iterable,
-    assert_rank_at_least_v1 as assert_rank_at_least,
-    assert_rank_in_v1 as assert_rank_in,
-    assert_rank_v1 as assert_rank,
-    assert_same_float_dtype as assert_same_float_dtype,
-    assert_scalar_v1 as assert_scalar,
-    assert_type as assert_type,
 )
 from tfgrads._ops.math.bins import bincount_v1 as bincount
 from tfgrads._ops.math.casts import (
@@ -174,6 +166,16 @@ from tfgrads._ops.math.special.gamma import (
 from tfgrads._ops.math.special.incomplete_beta import betainc as betainc
 from tfgrads._ops.math.special.incomplete_gamma import igamma as igamma, igammac as igammac
 from tfgrads._ops.math.special.zeta import zeta as zeta
+from tfgrads._ops.math.static_assertions import (
+    assert_integer as assert_integer,
+    assert_proper_iterable as assert_proper_iterable,
+    assert_rank_at_least_v1 as assert_rank_at_least,
+    assert_rank_in_v1 as assert_rank_in,
+    assert_rank_v1 as assert_rank,
+    assert_same_float_dtype as assert_same_float_dtype,
+    assert_scalar_v1 as assert_scalar,
+    assert_type as assert_type,
+)
 from tfgrads._ops.math.where import where as where_v2, where_v1 as where
 from tfgrads._ops.nn.activations import log_sigmoid as log_sigmoid
 from tfgrads._ops.random.stateful import (

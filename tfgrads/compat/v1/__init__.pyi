@@ -52,11 +52,11 @@ def assert_none_equal(x: typing.Any, y: typing.Any, data: typing.Any = ..., summ
 def assert_positive(x: typing.Any, data: typing.Any = ..., summarize: typing.Any = ..., message: typing.Any = ..., name: str | None = ...) -> None:
     r"""As `debugging.assert_positive`. `data` stands in for `message`. """
 from tfgrads.debugging import assert_proper_iterable as assert_proper_iterable
-from tfgrads._ops.math.assertions import assert_rank_v1 as assert_rank
-from tfgrads._ops.math.assertions import assert_rank_at_least_v1 as assert_rank_at_least
-from tfgrads._ops.math.assertions import assert_rank_in_v1 as assert_rank_in
+from tfgrads._ops.math.static_assertions import assert_rank_v1 as assert_rank
+from tfgrads._ops.math.static_assertions import assert_rank_at_least_v1 as assert_rank_at_least
+from tfgrads._ops.math.static_assertions import assert_rank_in_v1 as assert_rank_in
 from tfgrads.debugging import assert_same_float_dtype as assert_same_float_dtype
-from tfgrads._ops.math.assertions import assert_scalar_v1 as assert_scalar
+from tfgrads._ops.math.static_assertions import assert_scalar_v1 as assert_scalar
 from tfgrads.debugging import assert_type as assert_type
 from tfgrads.math import atan as atan
 from tfgrads.math import atan2 as atan2

@@ -14,11 +14,13 @@ from tfgrads._ops.math.assertions import (
     assert_non_positive_v1 as assert_non_positive,
     assert_none_equal_v1 as assert_none_equal,
     assert_positive_v1 as assert_positive,
+)
+from tfgrads._ops.math.comparisons import is_finite as is_finite, is_inf as is_inf, is_nan as is_nan
+from tfgrads._ops.math.static_assertions import (
     assert_rank_at_least_v1 as assert_rank_at_least,
     assert_rank_in_v1 as assert_rank_in,
     assert_rank_v1 as assert_rank,
     assert_scalar_v1 as assert_scalar,
 )
-from tfgrads._ops.math.comparisons import is_finite as is_finite, is_inf as is_inf, is_nan as is_nan
 
 __getattr__ = _exports.inherit(__name__)
