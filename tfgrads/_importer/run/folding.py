@@ -143,6 +143,17 @@ def _folded(
     return jax.tree.map(np.asarray, computed(call, None if any_size else is_kept))
 
 
+def numbered(arguments: Sequence[Any], moved: Sequence[int]) -> tuple[list[Any], list[Any]]:
+    """The arguments with a number for each entry that an op moves, and those entries in order."""
+    entries: list[Any] = []
+
+    def places(x: np.ndarray) -> np.ndarray:
+        entries.extend(x.ravel().tolist())
+        return np.arange(len(entries) - x.size, len(entries), dtype=np.int32).reshape(x.shape)
+
+    return [jax.tree.map(places, x) if i in moved else x for i, x in enumerate(arguments)], entries
+
+
 def _on_symbols(op: str, arguments: Sequence[Any], attrs: Mapping[str, Any]) -> Any:
     """None if the result is known only when the program runs."""
     if op in _ON_SYMBOLS:
@@ -157,13 +168,7 @@ def _on_symbols(op: str, arguments: Sequence[Any], attrs: Mapping[str, Any]) -> 
         map(is_symbolic, flat([x for i, x in enumerate(arguments) if i not in moved]))
     ):
         return None
-    entries: list[Any] = []
-
-    def numbered(x: np.ndarray) -> np.ndarray:
-        entries.extend(x.ravel().tolist())
-        return np.arange(len(entries) - x.size, len(entries), dtype=np.int32).reshape(x.shape)
-
-    places = [jax.tree.map(numbered, x) if i in moved else x for i, x in enumerate(arguments)]
+    places, entries = numbered(arguments, moved)
     results = _folded(functools.partial(registry.OPS[op], *places, **attrs))
     return jax.tree.map(lambda place: _narrowed(np.array(entries, object)[place]), results)
 

@@ -31,17 +31,14 @@ def of_measures(node: Node, arguments: Sequence[Any], run: Run) -> Sequence[Any]
         first, *inner = shape.rows
         if isinstance(first, Length) and -1 not in shape.sizes()[1:]:
             return [first.of.like(jnp.full((len(first.of.rows), *inner), arguments[1]))]
-    moved, entries = folding.MOVERS.get(node.op, ()), list[Any]()
+    moved = folding.MOVERS.get(node.op, ())
     parts = flat([arguments[i] for i in moved])
     others = flat([x for i, x in enumerate(arguments) if i not in moved])
     are_known = all(isinstance(x, Measure | np.ndarray) for x in parts)
     if not moved or not are_known or not all(isinstance(x, np.ndarray) for x in others):
         return None
-
-    def numbered(x: Any) -> np.ndarray:
-        x = x.rows if isinstance(x, Measure) else x
-        entries.extend(x.ravel().tolist())
-        return np.arange(len(entries) - x.size, len(entries), dtype=np.int32).reshape(x.shape)
+    bare = jax.tree.map(lambda x: x.rows if isinstance(x, Measure) else x, [*arguments])
+    places, entries = folding.numbered(bare, moved)
 
     def result(places: Any) -> Any:
         found = Measure.of(entries[i] for i in np.ravel(places))
@@ -49,7 +46,6 @@ def of_measures(node: Node, arguments: Sequence[Any], run: Run) -> Sequence[Any]
             return np.array(found.sizes(), node.types[0]).reshape(places.shape)
         return found if places.ndim == 1 else found.array().reshape(places.shape)
 
-    places = [jax.tree.map(numbered, x) if i in moved else x for i, x in enumerate(arguments)]
     return [*map(result, run(*places))]
 
 
