@@ -1,7 +1,8 @@
 """Positions in order of rank. Ties go to the lower position, and NaN is the largest value.
 
 XLA sorts on one CPU core, and calls a function for each comparison, unless it has a single array
-of integers. So floats go to the top-k kernel, and other integers take their positions with them.
+of integers. So a long row is sorted by its digits. In shorter ones, floats go to the top-k kernel,
+and integers take their positions with them.
 """
 
 import functools
@@ -15,6 +16,7 @@ import numpy as np
 from tfgrads import _native
 from tfgrads._forms import CPU, Form, in_best_form
 from tfgrads._jax.calls import as_one_step
+from tfgrads._ops._common.scalar_loops import is_long, radix_order, scalar_form
 
 _LEAST_ROW = 128  # For one pick from a shorter row, the kernel's set-up costs more than XLA's scan.
 
@@ -30,8 +32,33 @@ def _along(axis: int, function: Callable[[jax.Array], jax.Array], x: jax.Array) 
     return jnp.moveaxis(function(jnp.moveaxis(x, axis, -1)), -1, axis)
 
 
+def _unsigned_keys(x: jax.Array) -> jax.Array:
+    """Integers in the order of these numbers."""
+    is_float = jnp.issubdtype(x.dtype, jnp.floating)
+    if x.dtype.itemsize < 4:
+        x = x.astype(np.float32 if is_float else np.int32)
+    unsigned = np.dtype(f"u{x.dtype.itemsize}").type
+    sign = unsigned(1 << 8 * x.dtype.itemsize - 1)
+    if not is_float:
+        return x if x.dtype.kind == "u" else x.view(unsigned) ^ sign
+    bits = x.view(unsigned)
+    keys = jnp.where(x == 0, sign, jnp.where(bits < sign, bits | sign, ~bits))
+    return jnp.where(jnp.isnan(x), ~unsigned(0), keys)
+
+
 def _ordering_forms(axis: int, descending: bool, finish: Callable[..., Any]) -> list[Form]:
     """`finish` takes the array and the order of its entries."""
+
+    def by_digits(x: jax.Array) -> Any:
+        def order(keys: jax.Array) -> jax.Array:
+            return jax.lax.map(radix_order, keys.reshape(-1, keys.shape[-1])).reshape(keys.shape)
+
+        keys = _unsigned_keys(x)
+        return finish(x, _along(axis, order, ~keys if descending else keys))
+
+    def has_long_rows(x: jax.Array) -> bool:
+        is_real = x.dtype.kind != "c" and isinstance(x.size, int)
+        return is_real and x.size > 0 and is_long(x.shape[axis])
 
     def by_kernel(instruction_set: str, x: jax.Array) -> Any:
         def order(x: jax.Array) -> jax.Array:
@@ -54,6 +81,7 @@ def _ordering_forms(axis: int, descending: bool, finish: Callable[..., Any]) -> 
 
     least = _native.LEAST_SIZE
     return [
+        scalar_form("radix", by_digits, has_long_rows),
         *_native.forms_around_kernels(by_kernel, least),
         Form("packed", [CPU], by_packing, is_short_integer, least_size=least, needs_x64=True),
     ]

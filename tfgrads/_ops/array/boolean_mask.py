@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from tfgrads._core.arguments import TensorLike, as_array, checks, freeze
+from tfgrads._ops._common.scalar_loops import true_places
 from tfgrads._ops._common.shapes import leading
 from tfgrads._ops.array.gather import gather
 
@@ -51,10 +52,8 @@ def boolean_mask(
     checks.whole_number("size", length, least=0 if known is None else int(np.count_nonzero(known)))
     if flags.size == 0:
         return jnp.pad(x, [(0, length * (i == first)) for i in range(x.ndim)])
-    count = jnp.count_nonzero(flags)
-    taken = gather(
-        x, jnp.where(count > length, -1, jnp.flatnonzero(flags, size=length)), axis=first
-    )
+    places, count = true_places(flags.ravel() != 0, length)
+    taken = gather(x, jnp.where(count > length, -1, jnp.maximum(places, 0)), axis=first)
     selected = leading(jnp.arange(length) < count, x.ndim - first)
     return jnp.where(selected, taken, np.zeros((), x.dtype))
 

@@ -22,6 +22,7 @@ from tfgrads._ops._common.dtypes import jax_dtype
 from tfgrads._ops._common.loops import varying_like
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.rows import scattered
+from tfgrads._ops._common.scalar_loops import true_places
 from tfgrads._ops._common.shapes import integer, leading
 
 _Arrays = tuple[jax.Array, ...]
@@ -75,11 +76,9 @@ def _by_sorting(x: jax.Array) -> jax.Array:
 
 def _kept(x: jax.Array, keep: jax.Array, size: int) -> tuple[jax.Array, jax.Array]:
     """The first `size` rows to keep, and their positions. Zeros and -1s fill them out."""
-    slots = jnp.where(keep, jnp.cumsum(keep) - 1, size)
-    places = jnp.full(size, -1, np.int32)
+    places, _ = true_places(keep, size)
     if 0 in (size, x.shape[0]):
         return jnp.zeros((size, *x.shape[1:]), x.dtype), places
-    places = places.at[slots].set(jnp.arange(x.shape[0], dtype=np.int32), mode="drop")
     return jnp.where(
         leading(places >= 0, x.ndim), jnp.asarray(x)[places], np.zeros((), x.dtype)
     ), places

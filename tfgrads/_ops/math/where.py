@@ -14,6 +14,7 @@ from tfgrads._jax.tracing import is_untransformed
 from tfgrads._ops._common.dtypes import index_dtype
 from tfgrads._ops._common.elementwise import Pair, check_boolean
 from tfgrads._ops._common.numerics import widened
+from tfgrads._ops._common.scalar_loops import true_coordinates
 from tfgrads._ops._common.shapes import common_shape, integer, leading, summed_to
 
 
@@ -94,10 +95,7 @@ def _on_host(op: OpFunction, /, *args: Any, **kwargs: Any) -> jax.Array:
 @builtin_op("Where", around_call=_on_host, prepare=_settle_size, gradient="none", sized_by="size")
 def where_op(condition: jax.Array, *, size: Any = None) -> jax.Array:
     """The coordinates of the nonzero elements of the condition, one a row; see `where`."""
-    mask = jnp.atleast_1d(condition != 0)
-    rows = jnp.argwhere(mask, size=size)[:, : condition.ndim]
-    found = jnp.arange(size)[:, None] < jnp.count_nonzero(mask)
-    return jnp.where(found, rows, -1).astype(index_dtype())
+    return true_coordinates(condition != 0, size)[0].astype(index_dtype())
 
 
 def _where(choose: OpFunction, condition: Any, x: Any, y: Any, size: int | None) -> jax.Array:

@@ -14,6 +14,7 @@ from tfgrads._core.arguments import TensorLike, as_array, checks
 from tfgrads._core.constants import at_once
 from tfgrads._jax.tracing import min_dim
 from tfgrads._ops._common.dtypes import index_dtype, jax_dtype
+from tfgrads._ops._common.scalar_loops import true_coordinates
 from tfgrads._ops._common.shapes import integer
 from tfgrads._ops._common.sparse_tensor import (
     Shape,
@@ -62,9 +63,8 @@ def from_dense(
 @default_modes()
 def _nonzero(dense: jax.Array, length: int) -> Entries:
     def entries(dense: jax.Array) -> Entries:
-        count = jnp.count_nonzero(dense)
-        found = jnp.argwhere(dense, size=length).astype(index_dtype())
-        indices = jnp.where(jnp.arange(length)[:, None] < count, found, padding_index(dense.shape))
+        found, count = true_coordinates(dense != 0, length)
+        indices = jnp.where(found < 0, padding_index(dense.shape), found.astype(index_dtype()))
         return spoiled_unless(count <= length, indices, read(dense, *indices.T))
 
     return replicated(entries, dense=dense)

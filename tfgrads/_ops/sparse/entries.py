@@ -4,6 +4,8 @@ Coordinates are never flattened, since a sparse tensor can have more elements th
 An entry is inside its shape, or is padding, or is a mistake, which only a traced index can be.
 """
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -13,6 +15,13 @@ import numpy as np
 from tfgrads._forms import CPU, Form, guarded, in_best_form, quick_if
 from tfgrads._ops._common.indexing import nan_unless
 from tfgrads._ops._common.rows import scattered
+from tfgrads._ops._common.scalar_loops import (
+    is_long,
+    merged_slots,
+    radix_order,
+    scalar_form,
+    true_places,
+)
 from tfgrads._ops._common.shapes import has_entries, leading
 from tfgrads._ops._common.sparse_tensor import Shape, is_inside, is_padding, padding_index
 
@@ -51,34 +60,54 @@ def places(x: jax.Array) -> jax.Array:
     return jnp.arange(x.shape[0], dtype=jnp.int32)
 
 
+def _keys(indices: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """An int64 for each entry, in row-major order, and whether its place would fit beside it."""
+    low, high = indices.min(0).astype(np.int64), indices.max(0).astype(np.int64)
+    keys = jnp.zeros(len(indices), np.int64)
+    for column, least, most in zip(indices.T, low, high):
+        keys = keys * (most - least + 1) + (column - least)
+    room = 2.0 ** (62 - len(indices).bit_length())
+    return keys, jnp.prod(high.astype(np.float64) - low + 1) < room
+
+
+def _are_many(*indices: jax.Array) -> bool:
+    return all(map(has_entries, indices)) and is_long(sum(map(len, indices)))
+
+
 def row_major_order(indices: jax.Array) -> jax.Array:
     """The stable permutation that sorts entries. Padding comes last."""
 
     def by_columns(indices: jax.Array) -> jax.Array:
         return jax.lax.sort((*indices.T, places(indices)), num_keys=indices.shape[1])[-1]
 
-    def packed(indices: jax.Array) -> jax.Array:
-        """XLA sorts one array of integers far sooner, and entries often come in order."""
-        low, high = indices.min(0).astype(np.int64), indices.max(0).astype(np.int64)
-        keys, bits = jnp.zeros(len(indices), np.int64), len(indices).bit_length()
-        for column, least, most in zip(indices.T, low, high):
-            keys = keys * (most - least + 1) + (column - least)
-        fits = jnp.prod(high.astype(np.float64) - low + 1) < 2.0 ** (62 - bits)
-
-        def ordered(indices: jax.Array) -> jax.Array:
-            marked = jax.lax.sort(keys << bits | places(indices), is_stable=False)
-            return (marked & 2**bits - 1).astype(np.int32)
+    def by_keys(order_of: Callable[[jax.Array], jax.Array], indices: jax.Array) -> jax.Array:
+        """Entries often come in order."""
+        keys, fits = _keys(indices)
 
         def unordered(indices: jax.Array) -> jax.Array:
-            return quick_if(fits, ordered, by_columns, indices)
+            return quick_if(fits, lambda _: order_of(keys), by_columns, indices)
 
         return guarded(fits & (keys[1:] >= keys[:-1]), places(indices), unordered, indices)
 
-    def serves(indices: jax.Array) -> bool:
-        return has_entries(indices) and len(indices) > 1
+    def packed(keys: jax.Array) -> jax.Array:
+        """XLA sorts one array of integers far sooner."""
+        bits = len(keys).bit_length()
+        marked = jax.lax.sort(keys << bits | places(keys), is_stable=False)
+        return (marked & 2**bits - 1).astype(np.int32)
 
-    form = Form("packed", [CPU], packed, serves, least_size=2048, needs_x64=True)
-    return in_best_form(by_columns, indices, forms=[form])
+    by_digits = functools.partial(by_keys, lambda keys: radix_order(keys.astype(np.uint64)))
+    forms = [
+        scalar_form("radix", by_digits, _are_many, needs_x64=True),
+        Form(
+            "packed",
+            [CPU],
+            functools.partial(by_keys, packed),
+            lambda indices: has_entries(indices) and len(indices) > 1,
+            least_size=2048,
+            needs_x64=True,
+        ),
+    ]
+    return in_best_form(by_columns, indices, forms=forms)
 
 
 def run_numbers(ordered: jax.Array) -> jax.Array:
@@ -93,6 +122,23 @@ def slots_of(indices: jax.Array) -> jax.Array:
     return totals(order.shape, run_numbers(read(indices, order)), order)
 
 
+def shared_slots(a: jax.Array, b: jax.Array) -> jax.Array:
+    """`slots_of` the entries of a and then those of b."""
+
+    def by_sorting(a: jax.Array, b: jax.Array) -> jax.Array:
+        return slots_of(jnp.concatenate([a, b]))
+
+    def by_merging(a: jax.Array, b: jax.Array) -> jax.Array:
+        keys, fits = _keys(jnp.concatenate([a, b]))
+        in_order = (keys[1:] >= keys[:-1]) | (places(keys[1:]) == len(a) - 1)
+        return quick_if(
+            fits & in_order, lambda *_: merged_slots(*jnp.split(keys, [len(a)])), by_sorting, a, b
+        )
+
+    form = scalar_form("merging", by_merging, _are_many, needs_x64=True)
+    return in_best_form(by_sorting, a, b, forms=[form])
+
+
 def placed(slots: jax.Array, indices: jax.Array, shape: Shape) -> jax.Array:
     """Each index at its slot, and padding at the other slots."""
     return scattered(jnp.broadcast_to(padding_index(shape), indices.shape), slots, indices, "set")
@@ -100,8 +146,10 @@ def placed(slots: jax.Array, indices: jax.Array, shape: Shape) -> jax.Array:
 
 def compacted(keep: jax.Array, indices: jax.Array, values: jax.Array, shape: Shape) -> Entries:
     """The entries to keep, in their order, and then padding."""
-    slots = jnp.where(keep, jnp.cumsum(keep, dtype=jnp.int32) - 1, -1)
-    return placed(slots, indices, shape), totals(values.shape, values, slots)
+    kept, _ = true_places(keep, keep.shape[0])
+    return jnp.where(kept[:, None] < 0, padding_index(shape), read(indices, kept)), read(
+        values, kept
+    )
 
 
 def values_at(wanted: jax.Array, indices: jax.Array, values: jax.Array) -> jax.Array:

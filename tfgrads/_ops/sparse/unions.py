@@ -21,7 +21,7 @@ from tfgrads._ops.sparse.entries import (
     compacted,
     is_allowed,
     placed,
-    slots_of,
+    shared_slots,
     spoiled_unless,
     totals,
 )
@@ -43,7 +43,7 @@ class _Union:
 def _union(a: Entries, b: Entries, shape: Shape) -> _Union:
     checks.same_dtype(a_values=a[1], b_values=b[1])
     both = jnp.concatenate([a[0], b[0]])
-    slots = jnp.where(is_inside(both, shape), slots_of(both), -1)
+    slots = jnp.where(is_inside(both, shape), shared_slots(a[0], b[0]), -1)
     a_slots, b_slots = slots[: a[0].shape[0]], slots[a[0].shape[0] :]
     in_a, in_b = (totals(slots.shape, jnp.ones_like(s), s) > 0 for s in (a_slots, b_slots))
     return _Union(
