@@ -289,3 +289,113 @@ def test_nearest_neighbours_by_whole_factors_are_repeats(down, across, dtype):
     resized, pull_back = jax.vjp(resize, x)
     assert_array_equal(resized, x.repeat(down, 1).repeat(across, 2))
     assert_array_equal(pull_back(resized)[0], x * down * across)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, jnp.bfloat16, np.int8, np.int32, np.uint32])
+def test_long_rows_are_sorted_by_their_digits(dtype):
+    if jnp.issubdtype(dtype, jnp.floating):
+        x = np.stack([with_ties(4, 600).ravel(), any_floats(4000)[:2400]]).astype(dtype)
+    else:
+        ends = np.iinfo(dtype)
+        x = RNG(0).integers(ends.min, ends.max, (3, 2400), dtype, endpoint=True)
+        x[0, ::3], x[0, 1::3], x[1] = ends.min, ends.max, 7
+
+    def orders(x):
+        return [tfgrads.argsort(x.T, 0, way) for way in ("ASCENDING", "DESCENDING")]
+
+    assert "radix" in chosen(jax.jit(orders).lower(x))
+    assert_same(orders, x)
+    assert_same(jax.vmap(orders), x)
+
+
+def test_long_rows_of_64_bits_are_sorted_by_their_digits():
+    with jax.enable_x64(True):
+        assert_same(tfgrads.argsort, RNG(0).integers(-(2**63), 2**63, 2400))
+        assert_same(tfgrads.argsort, np.float64(with_ties(4, 600).ravel()) * 1e200)
+
+
+@pytest.mark.parametrize("size", [1, 900, 3000])
+@pytest.mark.parametrize("share", [0, 0.4, 1])
+def test_true_flags_are_found_in_one_pass(share, size):
+    x = normal(30, 100) * (RNG(1).random((30, 100)) < share)
+    assert_same(lambda x: tfgrads.where(x, size=size), x)
+    assert_same(with_gradient(lambda x: tfgrads.boolean_mask(x, x != 0, size=size)), x)
+
+
+def many_entries(seed, count, is_sorted, side=60):
+    """With duplicates, and padding at the end."""
+    indices = RNG(seed).integers(0, side, (count, 2), np.int32)
+    indices = indices[np.lexsort(indices.T[::-1])] if is_sorted else indices
+    indices[-5:] = side
+    return tfgrads.SparseTensor(indices, normal(count, seed=seed), (side, side))
+
+
+@pytest.mark.parametrize(("is_sorted", "side"), [(True, 60), (False, 60), (True, 2**30)])
+def test_entries_are_merged_if_they_are_in_order(is_sorted, side):
+    def results(a, b):
+        found = tfgrads.sparse.add(a, b), tfgrads.sparse.maximum(b, a), tfgrads.sparse.transpose(b)
+        return [(x.indices, x.values) for x in found]
+
+    assert_same(results, many_entries(0, 300, True, side), many_entries(1, 2500, is_sorted, side))
+
+
+@pytest.mark.optimised
+def test_scalar_loops_are_compiled_whole():
+    """Otherwise they would be far slower than the steps that they replace."""
+    a, b = many_entries(0, 3000, True), many_entries(1, 3000, True)
+
+    def run(a, b):
+        return tfgrads.sparse.add(a, b).values, tfgrads.where(a.values, size=100)
+
+    assert jax.jit(run).lower(a, b).compile().as_text().count("xla_cpu_small_call") == 3
+
+
+@pytest.mark.parametrize("data_format", ["NDHWC", "NCDHW"])
+@pytest.mark.parametrize("window", [(3, 2, "SAME"), (2, 2, "VALID"), ((5, 1, 2), 1, "SAME")])
+def test_a_volume_is_pooled_plane_by_plane(window, data_format):
+    x = with_ties(4, 7, 6, 5, 8)
+    x[3] = -np.inf
+    assert_same(with_gradient(lambda x: nn.max_pool3d(x, *window, data_format)), x)
+    average = with_gradient(lambda x: nn.avg_pool3d(x, *window, data_format))
+    assert_close(*both_ways(average, normal(*x.shape)))
+
+
+@pytest.mark.parametrize("bad", [None, "index", "id"])
+def test_rows_are_looked_up_and_summed_in_blocks(bad):
+    indices, ids = RNG(0).integers(0, 50, 3001), np.sort(RNG(1).integers(0, 900, 3001))
+    indices[7], ids[-1] = 50 if bad == "index" else 3, 900 if bad == "id" else 899
+
+    def run(table, indices, ids):
+        return value_and_vjp(lambda x: tfgrads.sparse.segment_mean(x, indices, ids, 900), table)
+
+    assert_close(*both_ways(run, normal(50, 40), indices, ids))
+
+
+@pytest.mark.parametrize(("overlap", "least"), [(0.5, 0.0), (0.0, -np.inf), (0.5, 0.999)])
+def test_combined_suppression_keeps_to_the_best_scores_while_they_suffice(overlap, least):
+    corners = RNG(0).random((2, 300, 1, 2), np.float32) / 4
+    boxes = np.concatenate([corners, corners + 0.1 + 0.6 * (overlap == 0)], -1)
+    scores = np.round(RNG(1).random((2, 300, 4), np.float32), 3)
+    scores[0, :9] = np.nan
+
+    def run(*arrays):
+        return image.combined_non_max_suppression(*arrays, 6, 10, overlap, least)
+
+    assert_same(run, boxes, scores)
+
+
+@pytest.mark.parametrize("bands", [1, 4])
+def test_a_narrow_band_is_solved_row_by_row(bands):
+    matrix = normal(3, 1, bands, 90) / 4
+    matrix[..., 0, :] += 2
+    assert_close(
+        *both_ways(with_gradient(linalg.banded_triangular_solve), matrix, normal(2, 90, 3))
+    )
+
+
+@pytest.mark.optimised
+def test_inverse_roots_keep_their_signs_and_digits():
+    x = np.abs(any_floats(5000))
+    assert_ulps(jax.jit(tfgrads.math.rsqrt)(x), np.float64(x) ** -0.5, 1.5)
+    want = np.float32([np.nan, np.nan, -np.inf, np.inf, 1, 0, np.nan, np.nan])
+    assert_array_equal(jax.jit(tfgrads.math.rsqrt)(SPECIAL), want)

@@ -278,7 +278,9 @@ def Adadelta(
         g: jax.Array, *slots: jax.Array, count: Any, learning_rate: Any, rho: Any, epsilon: Any
     ) -> Step:
         accum, accum_update = _moved(slots[0], _square(g), rho), slots[1]
-        d = g * _ratio(_root(accum_update + epsilon), _root(accum + epsilon))
+        # XLA stores a quotient that is read twice, and so needs no other array.
+        spread = jnp.where(accum + epsilon == 0, jnp.inf, _root(accum + epsilon))
+        d = g * _root(accum_update + epsilon) / spread
         return -learning_rate * d, accum, _moved(accum_update, _square(d), rho)
 
     slots = {"accum": 0, "accum_update": 0}

@@ -7,6 +7,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from tfgrads._forms import CPU, Form, in_best_form
+
 
 def accumulator(dtype: Any) -> np.dtype:
     """The dtype to compute in: float32 for half precision, otherwise the same."""
@@ -49,11 +51,20 @@ def sigmoid_and_slope(x: jax.Array) -> tuple[jax.Array, jax.Array]:
     return jnp.where(x < 0, decay, 1) * larger, decay * larger * larger
 
 
+def inverse_root(x: jax.Array) -> jax.Array:
+    """1 / √x. On a CPU, XLA's own takes one entry at a time. The signs hide a quotient from it."""
+    form = Form("dividing", [CPU], lambda x: -1 / -jnp.sqrt(x), lambda x: x.dtype == np.float32)
+    return in_best_form(jax.lax.rsqrt, x, forms=[form], op="")
+
+
 def shrink_factor(largest: jax.Array) -> jax.Array:
     """The power of two that brings `largest` near 1. It is a constant, and scales exactly."""
-    limit = jnp.finfo(largest.dtype).maxexp - 2
-    exponent = jnp.frexp(jax.lax.stop_gradient(largest))[1].clip(-limit, limit)
-    return jnp.ldexp(jnp.ones_like(largest), -exponent)
+    info, size = jnp.finfo(largest.dtype), jnp.abs(jax.lax.stop_gradient(largest))
+    limit, bias = info.maxexp - 2, info.maxexp - 1
+    # `ldexp` would call `pow` for each entry.
+    exponent = (size.view(f"int{info.bits}") >> info.nmant) - (bias - 1)
+    exponent = jnp.where((size > 0) & (size < jnp.inf), exponent.clip(-limit, limit), 0)
+    return (bias - exponent << info.nmant).view(largest.dtype)
 
 
 def shrunk(x: jax.Array, shrink: jax.Array) -> jax.Array:

@@ -144,7 +144,7 @@ def first_extreme(x: jax.Array, axis: int, is_largest: bool) -> jax.Array:
 
     forms = []
     if isinstance(length, int) and axis == x.ndim - 1 and length >= _LEAST_ROW:
-        forms = _native.forms_around_kernels(by_kernel, _native.LEAST_SIZE)
+        forms = _native.forms_around_kernels(by_kernel, 2 * _LEAST_ROW)
     elif isinstance(length, int) and axis < x.ndim - 1 and length < 2**24:
         forms = [Form("minimum", [CPU], by_minimum, _native.serves, least_size=2**14)]
     return in_best_form(reference, x, forms=forms)

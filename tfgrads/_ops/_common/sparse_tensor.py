@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import functools
+import itertools
+import operator
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
@@ -192,13 +195,19 @@ def padding_index(shape: Shape) -> jax.Array:
     return jnp.array([shape], index_dtype())
 
 
+def _in_every_column(holds: Callable[..., jax.Array], *matrices: jax.Array) -> jax.Array:
+    """`holds(*matrices).all(1)`. XLA would not fill its vectors in a reduction of short rows."""
+    columns = ([x[:, i] for x in matrices] for i in range(matrices[0].shape[1]))
+    return functools.reduce(operator.and_, itertools.starmap(holds, columns))
+
+
 def is_inside(indices: jax.Array, shape: Shape) -> jax.Array:
     """For each entry, whether it is neither padding nor a mistake."""
-    return ((indices >= 0) & (indices < padding_index(shape))).all(1)
+    return _in_every_column(lambda at, size: (at >= 0) & (at < size), indices, padding_index(shape))
 
 
 def is_padding(indices: jax.Array, shape: Shape) -> jax.Array:
-    return (indices == padding_index(shape)).all(1)
+    return _in_every_column(operator.eq, indices, padding_index(shape))
 
 
 def _kept_concrete(indices: TensorLike) -> jax.Array:

@@ -13,6 +13,7 @@ import jax.numpy as jnp
 
 from tfgrads._core import Operation, conjugate, gradient_of
 from tfgrads._core.arguments import TensorLike, checks
+from tfgrads._forms import CPU, Form, in_best_form
 from tfgrads._ops._common.indexing import spoiled
 from tfgrads._ops._common.shapes import padded, summed_to
 from tfgrads._ops.linalg.definition import matrix_op
@@ -20,6 +21,7 @@ from tfgrads._ops.linalg.elimination import substituted
 from tfgrads._ops.linalg.matrices import Pair, as_columns, check_system
 
 _BLOCK = 64  # Rows that one step solves together.
+_MOST_BANDS_BY_ROW = 16
 
 
 def rows_ahead(x: jax.Array, offset: Any) -> jax.Array:
@@ -60,7 +62,29 @@ def outer_bands(left: jax.Array, right: jax.Array, bands: jax.Array, top: int) -
 
 
 def _forward_substituted(bands: jax.Array, rhs: jax.Array) -> jax.Array:
-    """Solves a lower triangular system a block at a time. A block depends on the last one alone."""
+    """Solves a lower triangular system."""
+    is_narrow = isinstance(bands.shape[-2], int) and bands.shape[-2] <= _MOST_BANDS_BY_ROW
+    form = Form("row_by_row", [CPU], _row_by_row, lambda *_: is_narrow)
+    return in_best_form(_block_by_block, bands, rhs, forms=[form])
+
+
+def _row_by_row(bands: jax.Array, rhs: jax.Array) -> jax.Array:
+    def step(latest: list[jax.Array], row: Pair) -> tuple[list[jax.Array], jax.Array]:
+        (pivot, *others), rest = row
+        for entry, x in zip(others, latest):
+            rest -= entry * x
+        x = rest / pivot
+        return [x, *latest][:-1], x
+
+    # With the batch last, a step fills the vectors.
+    entries = jnp.broadcast_to(bands, (*rhs.shape[:-2], *bands.shape[-2:]))
+    rows = jnp.moveaxis(entries, (-1, -2), (0, 1)), jnp.moveaxis(rhs, (-2, -1), (0, 1))
+    _, x = jax.lax.scan(step, [jnp.zeros_like(rows[1][0])] * (bands.shape[-2] - 1), rows)
+    return jnp.moveaxis(x, (0, 1), (-2, -1))
+
+
+def _block_by_block(bands: jax.Array, rhs: jax.Array) -> jax.Array:
+    """A block of rows depends on the last one alone."""
     count, size = bands.shape[-2:]
     block = min(size, max(count - 1, _BLOCK))
     extra = -size % block

@@ -1,7 +1,7 @@
 """The principal square root of a matrix, and the Sylvester equation that is its derivative.
 
-Both follow chapter 6 of Higham's "Functions of matrices". The reference works in the Schur form. An
-accelerator first tries Newton's iteration, which needs only inverses and products.
+Both follow chapter 6 of Higham's "Functions of matrices". The reference works in the Schur form. A
+form first tries Newton's iteration, which needs only inverses and products.
 """
 
 from __future__ import annotations
@@ -14,9 +14,10 @@ import jax.numpy as jnp
 
 from tfgrads._core import Operation, gradient_of
 from tfgrads._core.arguments import TensorLike
-from tfgrads._forms import GPU, TPU, Form, choice, guarded
+from tfgrads._forms import CPU, GPU, TPU, Form, choice, guarded
 from tfgrads._ops._common.indexing import spoiled
 from tfgrads._ops._common.numerics import shrink_factor
+from tfgrads._ops._common.small_products import matmul
 from tfgrads._ops.linalg.balancing import balancing_ratios
 from tfgrads._ops.linalg.definition import helper_op, matrix_op, precisely
 from tfgrads._ops.linalg.elimination import substituted
@@ -103,15 +104,15 @@ def _root_by_newton(matrix: jax.Array) -> jax.Array:
     """Denman and Beavers' iteration, whose pair tends to the root and its inverse."""
 
     def step(y: jax.Array, z: jax.Array) -> Any:
-        return (y + inverted(z)) / 2, (z + inverted(y)) / 2, y @ z
+        return (y + inverted(z)) / 2, (z + inverted(y)) / 2, matmul(y, z)
 
     root, _, has_converged = _iterated(step, matrix, identity_like(matrix))
-    is_close = frobenius(root @ root - matrix) <= 2 * _rounding(matrix) * frobenius(matrix)
+    is_close = frobenius(matmul(root, root) - matrix) <= 2 * _rounding(matrix) * frobenius(matrix)
     return guarded(has_converged & is_close, root, _root_by_schur, matrix)
 
 
 def _in_best_form(reference: Any, newton: Any, *arrays: jax.Array) -> jax.Array:
-    form = Form("newton", [GPU, TPU], precisely(newton))
+    form = Form("newton", [CPU, GPU, TPU], precisely(newton))
     return choice.in_best_form(reference, *arrays, forms=[form])
 
 
@@ -154,11 +155,12 @@ def _sylvester_by_newton(x: jax.Array, rhs: jax.Array) -> jax.Array:
 
     def step(x: jax.Array, corner: jax.Array) -> Any:
         inverse = inverted(x)
-        return (x + inverse) / 2, (corner + inverse @ corner @ inverse) / 2, x
+        return (x + inverse) / 2, (corner + matmul(matmul(inverse, corner), inverse)) / 2, x
 
     _, corner, has_converged = _iterated(step, x, rhs)
     y = corner / 2
-    is_close = largest(x @ y + y @ x - rhs) <= 4 * _rounding(x) * frobenius(x) * largest(y)
+    residual = matmul(x, y) + matmul(y, x) - rhs
+    is_close = largest(residual) <= 4 * _rounding(x) * frobenius(x) * largest(y)
     return guarded(has_converged & is_close, y, _sylvester_by_schur, x, rhs)
 
 

@@ -60,7 +60,8 @@ def _quotient_partials(grad: jax.Array, x: jax.Array, y: jax.Array) -> Pair:
 @elementwise("DivNoNan", keeps_zeros=True)
 def _div_no_nan(x: jax.Array, y: jax.Array) -> jax.Array:
     """x / y, with broadcasting, but 0 wherever y is 0. There both gradients are 0 too."""
-    return jnp.where(y == 0, 0, x / y)
+    # The gradient has x / y too, and XLA would store a quotient that they shared.
+    return jnp.where(y == 0, 0, x / jnp.where(y == 0, 1, y))
 
 
 @gradient_of("DivNoNan")
@@ -84,7 +85,7 @@ def xdivy(x: jax.Array, y: jax.Array) -> jax.Array:
     Returns:
         An array of their dtype, in the shape that they broadcast to.
     """
-    return jnp.where(x == 0, 0, x / y)
+    return jnp.where(x == 0, 0, x / jnp.where(x == 0, 1, y))
 
 
 @gradient_of("Xdivy")

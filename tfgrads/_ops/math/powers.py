@@ -10,6 +10,7 @@ import jax.numpy as jnp
 from tfgrads._core import Operation, conjugate, gradient_of
 from tfgrads._core.arguments import checks
 from tfgrads._ops._common.elementwise import Pair, concrete_integer_y, elementwise
+from tfgrads._ops._common.numerics import inverse_root
 from tfgrads._ops._common.poles import times
 from tfgrads._ops.math.output_gradients import reciprocal_grad, rsqrt_grad, sqrt_grad
 
@@ -61,7 +62,7 @@ def rsqrt(x: jax.Array) -> jax.Array:
     Returns:
         An array of the shape and dtype of `x`.
     """
-    return jax.lax.rsqrt(x)
+    return inverse_root(x)
 
 
 @gradient_of("Rsqrt")

@@ -12,6 +12,7 @@ from tfgrads._core import Operation, gradient_of
 from tfgrads._core.arguments import checks
 from tfgrads._ops._common import angles
 from tfgrads._ops._common.elementwise import Formula, Pair, elementwise
+from tfgrads._ops._common.numerics import inverse_root
 
 
 @elementwise("Sin")
@@ -139,7 +140,7 @@ def asin(x: jax.Array) -> jax.Array:
 
 @gradient_of("Asin")
 def _asin_gradient(op: Operation, grad: jax.Array) -> jax.Array:
-    return grad * lax.rsqrt(_one_minus_square(op.inputs[0]))
+    return grad * inverse_root(_one_minus_square(op.inputs[0]))
 
 
 @elementwise("Acos")
@@ -157,7 +158,7 @@ def acos(x: jax.Array) -> jax.Array:
 
 @gradient_of("Acos")
 def _acos_gradient(op: Operation, grad: jax.Array) -> jax.Array:
-    return grad * -lax.rsqrt(_one_minus_square(op.inputs[0]))
+    return grad * -inverse_root(_one_minus_square(op.inputs[0]))
 
 
 @elementwise("Atan")
@@ -202,7 +203,7 @@ def asinh(x: jax.Array) -> jax.Array:
 def _asinh_gradient(op: Operation, grad: jax.Array) -> jax.Array:
     x = op.inputs[0]
     scale = _scale_of(x, 1.0)
-    return grad * (lax.rsqrt(lax.square(x / scale) + lax.square(1 / scale)) / scale)
+    return grad * (inverse_root(lax.square(x / scale) + lax.square(1 / scale)) / scale)
 
 
 @elementwise("Acosh")
@@ -221,7 +222,7 @@ def acosh(x: jax.Array) -> jax.Array:
 @gradient_of("Acosh")
 def _acosh_gradient(op: Operation, grad: jax.Array) -> jax.Array:
     x = op.inputs[0]
-    return grad * (lax.rsqrt(x - 1) * lax.rsqrt(x + 1))
+    return grad * (inverse_root(x - 1) * inverse_root(x + 1))
 
 
 @elementwise("Atanh")

@@ -98,13 +98,20 @@ def _fraction(words: Words, dtype: np.dtype) -> jax.Array:
     return (mantissa.astype(accumulator(dtype)) * 2.0**-bits).astype(dtype)
 
 
-def log_fractions(words: Words, dtype: np.dtype) -> list[jax.Array]:
-    """log u and log(1 - u) for float64's `_fraction`, with all their digits in any dtype."""
-    u, rest = (
+def fraction_and_rest(words: Words, dtype: np.dtype) -> list[jax.Array]:
+    """u and 1 - u for float64's `_fraction`, each with all its digits in any dtype."""
+    return [
         ((high & 2**20 - 1).astype(dtype) + (low.astype(dtype) + carry) / 2.0**32) / 2**20
         for high, low, carry in ((words[0], words[1], 0), (~words[0], ~words[1], 1))
-    )
+    ]
+
+
+def logs_of(u: jax.Array, rest: jax.Array) -> list[jax.Array]:
     return [jnp.where(x < 0.5, jnp.log(x), jnp.log1p(-y)) for x, y in ((u, rest), (rest, u))]
+
+
+def log_fractions(words: Words, dtype: np.dtype) -> list[jax.Array]:
+    return logs_of(*fraction_and_rest(words, dtype))
 
 
 def _normals(stream: Stream, numbers: jax.Array, dtype: np.dtype, start: Any = (0, 0)) -> jax.Array:

@@ -11,6 +11,7 @@ import numpy as np
 
 from tfgrads._core import Operation, WithSaved, builtin_op, gradient_of, saved_by
 from tfgrads._core.arguments import checks
+from tfgrads._forms import CPU, Form, guarded, in_best_form
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.philox import halves
 from tfgrads._ops._common.shapes import Sizes, positions, summed_to
@@ -19,10 +20,10 @@ from tfgrads._ops.random import distributions, stream
 _FAR = -60  # Below this logarithm, a probability nears the end of float32's range.
 
 
-def _log_quantiles(seed: jax.Array, shape: Sizes, dtype: Any) -> list[jax.Array]:
-    """log u and log(1 - u) for the quantile u of each sample."""
+def _quantiles(seed: jax.Array, shape: Sizes, dtype: Any) -> list[jax.Array]:
+    """u and 1 - u for the quantile u of each sample."""
     source = stream.Stream(*halves(stream.checked_seed(seed)))
-    return stream.log_fractions(source.items(positions(shape), 2), np.dtype(dtype))
+    return stream.fraction_and_rest(source.items(positions(shape), 2), np.dtype(dtype))
 
 
 def _inverse_log_ndtr(log_p: jax.Array) -> jax.Array:
@@ -34,6 +35,28 @@ def _inverse_log_ndtr(log_p: jax.Array) -> jax.Array:
 
     x = jax.lax.fori_loop(0, 3, step, -jnp.sqrt(-2 * far - jnp.log(-4 * math.pi * far)))
     return jnp.where(log_p < _FAR, x, jax.scipy.special.ndtri(jnp.exp(log_p)))
+
+
+def _between(a: jax.Array, b: jax.Array, u: jax.Array, rest: jax.Array) -> jax.Array:
+    """The x with Φ(x) = (1 - u) Φ(a) + u Φ(b). Of that and Φ(-x), the smaller keeps its digits."""
+
+    def in_logarithms(a: jax.Array, b: jax.Array, u: jax.Array, rest: jax.Array) -> jax.Array:
+        log_u, log_rest = stream.logs_of(u, rest)
+        ends = jax.scipy.special.log_ndtr(jnp.stack([a, b, -a, -b]))
+        below, above = (jnp.logaddexp(log_rest + ends[i], log_u + ends[i + 1]) for i in (0, 2))
+        return jnp.where(below < above, 1, -1) * _inverse_log_ndtr(jnp.minimum(below, above))
+
+    def directly(a: jax.Array, b: jax.Array, u: jax.Array, rest: jax.Array) -> jax.Array:
+        below, above = (rest * _ndtr(sign * a) + u * _ndtr(sign * b) for sign in (1, -1))
+        smaller = jnp.minimum(below, above)
+        x = jnp.where(below < above, 1, -1) * jax.scipy.special.ndtri(smaller)
+        return guarded(smaller > math.exp(_FAR), x, in_logarithms, a, b, u, rest)
+
+    return in_best_form(in_logarithms, a, b, u, rest, forms=[Form("directly", [CPU], directly)])
+
+
+def _ndtr(x: jax.Array) -> jax.Array:
+    return jax.lax.erfc(-x * 0.5**0.5) / 2
 
 
 def _check_parameters(arguments: dict[str, Any]) -> None:
@@ -64,15 +87,11 @@ def truncated_normal_op(
     for argument, x in parameters.items():
         checks.broadcasts_to(argument, x, "shape", shape)
     mean, stddev, low, high = map(widened, parameters.values())
-    log_u, log_rest = _log_quantiles(seed, shape, mean.dtype)
-    # Φ(x) = (1 - u) Φ(a) + u Φ(b), and likewise for -x. The smaller of the two keeps its digits.
-    a, b = jnp.broadcast_arrays((low - mean) / stddev, (high - mean) / stddev)
-    ends = jax.scipy.special.log_ndtr(jnp.stack([a, b, -a, -b]))
-    below, above = (jnp.logaddexp(log_rest + ends[i], log_u + ends[i + 1]) for i in (0, 2))
-    x = jnp.where(below < above, 1, -1) * _inverse_log_ndtr(jnp.minimum(below, above))
+    u, rest = _quantiles(seed, shape, mean.dtype)
+    x = _between(*jnp.broadcast_arrays((low - mean) / stddev, (high - mean) / stddev), u, rest)
     drawn = jnp.clip(mean + stddev * x, low, high)
     drawn = jnp.where((stddev > 0) & (low < high), drawn, jnp.nan)
-    return WithSaved(drawn.astype(means.dtype), [log_rest, log_u])
+    return WithSaved(drawn.astype(means.dtype), stream.logs_of(rest, u))
 
 
 def gradients(op: Operation, grad: jax.Array, bounds_stay: bool) -> list[Any]:

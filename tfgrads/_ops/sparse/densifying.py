@@ -11,7 +11,7 @@ from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.rows import scattered
 from tfgrads._ops._common.sparse_tensor import Shape, as_coordinates, as_dense_shape, check_inside
 from tfgrads._ops.sparse.definitions import Arguments, sparse_op
-from tfgrads._ops.sparse.entries import is_allowed, places, read, totals
+from tfgrads._ops.sparse.entries import is_allowed, places, read
 
 
 def _check_concrete(arguments: Arguments) -> None:
@@ -52,11 +52,15 @@ def sparse_to_dense_op(
     if values.ndim:
         checks.shape("sparse_values", values, indices.shape[:1], "one per index, or be a scalar")
     values = jnp.broadcast_to(values, indices.shape[:1])
-    none = jnp.full(output_shape, -1, jnp.int32)
-    last = scattered(none, tuple(indices.T), places(indices), "max")
-    table = totals(output_shape, values, *indices.T) if validate_indices else read(values, last)
-    dense = jnp.where(last < 0, widened(default_value), table).astype(sparse_values.dtype)
-    return nan_unless(is_allowed(indices, output_shape).all(), dense)
+    valid, at = is_allowed(indices, output_shape).all(), tuple(indices.T)
+    values, default = nan_unless(valid, values), nan_unless(valid, widened(default_value))
+    if validate_indices:
+        cleared = scattered(jnp.full(output_shape, default), at, jnp.zeros_like(default), "set")
+        dense = scattered(cleared, at, values, "max" if values.dtype == bool else "add")
+    else:
+        last = scattered(jnp.full(output_shape, -1, jnp.int32), at, places(indices), "max")
+        dense = jnp.where(last < 0, default, read(values, last))
+    return dense.astype(sparse_values.dtype)
 
 
 @sparse_op("SparseTensorDenseAdd", "a_indices a_values a_shape", gradient="transpose")

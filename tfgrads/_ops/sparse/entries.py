@@ -147,9 +147,8 @@ def placed(slots: jax.Array, indices: jax.Array, shape: Shape) -> jax.Array:
 def compacted(keep: jax.Array, indices: jax.Array, values: jax.Array, shape: Shape) -> Entries:
     """The entries to keep, in their order, and then padding."""
     kept, _ = true_places(keep, keep.shape[0])
-    return jnp.where(kept[:, None] < 0, padding_index(shape), read(indices, kept)), read(
-        values, kept
-    )
+    indices = jnp.where(kept[:, None] < 0, padding_index(shape), read(indices, kept))
+    return indices, read(values, kept)
 
 
 def values_at(wanted: jax.Array, indices: jax.Array, values: jax.Array) -> jax.Array:

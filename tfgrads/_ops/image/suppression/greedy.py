@@ -13,7 +13,7 @@ from tfgrads._core.arguments import checks
 from tfgrads._forms import guarded, in_best_form
 from tfgrads._ops._common.loops import varying_like
 from tfgrads._ops._common.numerics import widened
-from tfgrads._ops._common.ranking import largest_by_kernel
+from tfgrads._ops._common.ranking import first_extreme, largest_by_kernel
 from tfgrads._ops.image.pixels import product
 
 _Overlaps = Callable[[jax.Array], jax.Array]  # Of every box with the one at a position.
@@ -63,7 +63,7 @@ def _greedy(
     def choose(state: tuple) -> tuple:
         count, chosen, faded, is_left = state
         # Fading raises a negative score, but not its place in TensorFlow's queue.
-        best = jnp.argmax(jnp.where(is_left, jnp.minimum(faded, scores), -jnp.inf)).astype(np.int32)
+        best = first_extreme(jnp.where(is_left, jnp.minimum(faded, scores), -jnp.inf), 0, True)
         overlaps = overlaps_of(best)
         faded *= jnp.exp(_fading(overlaps, sigma)).astype(faded.dtype)
         is_left &= (places != best) & (faded > least) & ((sigma > 0) | ~(overlaps > limit))
@@ -126,6 +126,35 @@ def by_boxes(
     (least,) = scalars(scores, score_threshold=score_threshold)
     boxes, scores, *numbers = jax.lax.stop_gradient((boxes, scores, limit, least, sigma))
     return _best_first(_of_boxes, most, boxes, scores, *numbers)
+
+
+def in_each_class(
+    each: int, total: int, boxes: jax.Array, scores: jax.Array, limit: Any, least: Any
+) -> jax.Array:
+    """`by_boxes` for each column of scores. It may leave out all but the best `total`."""
+
+    def above(boxes: jax.Array, scores: jax.Array, limit: Any, least: Any) -> jax.Array:
+        choose = jax.vmap(functools.partial(by_boxes, each), (1, 1, None, None))
+        return choose(jnp.broadcast_to(boxes, (*scores.shape, 4)), scores, limit, least)
+
+    def among_the_best(instruction_set: str, scores: jax.Array, *others: jax.Array) -> jax.Array:
+        (boxes, limit, least), flat = others, scores.ravel()
+        least = least.astype(flat.dtype)
+        flat = jnp.where(flat > least, flat, least)
+        bar = flat[largest_by_kernel(instruction_set, flat, shortlist)[-1]]
+        quick = above(boxes, scores, limit, bar)
+        is_enough = ((quick >= 0).sum() >= total) | (bar == least)
+        return guarded(is_enough, quick, above, boxes, scores, limit, least)
+
+    shortlist = 4 * total + 56
+    is_long = isinstance(scores.size + total, int) and scores.size >= 3 * shortlist
+    is_long = is_long and scores.dtype == np.float32
+    arrays = jax.lax.stop_gradient((scores, boxes, jnp.asarray(limit), jnp.asarray(least)))
+    return in_best_form(
+        lambda scores, boxes, *numbers: above(boxes, scores, *numbers),
+        *arrays,
+        forms=_native.forms_around_kernels(among_the_best) if is_long else [],
+    )
 
 
 @functools.partial(jax.jit, static_argnums=0)

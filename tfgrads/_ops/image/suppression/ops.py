@@ -226,9 +226,8 @@ def combined(
     each = _at_most(min(each, size), count)
 
     def in_image(boxes: jax.Array, scores: jax.Array) -> _Arrays:
+        chosen = greedy.in_each_class(each, size, boxes, scores, iou_threshold, score_threshold)
         boxes = jnp.broadcast_to(boxes, (count, classes, 4))
-        choose = functools.partial(greedy.by_boxes, each)
-        chosen = jax.vmap(choose, (1, 1, None, None))(boxes, scores, iou_threshold, score_threshold)
         labels = jnp.arange(classes, dtype=np.int32)[:, None]
         places = jnp.where(chosen >= 0, chosen * classes + labels, -1).ravel()
         # A last row of zeros is what the spare places read.

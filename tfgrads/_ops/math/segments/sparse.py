@@ -5,7 +5,6 @@ The sum, the mean and the sum over √n differ only in a divisor, so their ops a
 
 from __future__ import annotations
 
-import dataclasses
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -15,11 +14,15 @@ import jax.numpy as jnp
 
 from tfgrads._core import Operation, builtin_op, gradient_of
 from tfgrads._core.arguments import TensorLike, checks, shape_of
+from tfgrads._forms import CPU, Form, in_best_form, quick_if
 from tfgrads._ops._common.indexing import as_indices
-from tfgrads._ops._common.rows import add_rows, add_rows_as, nan_if_lost, take_rows
+from tfgrads._ops._common.numerics import accumulator
+from tfgrads._ops._common.rows import add_rows, add_rows_as, nan_if_lost, scattered, take_rows
+from tfgrads._ops._common.shapes import padded
 from tfgrads._ops.math.segments.arithmetic import Segments, checked_count, count_sorted_ids
 
 _Function = Callable[..., jax.Array]
+_BLOCK = 2**16  # Elements.
 _RESULTS = {"Sum": "sum", "Mean": "mean", "SqrtN": "sum, over the root of their number,"}
 
 _lookup_op = functools.partial(builtin_op, own_dtype=("indices", "segment_ids"), multilinear=True)
@@ -51,20 +54,53 @@ def _divided(kind: str, segments: Segments, table: jax.Array) -> jax.Array:
     return table if kind == "Sum" else segments.divided(table, root=kind == "SqrtN")
 
 
+def _in_blocks(
+    reference: _Function, count: Any, table: jax.Array, sources: jax.Array, targets: jax.Array
+) -> jax.Array:
+    """`reference`, which adds row `sources[i]` of the table to row `targets[i]` of `count`."""
+
+    def quick(table: jax.Array, sources: jax.Array, targets: jax.Array) -> jax.Array:
+        """XLA stores the rows that it has read, so a block of them should stay in the cache."""
+
+        def add(total: jax.Array, block: Any) -> tuple[jax.Array, None]:
+            rows = table.at[block[0]].get(mode="clip", wrap_negative_indices=False)
+            return scattered(total, block[1], rows, "add"), None
+
+        blocks = min(-(-sources.size * table[0].size // _BLOCK), sources.size)
+        spare = [(0, -sources.size % blocks)]
+        stacked = [padded(x.astype(int), spare, -1).reshape(blocks, -1) for x in (sources, targets)]
+        return jax.lax.scan(add, jnp.zeros((count, *table.shape[1:]), table.dtype), stacked)[0]
+
+    def run(table: jax.Array, sources: jax.Array, targets: jax.Array) -> jax.Array:
+        is_inside = (sources >= 0) & (sources < len(table)) & (targets >= 0) & (targets < count)
+        return quick_if(is_inside, quick, reference, table, sources, targets)
+
+    def serves(table: jax.Array, sources: jax.Array, _: jax.Array) -> bool:
+        size = table.size * sources.size * count
+        return isinstance(size, int) and size > 0 and table.dtype == accumulator(table.dtype)
+
+    form = Form("blocks", [CPU], run, serves, least_size=2048)
+    return in_best_form(reference, table, sources, targets, forms=[form])
+
+
 def _reduce(kind: str, data: jax.Array, indices: jax.Array, ids: jax.Array, count: Any) -> Any:
     (checks.numeric if kind == "Sum" else checks.inexact)("data", data)
     checks.min_rank("data", data, 1)
     segments = _segments(indices, ids, count)
-    total = segments.total(take_rows(data, as_indices("indices", indices)))
+
+    def summed(data: jax.Array, indices: jax.Array, ids: jax.Array) -> jax.Array:
+        return Segments(ids, count).total(take_rows(data, indices))
+
+    total = _in_blocks(summed, count, data, as_indices("indices", indices), segments.ids)
     return _divided(kind, segments, total).astype(data.dtype)
 
 
-def _row_grads(kind: str, grad: jax.Array, indices: jax.Array, ids: jax.Array) -> jax.Array:
-    """The gradient of each row that was looked up."""
+def _shares(kind: str, grad: jax.Array, indices: jax.Array, ids: jax.Array) -> tuple[Segments, Any]:
+    """The segments, and for each the gradient of a row that was looked up for it."""
     checks.inexact("grad", grad)
     checks.min_rank("grad", grad, 1)
     segments = _segments(indices, ids, grad.shape[0])
-    return segments.spread(_divided(kind, segments, grad))
+    return segments, _divided(kind, segments, grad)
 
 
 def _define_ops(kind: str) -> tuple[_Function, _Function]:
@@ -97,14 +133,19 @@ def _define_ops(kind: str) -> tuple[_Function, _Function]:
     def backward(
         grad: jax.Array, indices: jax.Array, segment_ids: jax.Array, output_dim0: int
     ) -> jax.Array:
-        rows = _row_grads(kind, grad, indices, segment_ids)
+        segments, shares = _shares(kind, grad, indices, segment_ids)
         targets = Segments.without_drops("indices", indices, output_dim0)
         if output_dim0 == 0:
-            return targets.total(rows).astype(grad.dtype)
-        if grad.dtype == rows.dtype:
-            kept = dataclasses.replace(targets, ids=jnp.where(targets.is_inside(), targets.ids, -1))
-            return kept.combined("add", rows, nan_if_lost(rows, targets.is_inside()))
-        return add_rows_as(grad.dtype, rows, targets.ids, output_dim0)
+            return targets.total(segments.spread(shares)).astype(grad.dtype)
+        if grad.dtype != accumulator(grad.dtype):
+            return add_rows_as(grad.dtype, segments.spread(shares), targets.ids, output_dim0)
+
+        def summed(shares: jax.Array, ids: jax.Array, indices: jax.Array) -> jax.Array:
+            rows, is_inside = Segments(ids, grad.shape[0]).spread(shares), indices < output_dim0
+            kept = Segments(jnp.where(is_inside, indices, -1), output_dim0)
+            return kept.combined("add", rows, nan_if_lost(rows, is_inside))
+
+        return _in_blocks(summed, output_dim0, shares, segments.ids, targets.ids)
 
     reduce.__doc__ = f"The {_RESULTS[kind]} of the rows `data[indices]` in each sorted segment."
     reduce_counted.__doc__ = f"{op_type} with a given number of segments."
@@ -121,7 +162,8 @@ def _define_ops(kind: str) -> tuple[_Function, _Function]:
     def _gradient(op: Operation, grad: jax.Array) -> list[Any]:
         data, indices, ids = op.inputs[:3]
         if op.attrs["sparse_gradient"] and data.shape[0] != 0:
-            rows = _row_grads(kind, grad, indices, ids).astype(data.dtype)
+            segments, shares = _shares(kind, grad, indices, ids)
+            rows = segments.spread(shares).astype(data.dtype)
             data_grad = add_rows(rows, as_indices("indices", indices), data.shape[0])
         else:
             data_grad = grad_op(grad, indices, ids, data.shape[0])

@@ -9,7 +9,7 @@ import jax
 import numpy as np
 
 from tfgrads import _native
-from tfgrads._forms import Form, in_best_form
+from tfgrads._forms import CPU, Form, in_best_form
 from tfgrads._ops._common.windows import Windows
 
 MOST_AVERAGED = 256  # The average's kernel sums term after term.
@@ -37,8 +37,10 @@ def pooled(
         dataclasses.replace(form.wrapped(without_bounds), serves=without_bounds(form.serves))
         for form in forms
     ]
+    if not any(CPU in form.platforms for form in forms):
+        forms = kernels + forms
     return in_best_form(
-        lambda *arrays: definition(*arrays[:count]), *images, *bounds, *spare, forms=kernels + forms
+        lambda *arrays: definition(*arrays[:count]), *images, *bounds, *spare, forms=forms
     )
 
 
@@ -49,7 +51,7 @@ def _kernel_forms(
     layout = windows.layout
     is_plain = layout.spatial_rank == 2 and len(shape) == 4 and windows.dilations == (1, 1)
     if not is_plain or not all(isinstance(size, int) for size in shape):
-        return [], _native.no_kernel("one or two spatial axes, without dilations, of known sizes")
+        return [], _native.no_kernel("windows in one channel, without dilations, of known sizes")
     bounds, covered = [], kernel != "average_pool" or math.prod(windows.sizes) <= MOST_AVERAGED
     for axis in range(2):
         starts = (

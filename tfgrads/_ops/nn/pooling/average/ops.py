@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import jax
@@ -9,18 +10,36 @@ import jax
 from tfgrads._core import Operation, builtin_op, gradient_of, taking
 from tfgrads._core.arguments import checks
 from tfgrads._ops._common.shapes import integer_list
-from tfgrads._ops.nn.pooling import kernels
+from tfgrads._ops._common.windows import Windows
+from tfgrads._ops.nn.pooling import kernels, volumes
 from tfgrads._ops.nn.pooling.average.forms import average, share_out
 from tfgrads._ops.nn.pooling.geometry import Planar, Volumetric, check_pooled, pool_windows
 
 Sizes = tuple[int, ...]
 
 
+def _averaged(windows: Windows, x: jax.Array) -> jax.Array:
+    def of_volume(within: Windows, across: Windows, x: jax.Array) -> jax.Array:
+        means = volumes.in_planes(partial(_averaged, within), x)
+        return volumes.across_planes(partial(_averaged, across), means)
+
+    forms = volumes.forms(of_volume, windows, x)
+    return kernels.pooled("average_pool", lambda x: average(x, windows), windows, x, forms=forms)
+
+
+def _shared(windows: Windows, grad: jax.Array) -> jax.Array:
+    def of_volume(within: Windows, across: Windows, grad: jax.Array) -> jax.Array:
+        shares = volumes.across_planes(partial(_shared, across), grad)
+        return volumes.in_planes(partial(_shared, within), shares)
+
+    forms, definition = volumes.forms(of_volume, windows, grad), partial(share_out, windows=windows)
+    return kernels.pooled("average_pool_backward", definition, windows, grad, forms=forms)
+
+
 def _pool(argument: str, x: jax.Array, spatial_rank: int, **attrs: Any) -> jax.Array:
     checks.inexact(argument, x)
     checks.rank(argument, x, spatial_rank + 2)
-    windows = pool_windows(x.shape, spatial_rank, **attrs)
-    return kernels.pooled("average_pool", lambda x: average(x, windows), windows, x)
+    return _averaged(pool_windows(x.shape, spatial_rank, **attrs), x)
 
 
 def _grad(shape: Sizes, grad: jax.Array, spatial_rank: int, **attrs: Any) -> jax.Array:
@@ -28,7 +47,7 @@ def _grad(shape: Sizes, grad: jax.Array, spatial_rank: int, **attrs: Any) -> jax
     integer_list("orig_input_shape", shape, spatial_rank + 2, 0, "one per axis of the input")
     windows = pool_windows(shape, spatial_rank, **attrs)
     check_pooled("grad", grad, windows, shape)
-    return kernels.pooled("average_pool_backward", lambda g: share_out(g, windows), windows, grad)
+    return _shared(windows, grad)
 
 
 @builtin_op("AvgPool", linear_in=["value"])

@@ -18,7 +18,7 @@ from tfgrads._ops._common.dtypes import bounds
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.sharding import regrouped
 from tfgrads._ops._common.windows import Windows, is_empty, per_axis
-from tfgrads._ops.nn.pooling import kernels, taps
+from tfgrads._ops.nn.pooling import kernels, taps, volumes
 from tfgrads._ops.nn.pooling.geometry import pooled_shape
 from tfgrads._ops.nn.pooling.max import max_forms
 
@@ -36,9 +36,17 @@ def find_winners(x: jax.Array, windows: Windows) -> tuple[jax.Array, jax.Array]:
     find = functools.partial(
         _find_with_slices if unrolled else _find_with_reduction, windows=windows
     )
-    return kernels.pooled(
-        "max_pool", find, windows, x, forms=max_forms.forward(windows, x.shape, find)
-    )
+    forms = max_forms.forward(windows, x.shape, find) + volumes.forms(_find_in_volume, windows, x)
+    return kernels.pooled("max_pool", find, windows, x, forms=forms)
+
+
+def _find_in_volume(within: Windows, across: Windows, x: jax.Array) -> tuple[jax.Array, jax.Array]:
+    def best_plane(maxima: jax.Array, offsets: jax.Array) -> tuple[jax.Array, jax.Array]:
+        maxima, depths = find_winners(maxima, across)
+        return maxima, depths * taps.tap_count(within) + pick(offsets, depths, across)
+
+    found = volumes.in_planes(lambda x: find_winners(x, within), x)
+    return volumes.across_planes(best_plane, *found)
 
 
 def _find_with_slices(x: jax.Array, windows: Windows) -> tuple[jax.Array, jax.Array]:
@@ -131,9 +139,28 @@ def route(
         return definition(grad, offsets)
     spare = [] if x is None or max_forms.is_tiling(windows) else [x]
     forms = max_forms.backward(windows, grad.shape, bool(spare))
+    forms += volumes.forms(_route_in_volume, windows, grad, count=2)
     return kernels.pooled(
         "max_pool_backward", definition, windows, grad, offsets, spare=spare, forms=forms
     )
+
+
+def _route_in_volume(
+    within: Windows, across: Windows, grad: jax.Array, offsets: jax.Array
+) -> jax.Array:
+    """Windows that choose the same plane have the same winner in it."""
+
+    def to_planes(grad: jax.Array, offsets: jax.Array) -> tuple[jax.Array, jax.Array]:
+        depths, inner = taps.unravel(offsets.astype(np.int32), (0, taps.tap_count(within)))
+        depths = depths.astype(np.uint8)
+        # The high bits count those windows, and the low bits add up their equal offsets.
+        sums = route((inner + 2**16).astype(np.float32), depths, across)
+        counts = jnp.floor(sums / 2**16)
+        inner = jnp.round((sums - counts * 2**16) / jnp.maximum(counts, 1))
+        return route(grad, depths, across), inner.astype(np.uint8)
+
+    in_planes = volumes.across_planes(to_planes, grad, offsets)
+    return volumes.in_planes(lambda *arrays: route(*arrays, within), *in_planes)
 
 
 def _route(grad: jax.Array, offsets: jax.Array, windows: Windows) -> jax.Array:
