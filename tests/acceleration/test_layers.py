@@ -236,9 +236,25 @@ def test_a_dense_layers_products(dtype, has_instructions, outputs, monkeypatch):
     monkeypatch.setattr(products, "HAS_BFLOAT16", has_instructions)
     args = normal(3, 90 + has_instructions, 48).astype(dtype), normal(48, outputs).astype(dtype)
     lowered = jax.jit(with_gradients(tfgrads.accelerate(jnp.matmul))).lower(*args)
-    assert kernels(lowered) == ["transpose" if has_instructions else "convolution_filter_gradient"]
+    assert kernels(lowered) == (
+        ["transpose"] * 2 if has_instructions else ["convolution_filter_gradient"]
+    )
     want = jax.jit(with_gradients(jnp.matmul))(*args)
     assert_close(lowered.compile()(*args), want, 1e-6 if dtype == np.float32 else 1e-2)
+
+
+@pytest.mark.parametrize(
+    ("shape", "is_of_rows"),
+    [((32,), True), ((1, 8, 32), True), ((16, 1, 1), False), ((4, 1, 1, 32), False)],
+)
+def test_a_bfloat16_bias_is_summed_in_float32(shape, is_of_rows):
+    x, bias = X.astype(jnp.bfloat16), normal(*shape).astype(jnp.bfloat16)
+    lowered = jax.jit(with_gradients(tfgrads.accelerate(jnp.add))).lower(x, bias)
+    assert ("channel_sum" in kernels(lowered)) == is_of_rows
+    (y, got), (want, _) = lowered.compile()(x, bias), jax.jit(with_gradients(jnp.add))(x, bias)
+    np.testing.assert_array_equal(y, want)
+    exact = jax.vjp(lambda b: X + b, np.float32(bias))[1](np.float32(got[0]))[0]
+    assert_close(np.float32(got[1]), exact, 4e-3 if is_of_rows else 0.1)
 
 
 @pytest.mark.slow

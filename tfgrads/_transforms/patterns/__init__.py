@@ -5,6 +5,7 @@ from tfgrads._ops._common import threefry
 from tfgrads._transforms.patterns import (
     attention,
     batch_norm_activation,
+    broadcasts,
     convolution,
     cross_entropy,
     max_pool,
@@ -22,6 +23,7 @@ PATTERNS: list[Pattern] = [
     norms.fused,
     recurrent.hoisted,
     products.dense,
+    broadcasts.of_halves,
     threefry.BITS,
     batch_norm_activation.fused,
     convolution.after_batch_norm,

@@ -26,6 +26,7 @@ from tfgrads._transforms.terms import FLOATS
 HAS_BFLOAT16 = np._core._multiarray_umath.__cpu_features__.get("AVX512BF16", False)  # type: ignore[attr-defined]
 _LEAST_SIDE = 32
 LEAST_TERMS = 2**24
+_PLAIN = ((1,), (0,)), ((), ())
 
 
 def _sides(a: Any, b: Any, summed: Sequence[Sequence[int]]) -> tuple[int, int, int]:
@@ -44,20 +45,32 @@ def _offer(a: Any, b: Any, result: Any, *, dimension_numbers: Any, **_: Any) -> 
     rows, depth, columns = _sides(a, b, summed)
     keeps_halves = HAS_BFLOAT16 and a.dtype == b.dtype != np.float32
 
+    def turned(instruction_set: str, x: jax.Array) -> jax.Array:
+        return _native.transposed(instruction_set, x[None], (0, 2, 1))[0]
+
     def of_rows(instruction_set: str, a: jax.Array, b: jax.Array) -> jax.Array:
         a, b = (x.reshape(depth, -1) for x in (a, b))
         small, large = (a, b) if rows <= columns else (b, a)
         if keeps_halves:
-            turned = _native.transposed(instruction_set, small[None], (0, 2, 1))[0]
-            y = _in_float32(turned, large, (((1,), (0,)), ((), ())), result.dtype)
+            y = _in_float32(turned(instruction_set, small), large, _PLAIN, result.dtype)
         else:
             y = by_kernel(FIRST_TURNED, instruction_set, widened(small), widened(large))
         return (y if rows <= columns else y.T).reshape(result.shape).astype(result.dtype)
+
+    def of_columns(instruction_set: str, a: jax.Array, b: jax.Array) -> jax.Array:
+        """XLA has no bfloat16 product that sums along the last axes of both factors."""
+        a, b = (x.reshape(-1, depth) for x in (a, b))
+        return _in_float32(a, turned(instruction_set, b), _PLAIN, result.dtype).reshape(
+            result.shape
+        )
 
     is_of_rows = all([*axes] == [*range(len(axes))] for axes in summed)
     # With fewer rows, XLA's copy of a factor is small beside the product.
     if is_of_rows and (keeps_halves or depth >= 2 * max(min(rows, columns), 128)):
         return Offer("Product", _native.forms_around_kernels(of_rows))
+    ends = ([*range(x.ndim - len(axes), x.ndim)] for x, axes in zip((a, b), summed))
+    if keeps_halves and all([*axes] == last for axes, last in zip(summed, ends)):
+        return Offer("Product", _native.forms_around_kernels(of_columns))
     if keeps_halves and versions.HALF_PRODUCTS_WIDEN:
         form = Form(
             "halves", [CPU], lambda a, b: _in_float32(a, b, dimension_numbers, result.dtype)
