@@ -110,7 +110,9 @@ def true_places(flags: jax.Array, size: int) -> tuple[jax.Array, jax.Array]:
         def note(i: jax.Array, state: Any) -> Any:
             return with_entry(state[0], state[1], i), state[1] + entry(flags, i)
 
-        places, count = for_each(flags.size, note, (jnp.zeros(size + 1, dtype), dtype(0)))
+        places, count = for_each(
+            flags.size, note, (jnp.zeros(size + 1, dtype), jnp.zeros((), dtype))
+        )
         return jnp.where(jnp.arange(size, dtype=dtype) < count, places[:-1], -1), count
 
     form = scalar_form("scalar_loop", by_loop, lambda x: is_long(x.size) and isinstance(size, int))

@@ -160,7 +160,7 @@ def _route_in_volume(
         return route(grad, depths, across), inner.astype(np.uint8)
 
     in_planes = volumes.across_planes(to_planes, grad, offsets)
-    return volumes.in_planes(lambda *arrays: route(*arrays, within), *in_planes)
+    return volumes.in_planes(functools.partial(route, windows=within), *in_planes)
 
 
 def _route(grad: jax.Array, offsets: jax.Array, windows: Windows) -> jax.Array:
