@@ -87,6 +87,16 @@ def test_a_softmax_with_its_own_derivative():
         check(causal, Q, K, V, skips=True)
 
 
+@pytest.mark.parametrize("has_own_derivative", [False, True])
+def test_a_softmax_that_is_given_the_mask(has_own_derivative):
+    def f(q, k, v):
+        scores = jnp.einsum("bqhd,bkhd->bhqk", q, k)
+        return jnp.einsum("bhqk,bkhd->bqhd", jax.nn.softmax(scores, where=CAUSAL & PADDING), v)
+
+    with jax.softmax_custom_jvp(has_own_derivative):
+        check(f, Q, K, V)
+
+
 def test_equinox():
     layer = eqx.nn.MultiheadAttention(2, 8, key=KEY)
     check(jax.vmap(lambda x: layer(x, x, x, mask=CAUSAL)), Q[:, :, 0], skips=True)

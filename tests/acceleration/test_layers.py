@@ -181,9 +181,47 @@ def test_losses_with_any_labels(name, is_summed, fuses_small_losses):
         assert_close(ours(labels), plain(labels))
 
 
+WEIGHTINGS = {
+    "multiplied": lambda losses, shares: (shares * losses).sum() / jnp.abs(shares).sum(),
+    "by the example": lambda losses, shares: -(-losses * shares[:, :1]).mean(),
+    "picked": lambda losses, shares: losses.mean(where=shares > 0),
+    "dropped": lambda losses, shares: jnp.where(shares > 0, 0, losses).sum(),
+}
+
+
+@pytest.mark.parametrize("weighting", WEIGHTINGS)
+@pytest.mark.parametrize("name", LOSSES)
+def test_weighted_losses(name, weighting, fuses_small_losses):
+    def f(w, b, x, shares, labels):
+        return WEIGHTINGS[weighting](LOSSES[name](x @ w + b, labels), shares)
+
+    args = normal(32, 300) / 4, normal(300), X[:, :, 0], normal(4, 16)
+    ours, plain = (
+        jax.jit(lambda labels, g=g: with_gradients(lambda *x: g(*x, labels))(*args))
+        for g in (tfgrads.accelerate(f), f)
+    )
+    assert kernels(ours.lower(LABELS)) == ["linear_sums", "linear_gradients"]
+    for labels in (LABELS, np.where(args[3] > 0, 300, LABELS), np.where(args[3] > 0, LABELS, -301)):
+        assert_close(ours(labels), plain(labels))
+
+
+def test_shares_that_follow_from_the_logits_keep_them(fuses_small_losses):
+    def f(w, x):
+        logits = x @ w
+        return (LOSSES["optax"](logits, LABELS) * logits.mean(-1)).mean()
+
+    args = normal(32, 300) / 4, X[:, :, 0]
+    assert "linear_sums" not in kernels(jax.jit(tfgrads.accelerate(f)).lower(*args))
+    assert_as_in_float64(f, *args)
+
+
 @pytest.mark.slow
-def test_a_loss_under_transforms(fuses_small_losses):
-    f = lambda w, x: LOSSES["optax"](x @ w, LABELS).mean()
+@pytest.mark.parametrize("weighting", [None, "multiplied", "picked"])
+def test_a_loss_under_transforms(weighting, fuses_small_losses):
+    def f(w, x):
+        losses = LOSSES["optax"](x @ w, LABELS)
+        return WEIGHTINGS[weighting](losses, x[..., 0]) if weighting else losses.mean()
+
     assert_same_derivatives(f, normal(32, 300) / 4, X[:, :, 0])
 
 

@@ -39,7 +39,8 @@ def readable_body(step: Equation) -> Any:
         return None
     if is_plain_jit(step):
         return step.params["jaxpr"].jaxpr
-    is_call = step.primitive.name == "custom_jvp_call" and len(variables(step.invars)) == 1
+    are_masks = all(x.aval.dtype == bool for x in variables(step.invars[1:]))
+    is_call = step.primitive.name == "custom_jvp_call" and are_masks
     is_known = is_call and definition_of(step) in _softmaxes()
     return step.params["call_jaxpr"].jaxpr if is_known else None
 

@@ -1,6 +1,7 @@
 """Finds cross-entropy with integer labels, and perhaps the projection that makes its logits."""
 
-from collections.abc import Callable, Sequence
+import functools
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -11,6 +12,8 @@ from tfgrads._jax import jaxprs
 from tfgrads._jax.editor import Graph, Splice
 from tfgrads._jax.jaxprs import Equation
 from tfgrads._ops.nn.linear_cross_entropy.functions import linear_cross_entropy
+from tfgrads._ops.nn.linear_cross_entropy.reference import Layer
+from tfgrads._ops.nn.linear_cross_entropy.weighted import weighted, weighted_loss
 from tfgrads._ops.nn.sparse_cross_entropy.ops import sparse_cross_entropy_op
 from tfgrads._transforms.offering import is_plain, report
 from tfgrads._transforms.terms import FLOATS, Reader, Split, labelled
@@ -26,6 +29,18 @@ class _Loss(NamedTuple):
     logits: Any
     labels: Any
     is_optaxs: bool
+
+
+class _Weighting(NamedTuple):
+    """A step that multiplies the losses by `shares`, or picks them by it, or by its negation."""
+
+    losses: Any
+    shares: Any
+    is_negated: bool = False
+
+    def of_tokens(self, shares: jax.Array, shape: Sequence[int]) -> jax.Array:
+        shares = jnp.broadcast_to(shares, self.losses.aval.shape).reshape(shape)
+        return ~shares if self.is_negated else shares
 
 
 def _is_call(step: Equation | None, function: Callable[..., Any], name: str) -> bool:
@@ -96,6 +111,23 @@ def _loss_at(graph: Graph, step: Equation | None) -> _Loss | None:
     return _Loss(x, labels, True) if are_rows and _is_logsumexp(graph, step.invars[0], x) else None
 
 
+def _weightings(step: Equation) -> Iterator[_Weighting]:
+    """The ways in which it could be one."""
+    if step.primitive.name == "mul":
+        yield from (_Weighting(*atoms) for atoms in (step.invars, step.invars[::-1]))
+    elif step.params.get("name") == "_where" and len(jaxprs.variables(step.invars)) == 2:
+        mask, *sides = step.invars
+        for is_negated, (losses, fill) in zip((False, True), (sides, sides[::-1])):
+            is_zero = jaxprs.is_literal(fill) and not fill.aval.shape and fill.val == 0
+            where = functools.partial(_picked, fill, is_negated)
+            if is_zero and mask.aval.dtype == bool and _is_call(step, where, "_where"):
+                yield _Weighting(losses, mask, is_negated)
+
+
+def _picked(fill: Any, is_negated: bool, mask: jax.Array, x: jax.Array) -> jax.Array:
+    return jnp.where(mask, fill.val, x) if is_negated else jnp.where(mask, x, fill.val)
+
+
 def _projection(graph: Graph, logits: Any) -> tuple[Equation, list[Any]] | None:
     """The product that makes the logits, and its inputs, weights and perhaps biases."""
     classes, step, biases = logits.aval.shape[-1], graph.maker(logits), list[Any]()
@@ -116,62 +148,84 @@ def _projection(graph: Graph, logits: Any) -> tuple[Equation, list[Any]] | None:
     return None
 
 
-def _repays_fusing(graph: Graph, last: Equation, loss: _Loss, product: Any, layer: Any) -> bool:
+def _repays_fusing(graph: Graph, last: Equation, loss: _Loss, product: Any, inputs: Any) -> bool:
     """For a sum the forward pass makes the gradients. Other losses would make the logits twice."""
     tokens, classes = loss.labels.aval.size, loss.logits.aval.shape[-1]
     suits = tokens >= LEAST_TOKENS and classes >= LEAST_CLASSES
-    is_private = any(step is product for step in graph.only_feeding([last], [*layer, loss.labels]))
-    return suits and is_private and layer[0].aval.shape[-1] <= _MOST_FEATURES
+    is_private = any(step is product for step in graph.only_feeding([last], inputs))
+    return suits and is_private and product.invars[0].aval.shape[-1] <= _MOST_FEATURES
 
 
 def _splice(
-    graph: Graph, last: Equation, loss: _Loss, is_summed: bool, sign: int = 1
+    graph: Graph,
+    last: Equation,
+    loss: _Loss,
+    is_summed: bool,
+    sign: int = 1,
+    weighting: _Weighting | None = None,
 ) -> Splice | None:
     logits, result = loss.logits.aval, last.outvars[0].aval
+    product: Any
     product, layer = _projection(graph, loss.logits) or (None, [])
-    if is_summed and not (product and _repays_fusing(graph, last, loss, product, layer)):
+    inputs = [loss.labels, *(layer if is_summed else [loss.logits])]
+    inputs += [weighting.shares] if weighting else []
+    if is_summed and not (product and _repays_fusing(graph, last, loss, product, inputs)):
         return None
     if logits.dtype not in FLOATS or logits.size < LEAST_LOGITS or logits.shape[-1] < 2:
         reason = f"it needs float32 or bfloat16 logits, and gains only from {LEAST_LOGITS:,}"
         report("Cross-entropy", [loss.logits], reason=reason)
         return None
-    inputs = [loss.labels, *(layer if is_summed else [loss.logits])]
 
-    def function(labels: jax.Array, x: jax.Array, *layer: jax.Array) -> Sequence[jax.Array]:
+    def spoiled(is_valid: jax.Array, first: jax.Array) -> jax.Array:
+        """Under a bad label, optax's log-sum-exp keeps its gradient, and no logit gets another."""
+        return jnp.where(is_valid, 0, jnp.nan + (first if loss.is_optaxs else 0))
+
+    def of_logits(labels: jax.Array, is_valid: jax.Array, x: jax.Array) -> jax.Array:
+        losses = sparse_cross_entropy_op(x, jnp.where(is_valid, labels, 0)).loss
+        losses = losses if loss.is_optaxs else -jnp.where(is_valid, losses, 0)
+        return losses + spoiled(is_valid, x[..., 0])
+
+    def of_layer(labels: Any, is_valid: Any, x: Any, weights: Any, *others: Any) -> jax.Array:
+        table = weights if product.params["dimension_numbers"][0][1] == (1,) else weights.T
+        bias = others[0].ravel() if len(layer) == 3 else None
+        spoilage = spoiled(is_valid, x @ table[0] + (0 if bias is None else bias[0]))
+        safe = jnp.where(is_valid, labels, 0 if loss.is_optaxs else -1)
+        if weighting:
+            shares = weighting.of_tokens(others[-1], labels.shape)
+            whole = Layer(x, table, jnp.zeros(0, table.dtype) if bias is None else bias)
+            total, spoilage = weighted_loss(whole, safe, shares), weighted(spoilage, shares)
+        else:
+            total = linear_cross_entropy(safe, x, table, bias, ignore_index=-1, reduction="sum")
+        return (total if loss.is_optaxs else -total) + spoilage.sum()
+
+    def function(labels: jax.Array, x: jax.Array, *others: jax.Array) -> Sequence[jax.Array]:
         """As in JAX, a negative label counts from the end, and one out of range gives NaN."""
         classes = logits.shape[-1]
         labels = labels.reshape(x.shape[:-1]).astype(jnp.promote_types(labels.dtype, np.int32))
         labels = jnp.where(labels < 0, labels + classes, labels)
-        is_valid = (labels >= 0) & (labels < classes)
-        if product and is_summed:
-            weights, *biases = layer
-            table = weights if product.params["dimension_numbers"][0][1] == (1,) else weights.T
-            bias = biases[0].ravel() if biases else None
-            first = x @ table[0] + (0 if bias is None else bias[0])
-            safe = jnp.where(is_valid, labels, 0 if loss.is_optaxs else -1)
-            losses = linear_cross_entropy(safe, x, table, bias, ignore_index=-1, reduction="sum")
-        else:
-            first, losses = (
-                x[..., 0],
-                sparse_cross_entropy_op(x, jnp.where(is_valid, labels, 0)).loss,
-            )
-            losses = losses if loss.is_optaxs else jnp.where(is_valid, losses, 0)
-        # Under such a label, optax's log-sum-exp keeps its gradient, and no logit gets another.
-        spoiled = jnp.where(is_valid, 0, jnp.nan + (first if loss.is_optaxs else 0))
-        total = (losses if loss.is_optaxs else -losses) + (spoiled.sum() if is_summed else spoiled)
+        arrays = labels, (labels >= 0) & (labels < classes), x, *others
+        total = of_layer(*arrays) if is_summed else of_logits(*arrays[:3])
         return [(sign * total).reshape(result.shape).astype(result.dtype)]
 
     return Splice(graph.only_feeding([last], inputs), inputs, last.outvars, function)
 
 
 def summed(graph: Graph, last: Equation) -> Splice | None:
-    if last.primitive.name != "reduce_sum" or last.outvars[0].aval.shape:
-        return None
-    step, sign = _behind_reshapes(graph, graph.sole_source(last.invars[0])), 1
-    if step is not None and step.primitive.name == "neg":
-        step, sign = _behind_reshapes(graph, graph.sole_source(step.invars[0])), -1
-    loss = _loss_at(graph, step)
-    return loss and _splice(graph, last, loss, is_summed=True, sign=sign)
+    def behind(atom: Any, sign: int, weighting: _Weighting | None) -> Splice | None:
+        step = _behind_reshapes(graph, graph.sole_source(atom))
+        if step is None:
+            return None
+        if step.primitive.name == "neg":
+            return behind(step.invars[0], -sign, weighting)
+        for way in () if weighting else _weightings(step):
+            is_whole = way.losses.aval.shape == step.outvars[0].aval.shape
+            if is_whole and (splice := behind(way.losses, sign, way)):
+                return splice
+        loss = _loss_at(graph, step)
+        return loss and _splice(graph, last, loss, True, sign, weighting)
+
+    is_total = last.primitive.name == "reduce_sum" and not last.outvars[0].aval.shape
+    return behind(last.invars[0], 1, None) if is_total else None
 
 
 def of_each_row(graph: Graph, last: Equation) -> Splice | None:

@@ -38,19 +38,24 @@ def gradients(head: Head, layer: Layer, labels: Labels, slopes: Slopes) -> Layer
     return _in_best_form(head, reference, by_kernel, layer, labels, slopes)
 
 
-def sums_then_gradients(head: Head, layer: Layer, labels: Labels) -> tuple[Sums, Layer]:
-    """With the gradients of the summed loss. XLA drops the work for them if they go unused."""
+def sums_then_gradients(
+    head: Head, layer: Layer, labels: Labels, shares: jax.Array | None = None
+) -> tuple[Sums, Layer]:
+    """With the gradients of Σ shares * loss. XLA drops the work for them if they go unused."""
     found = sums(head, layer, labels)
-    slopes = head.objective.slopes(found, labels, jnp.ones_like(found.own))
+    shares = jnp.ones_like(found.own) if shares is None else shares
+    slopes = head.objective.slopes(found, labels, shares)
     return found, gradients(head, layer, labels, slopes)
 
 
-def sums_with_gradients(head: Head, layer: Layer, labels: Labels) -> tuple[Sums, Layer]:
+def sums_with_gradients(
+    head: Head, layer: Layer, labels: Labels, shares: jax.Array | None = None
+) -> tuple[Sums, Layer]:
     """The same in one loop where that is quicker, from which XLA can drop nothing."""
     reference = functools.partial(sums_then_gradients, head)
     if head.axis_name is not None:
-        return reference(layer, labels)
-    return _in_best_form(head, reference, _by_blocks_of_tokens, layer, labels)
+        return reference(layer, labels, shares)
+    return _in_best_form(head, reference, _by_blocks_of_tokens, layer, labels, shares)
 
 
 class _Kernels(NamedTuple):
@@ -101,7 +106,9 @@ def _like(layer: Layer, grads: Layer) -> Layer:
     return finished(grads._replace(biases=grads.biases[: layer.biases.size]), layer)
 
 
-def _by_blocks_of_tokens(kernels: _Kernels, layer: Layer, labels: Labels) -> tuple[Sums, Layer]:
+def _by_blocks_of_tokens(
+    kernels: _Kernels, layer: Layer, labels: Labels, shares: jax.Array | None
+) -> tuple[Sums, Layer]:
     """A block's logits are kept until its gradients are made, so they are computed only once."""
     tokens, steps = labels.ids.size, -(-labels.ids.size // block_tokens(kernels.name))
     blocks = Blocks(1, tokens, -(-tokens // steps))
@@ -117,7 +124,8 @@ def _by_blocks_of_tokens(kernels: _Kernels, layer: Layer, labels: Labels) -> tup
         all_sums, grads = state
         part, known = layer._replace(inputs=take(inputs)), jax.tree.map(take, rows)
         found, kept = kernels.sums(part, known, keeps=True)
-        slopes = kernels.head.objective.slopes(found, known, is_new * jnp.ones_like(found.own))
+        share = jnp.ones_like(found.own) if shares is None else take(shares.ravel())
+        slopes = kernels.head.objective.slopes(found, known, is_new * share)
         new = kernels.gradients(part, known, slopes, *kept, *grads[1:])
         flat = grads.inputs.reshape(inputs.shape)  # In their own shape, they are scaled in place.
         new = new._replace(inputs=put(flat, take(flat) + new.inputs).reshape(layer.inputs.shape))
