@@ -205,6 +205,18 @@ def test_weighted_losses(name, weighting, fuses_small_losses):
         assert_close(ours(labels), plain(labels))
 
 
+def test_each_examples_own_gradient_of_a_loss(fuses_small_losses, monkeypatch):
+    monkeypatch.setattr(cross_entropy, "LEAST_LOGITS", 1)
+
+    def f(w, x, labels):
+        return (LOSSES["optax"](x @ w, labels) * x[:, 0]).mean()
+
+    args = normal(32, 300) / 4, X[:, :, 0], LABELS
+    ours, plain = (jax.jit(jax.vmap(jax.grad(g), (None, 0, 0))) for g in (tfgrads.accelerate(f), f))
+    assert kernels(ours.lower(*args)) == ["linear_sums", "linear_gradients"]
+    assert_close(ours(*args), plain(*args))
+
+
 def test_shares_that_follow_from_the_logits_keep_them(fuses_small_losses):
     def f(w, x):
         logits = x @ w

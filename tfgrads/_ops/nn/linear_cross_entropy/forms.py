@@ -144,14 +144,15 @@ def _in_best_form(
 ) -> Any:
     """`reference(*args)`, or `by_kernel(kernels, *args)`. The first of them is the layer."""
     leaves, tree = jax.tree.flatten(args)
-    layer = args[0]
+    # Under vmap a kernel copies the weights, which only a gradient for each example outweighs.
+    layer, is_by_blocks = args[0], by_kernel is _by_blocks_of_tokens
 
     def as_form(form: Form) -> Form:
         def run(*leaves: jax.Array, results: Any) -> Any:
             return by_kernel(_Kernels(head, form.name), *jax.tree.unflatten(tree, leaves))
 
         serves = form.serves(layer.weights, layer.inputs)
-        return dataclasses.replace(form, run=run, serves=lambda *_: serves, under_vmap=False)
+        return dataclasses.replace(form, run=run, serves=lambda *_: serves, under_vmap=is_by_blocks)
 
     fits = layer.wide == np.float32 and jnp.result_type(*layer[:2]) == layer.weights.dtype
     needs = "sums in float32, and inputs no wider than the weights"
@@ -160,6 +161,6 @@ def _in_best_form(
     def of_leaves(*leaves: jax.Array, **options: bool) -> Any:
         return reference(*jax.tree.unflatten(tree, leaves), **options)
 
-    if by_kernel is not _by_blocks_of_tokens:
+    if not is_by_blocks:
         forms.append(Form("wide_blocks", [GPU], functools.partial(of_leaves, for_gpu=True)))
     return in_best_form(of_leaves, *leaves, forms=forms)
