@@ -11,6 +11,7 @@ from tfgrads import _native
 from tfgrads._forms import Form
 from tfgrads._ops._common.numerics import widened
 from tfgrads._ops._common.windows import Layout, Windows, is_empty
+from tfgrads._ops.nn.pooling import taps
 
 
 def forms(run: Callable[..., Any], windows: Windows, like: jax.Array, count: int = 1) -> list[Form]:
@@ -22,6 +23,8 @@ def forms(run: Callable[..., Any], windows: Windows, like: jax.Array, count: int
     is_plain = like.ndim == 5 and windows.dilations == (1, 1, 1) and isinstance(like.size, int)
     if not is_plain or is_empty(windows) or math.prod(windows.sizes) > 255:
         return []
+    if math.prod(windows.sizes) <= 8 and taps.overlap(windows) > 1:
+        return []  # The planes hardly shrink, so a second pass costs more than it saves.
     parts = windows.input_sizes, windows.sizes, windows.strides, windows.dilations, windows.pads
     within = Windows(Layout(2), *(part[1:] for part in parts))  # type: ignore[arg-type]
     across = Windows(Layout(2), *zip((part[0] for part in parts), (1, 1, 1, 1, (0, 0))))  # type: ignore[arg-type]

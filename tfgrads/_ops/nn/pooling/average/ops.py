@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -9,13 +10,20 @@ import jax
 
 from tfgrads._core import Operation, builtin_op, gradient_of, taking
 from tfgrads._core.arguments import checks
+from tfgrads._forms import Form
 from tfgrads._ops._common.shapes import integer_list
 from tfgrads._ops._common.windows import Windows
-from tfgrads._ops.nn.pooling import kernels, volumes
+from tfgrads._ops.nn.pooling import kernels, taps, volumes
 from tfgrads._ops.nn.pooling.average.forms import average, share_out
 from tfgrads._ops.nn.pooling.geometry import Planar, Volumetric, check_pooled, pool_windows
 
 Sizes = tuple[int, ...]
+
+
+def _in_two_steps(run: Callable[..., Any], windows: Windows, like: jax.Array) -> list[Form]:
+    forms = volumes.forms(run, windows, like)
+    # XLA sums windows that do not overlap in one quick pass.
+    return forms if forms and taps.overlap(windows) > 1 else []
 
 
 def _averaged(windows: Windows, x: jax.Array) -> jax.Array:
@@ -23,7 +31,7 @@ def _averaged(windows: Windows, x: jax.Array) -> jax.Array:
         means = volumes.in_planes(partial(_averaged, within), x)
         return volumes.across_planes(partial(_averaged, across), means)
 
-    forms = volumes.forms(of_volume, windows, x)
+    forms = _in_two_steps(of_volume, windows, x)
     return kernels.pooled("average_pool", lambda x: average(x, windows), windows, x, forms=forms)
 
 
@@ -32,7 +40,7 @@ def _shared(windows: Windows, grad: jax.Array) -> jax.Array:
         shares = volumes.across_planes(partial(_shared, across), grad)
         return volumes.in_planes(partial(_shared, within), shares)
 
-    forms, definition = volumes.forms(of_volume, windows, grad), partial(share_out, windows=windows)
+    forms, definition = _in_two_steps(of_volume, windows, grad), partial(share_out, windows=windows)
     return kernels.pooled("average_pool_backward", definition, windows, grad, forms=forms)
 
 
