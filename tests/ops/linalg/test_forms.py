@@ -64,6 +64,21 @@ def test_newtons_root_gives_way_when_it_does_not_converge():
     assert np.isnan(hard[-1]).all()
 
 
+@pytest.mark.parametrize("under_vmap", [False, True])
+@pytest.mark.parametrize("rows, iterates", [(4, True), (5, False)])
+def test_newtons_root_sends_no_batch_to_lapack(rows, iterates, under_vmap):
+    """Two at once would never end on two cores."""
+
+    def forms(root, *batch):
+        traced = jax.jit(root).trace(jax.ShapeDtypeStruct((*batch, rows, rows), np.float32))
+        return chosen(traced.lower(lowering_platforms=("cpu",)))
+
+    assert "newton" in forms(linalg.sqrtm)
+    assert (
+        "newton" in forms(jax.vmap(linalg.sqrtm) if under_vmap else linalg.sqrtm, 999)
+    ) == iterates
+
+
 def test_a_tridiagonal_system_is_pivoted_when_it_must_be():
     def dense(bands):
         return np.diag(bands[0, :-1], 1) + np.diag(bands[1]) + np.diag(bands[2, 1:], -1)

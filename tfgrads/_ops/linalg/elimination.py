@@ -20,9 +20,13 @@ _MOST_ROWS = 4
 _LEAST_SIZE = 512
 
 
+def suits_side_by_side(matrix: jax.Array) -> bool:
+    return not jnp.iscomplexobj(matrix) and matrix.shape[-1] in range(_MOST_ROWS + 1)
+
+
 def _side_by_side(reference: Callable[..., Any], steps: Callable[..., Any], *arrays: Any) -> Any:
-    batch, rows = arrays[0].shape[:-2], arrays[0].shape[-1]
-    if not all(map(has_entries, arrays)) or jnp.iscomplexobj(arrays[0]) or rows > _MOST_ROWS:
+    batch = arrays[0].shape[:-2]
+    if not all(map(has_entries, arrays)) or not suits_side_by_side(arrays[0]):
         return reference(*arrays)
 
     def run(*arrays: jax.Array) -> Any:

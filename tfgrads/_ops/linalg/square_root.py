@@ -6,6 +6,7 @@ form first tries Newton's iteration, which needs only inverses and products.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -20,7 +21,7 @@ from tfgrads._ops._common.numerics import shrink_factor
 from tfgrads._ops._common.small_products import matmul
 from tfgrads._ops.linalg.balancing import balancing_ratios
 from tfgrads._ops.linalg.definition import helper_op, matrix_op, precisely
-from tfgrads._ops.linalg.elimination import substituted
+from tfgrads._ops.linalg.elimination import substituted, suits_side_by_side
 from tfgrads._ops.linalg.lu import inverted
 from tfgrads._ops.linalg.matrices import (
     Pair,
@@ -90,7 +91,10 @@ def _iterated(step: Callable[..., Any], first: jax.Array, second: jax.Array) -> 
 
     def advanced(state: Any) -> Any:
         *pair, almost_identity = step(*state[:2])
-        return *pair, largest(column_norms(almost_identity - identity_like(first))), state[3] + 1
+        error = largest(column_norms(almost_identity - identity_like(first)))
+        # A matrix that is done stays as it is, however many steps its neighbours need.
+        kept = (jnp.where(state[2] > near, new, old) for new, old in zip((*pair, error), state))
+        return *kept, state[3] + 1
 
     *pair, error, _ = jax.lax.while_loop(
         lambda state: (state[2] > near).any() & (state[3] < _NEWTON_STEPS),
@@ -98,6 +102,15 @@ def _iterated(step: Callable[..., Any], first: jax.Array, second: jax.Array) -> 
         (first, second, jnp.ones_like(largest(first)), 0),
     )
     return *pair, error <= near
+
+
+def _mended(is_good: jax.Array, quick: jax.Array, by_schur: Any, *arrays: jax.Array) -> jax.Array:
+    """Replaces only the matrices that the iteration got wrong."""
+
+    def careful(is_good: jax.Array, quick: jax.Array, *arrays: jax.Array) -> jax.Array:
+        return jnp.where(is_good, quick, by_schur(*arrays))
+
+    return guarded(is_good, quick, careful, is_good, quick, *arrays)
 
 
 def _root_by_newton(matrix: jax.Array) -> jax.Array:
@@ -108,12 +121,21 @@ def _root_by_newton(matrix: jax.Array) -> jax.Array:
 
     root, _, has_converged = _iterated(step, matrix, identity_like(matrix))
     is_close = frobenius(matmul(root, root) - matrix) <= 2 * _rounding(matrix) * frobenius(matrix)
-    return guarded(has_converged & is_close, root, _root_by_schur, matrix)
+    return _mended(has_converged & is_close, root, _root_by_schur, matrix)
 
 
 def _in_best_form(reference: Any, newton: Any, *arrays: jax.Array) -> jax.Array:
-    form = Form("newton", [CPU, GPU, TPU], precisely(newton))
-    return choice.in_best_form(reference, *arrays, forms=[form])
+    run, is_small = precisely(newton), suits_side_by_side(arrays[0])
+    # A step's two inverses, as batches in LAPACK, would deadlock two cores.
+    on_cpu = Form(
+        "newton",
+        [CPU],
+        run,
+        lambda x, *_: is_small or math.prod(x.shape[:-2]) == 1,
+        "one matrix, or real ones of up to 4 rows",
+        under_vmap=is_small,
+    )
+    return choice.in_best_form(reference, *arrays, forms=[on_cpu, Form("newton", [GPU, TPU], run)])
 
 
 @matrix_op("MatrixSquareRoot", needs="a matrix with a principal square root of its own dtype")
@@ -161,7 +183,7 @@ def _sylvester_by_newton(x: jax.Array, rhs: jax.Array) -> jax.Array:
     y = corner / 2
     residual = matmul(x, y) + matmul(y, x) - rhs
     is_close = largest(residual) <= 4 * _rounding(x) * frobenius(x) * largest(y)
-    return guarded(has_converged & is_close, y, _sylvester_by_schur, x, rhs)
+    return _mended(has_converged & is_close, y, _sylvester_by_schur, x, rhs)
 
 
 @helper_op("_Sylvester", linear_in=["rhs"])
