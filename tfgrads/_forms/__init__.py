@@ -6,5 +6,6 @@ from tfgrads._forms.guards import (
     after as after,
     anew as anew,
     guarded as guarded,
+    mended as mended,
     quick_if as quick_if,
 )

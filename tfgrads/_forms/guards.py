@@ -35,6 +35,17 @@ def guarded(is_safe: jax.Array, quick: Any, careful: Callable[..., Any], *arrays
     return quick_if(is_safe, lambda *_: quick, careful, *arrays)
 
 
+def mended(
+    is_safe: jax.Array, quick: jax.Array, careful: Callable[..., jax.Array], *arrays: Any
+) -> jax.Array:
+    """`guarded`, but the safe entries keep their quick values, whatever their neighbours are."""
+
+    def the_rest(is_safe: jax.Array, quick: jax.Array, *arrays: Any) -> jax.Array:
+        return jnp.where(is_safe, quick, careful(*arrays))
+
+    return guarded(is_safe, quick, the_rest, is_safe, quick, *arrays)
+
+
 def quick_if(
     is_safe: jax.Array, quick: Callable[..., Any], careful: Callable[..., Any], *arrays: Any
 ) -> Any:

@@ -10,7 +10,7 @@ import numpy as np
 
 from tfgrads._core import Operation, conjugate, gradient_of
 from tfgrads._core.arguments import TensorLike
-from tfgrads._forms import guarded
+from tfgrads._forms import mended
 from tfgrads._ops._common.indexing import spoiled
 from tfgrads._ops._common.poles import times
 from tfgrads._ops.linalg.definition import helper_op, matrix_op
@@ -78,12 +78,11 @@ def _cofactors(matrix: jax.Array) -> jax.Array:
     quick = determinant * inverted(matrix).mT
     is_safe = is_finite(quick) & (determinant != 0)
 
-    def careful(matrix: jax.Array, quick: jax.Array, is_safe: jax.Array) -> jax.Array:
+    def limit(matrix: jax.Array) -> jax.Array:
         s, u, v = decomposed(matrix)
-        limit = _from_singular_basis(u, diagonal_matrix(_products_of_others(s)), v)
-        return jnp.where(is_safe, quick, limit)
+        return _from_singular_basis(u, diagonal_matrix(_products_of_others(s)), v)
 
-    return guarded(is_safe, quick, careful, matrix, quick, is_safe)
+    return mended(is_safe, quick, limit, matrix)
 
 
 @gradient_of("_Cofactors")

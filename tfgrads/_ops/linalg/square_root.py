@@ -15,7 +15,7 @@ import jax.numpy as jnp
 
 from tfgrads._core import Operation, gradient_of
 from tfgrads._core.arguments import TensorLike
-from tfgrads._forms import CPU, GPU, TPU, Form, choice, guarded
+from tfgrads._forms import CPU, GPU, TPU, Form, choice, mended
 from tfgrads._ops._common.indexing import spoiled
 from tfgrads._ops._common.numerics import shrink_factor
 from tfgrads._ops._common.small_products import matmul
@@ -104,15 +104,6 @@ def _iterated(step: Callable[..., Any], first: jax.Array, second: jax.Array) -> 
     return *pair, error <= near
 
 
-def _mended(is_good: jax.Array, quick: jax.Array, by_schur: Any, *arrays: jax.Array) -> jax.Array:
-    """Replaces only the matrices that the iteration got wrong."""
-
-    def careful(is_good: jax.Array, quick: jax.Array, *arrays: jax.Array) -> jax.Array:
-        return jnp.where(is_good, quick, by_schur(*arrays))
-
-    return guarded(is_good, quick, careful, is_good, quick, *arrays)
-
-
 def _root_by_newton(matrix: jax.Array) -> jax.Array:
     """Denman and Beavers' iteration, whose pair tends to the root and its inverse."""
 
@@ -121,7 +112,7 @@ def _root_by_newton(matrix: jax.Array) -> jax.Array:
 
     root, _, has_converged = _iterated(step, matrix, identity_like(matrix))
     is_close = frobenius(matmul(root, root) - matrix) <= 2 * _rounding(matrix) * frobenius(matrix)
-    return _mended(has_converged & is_close, root, _root_by_schur, matrix)
+    return mended(has_converged & is_close, root, _root_by_schur, matrix)
 
 
 def _in_best_form(reference: Any, newton: Any, *arrays: jax.Array) -> jax.Array:
@@ -183,7 +174,7 @@ def _sylvester_by_newton(x: jax.Array, rhs: jax.Array) -> jax.Array:
     y = corner / 2
     residual = matmul(x, y) + matmul(y, x) - rhs
     is_close = largest(residual) <= 4 * _rounding(x) * frobenius(x) * largest(y)
-    return _mended(has_converged & is_close, y, _sylvester_by_schur, x, rhs)
+    return mended(has_converged & is_close, y, _sylvester_by_schur, x, rhs)
 
 
 @helper_op("_Sylvester", linear_in=["rhs"])

@@ -1,6 +1,5 @@
 """Pools a volume with the kernels for images: first within each plane, and then across planes."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -21,9 +20,9 @@ def forms(run: Callable[..., Any], windows: Windows, like: jax.Array, count: int
     widened, so that a result is rounded once.
     """
     is_plain = like.ndim == 5 and windows.dilations == (1, 1, 1) and isinstance(like.size, int)
-    if not is_plain or is_empty(windows) or math.prod(windows.sizes) > 255:
+    if not is_plain or is_empty(windows) or taps.tap_count(windows) > 255:
         return []
-    if math.prod(windows.sizes) <= 8 and taps.overlap(windows) > 1:
+    if taps.tap_count(windows) <= 8 and taps.overlap(windows) > 1:
         return []  # The planes hardly shrink, so a second pass costs more than it saves.
     parts = windows.input_sizes, windows.sizes, windows.strides, windows.dilations, windows.pads
     within = Windows(Layout(2), *(part[1:] for part in parts))  # type: ignore[arg-type]
